@@ -1,0 +1,69 @@
+"""Every exception that wgrt raises. Each also derives from the built-in that fits it."""
+
+
+class Error(Exception):
+    """The base of all wgrt errors."""
+
+
+class ArgumentError(Error, ValueError, TypeError):
+    """An argument is missing, unknown, of the wrong type or out of range."""
+
+
+class ShapeError(Error, ValueError):
+    """Shapes or axes do not fit the operation or each other."""
+
+
+class DTypeError(Error, TypeError):
+    """A dtype is not supported by wgrt, by the kernel or by the device."""
+
+
+class ShaderError(Error, ValueError):
+    """WGSL did not compile, or the driver rejected a dispatch of it."""
+
+
+class UnknownKernelError(Error, ValueError, LookupError):
+    """No kernel is registered under a name."""
+
+
+class LimitError(Error, ValueError):
+    """An input is past a limit of wgrt or of the device."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The device's memory limit was reached, or the driver refused an allocation."""
+
+
+class QueueFullError(Error, RuntimeError):
+    """Too much work is queued, and blocking for room would stall an event loop."""
+
+
+class BufferMappedError(Error, RuntimeError):
+    """A buffer was used inside its own `map` block."""
+
+
+class BufferReleasedError(Error, ValueError):
+    """A buffer or a pipeline was used after its `release()`."""
+
+
+class CaptureError(Error, RuntimeError):
+    """Something that cannot be recorded was tried during a capture or a trace."""
+
+
+class CommandCancelledError(Error, RuntimeError):
+    """A command, or one whose output it reads, was cancelled."""
+
+
+class DeadlockError(Error, RuntimeError):
+    """A host function waited for work that cannot start until it returns."""
+
+
+class DeviceLostError(Error, RuntimeError):
+    """The device was closed, was reset, or belongs to the parent of a forked process."""
+
+
+class NoDeviceError(Error, RuntimeError):
+    """No adapter is present, or none matches the one asked for."""
+
+
+class FormatError(Error, ValueError):
+    """A file is not a well-formed LUT or image."""
