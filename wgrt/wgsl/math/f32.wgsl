@@ -1,0 +1,160 @@
+// Arithmetic, elementary functions and casts for f32, with NumPy's results at the edges.
+//
+// WGSL leaves its built-ins indeterminate for NaN, infinity and arguments out of range, and drivers
+// compile with fast-math. So each function computes the ordinary case, then selects the special
+// ones by looking at bits. None branches or loops. Subnormal results may be flushed to zero.
+
+const F32_SIGN = 0x80000000u;
+const F32_INFINITY = 0x7f800000u;
+const F32_NAN = 0x7fc00000u;
+const F32_ONE = 0x3f800000u;
+const F32_SMALLEST_NORMAL = 0x00800000u;
+
+fn bits_of_f32(x: f32) -> u32 { return bitcast<u32>(x); }
+// Also the way to write infinity and NaN, which a const-expression must not produce.
+fn f32_from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
+fn magnitude_bits_f32(x: f32) -> u32 { return bits_of_f32(x) & ~F32_SIGN; }
+
+fn one_f32() -> f32 { return 1.0; }
+fn lowest_f32() -> f32 { return f32_from_bits(F32_SIGN | F32_INFINITY); }
+fn highest_f32() -> f32 { return f32_from_bits(F32_INFINITY); }
+
+fn add_f32(a: f32, b: f32) -> f32 { return a + b; }
+fn sub_f32(a: f32, b: f32) -> f32 { return a - b; }
+fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
+fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 { return fma(a, b, c); }
+fn neg_f32(x: f32) -> f32 { return f32_from_bits(bits_of_f32(x) ^ F32_SIGN); }
+fn abs_f32(x: f32) -> f32 { return f32_from_bits(magnitude_bits_f32(x)); }
+
+fn is_nan_f32(x: f32) -> bool { return magnitude_bits_f32(x) > F32_INFINITY; }
+fn either_nan_f32(a: f32, b: f32) -> bool {
+    return max(magnitude_bits_f32(a), magnitude_bits_f32(b)) > F32_INFINITY;
+}
+fn less_f32(a: f32, b: f32) -> bool { return (a < b) & !either_nan_f32(a, b); }
+fn equal_f32(a: f32, b: f32) -> bool { return (a == b) & !either_nan_f32(a, b); }
+
+fn max_f32(a: f32, b: f32) -> f32 {
+    return select(max(a, b), f32_from_bits(F32_NAN), either_nan_f32(a, b));
+}
+fn min_f32(a: f32, b: f32) -> f32 {
+    return select(min(a, b), f32_from_bits(F32_NAN), either_nan_f32(a, b));
+}
+// As signed integers, the values from -0 to -infinity come before all others.
+fn relu_f32(x: f32) -> f32 { return select(x, 0.0, bitcast<i32>(x) <= -0x800000); }
+
+// |x| * 2^24. A subnormal goes through an integer, since a multiplication may read it as zero.
+fn lifted_f32(x: f32) -> f32 {
+    let magnitude = magnitude_bits_f32(x);
+    let subnormal = f32(bitcast<i32>(magnitude)) * 0x1p-125f;
+    return select(abs(x) * 0x1p24f, subnormal, magnitude < F32_SMALLEST_NORMAL);
+}
+
+fn div_f32(a: f32, b: f32) -> f32 {
+    let top = magnitude_bits_f32(a);
+    let bottom = magnitude_bits_f32(b);
+    // Hardware multiplies by 1 / b, so scale both sides until that is a normal number.
+    let plain = vec2(abs(a), abs(b)) * select(1.0, 0.25, bottom > 0x7e800000u);
+    let tiny = (min(top, bottom) < F32_SMALLEST_NORMAL) & (bottom < 0x60000000u);
+    let scaled = select(plain, vec2(lifted_f32(a), lifted_f32(b)), tiny);
+
+    let infinite = (top == F32_INFINITY) | (bottom == 0u);
+    let zero = (top == 0u) | (bottom == F32_INFINITY);
+    var bits = select(bits_of_f32(scaled.x / scaled.y), F32_INFINITY, infinite);
+    bits = select(bits, 0u, zero) | ((bits_of_f32(a) ^ bits_of_f32(b)) & F32_SIGN);
+    return f32_from_bits(select(bits, F32_NAN, (infinite & zero) | either_nan_f32(a, b)));
+}
+
+fn sqrt_f32(x: f32) -> f32 {
+    let magnitude = magnitude_bits_f32(x);
+    let tiny = magnitude < F32_SMALLEST_NORMAL;
+    let root = sqrt(select(abs(x), lifted_f32(x), tiny)) * select(1.0, 0x1p-12f, tiny);
+    let result = select(root, x, (magnitude == 0u) | (magnitude >= F32_INFINITY));
+    return select(result, f32_from_bits(F32_NAN), bits_of_f32(x) > F32_SIGN);
+}
+
+// Gives back an x that is under 2. The compiler cannot know that, so it cannot regroup the sum
+// inside with the one outside, as fast-math otherwise lets it.
+fn fenced_f32(x: f32) -> f32 { return min(x, 2.0); }
+
+// exp(x) = 2^power * (1 + excess).
+struct ExpParts_f32 { power: i32, excess: f32 }
+
+fn exp_parts_f32(x: f32) -> ExpParts_f32 {
+    let power = round(x * 1.442695);
+    // ln 2 in two pieces, the first so short that its product is exact.
+    let r = fenced_f32(x - power * 0.693359375) + power * 2.1219444e-4;
+    // A minimax fit of (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
+    let series = (((0.0013901291 * r + 0.008363162) * r + 0.041666854) * r + 0.16666578) * r + 0.5;
+    return ExpParts_f32(i32(power), fenced_f32(r + r * r * series));
+}
+
+// exp(x) where that is a normal number; elsewhere, anything.
+fn exp_in_range_f32(x: f32) -> f32 {
+    let parts = exp_parts_f32(x);
+    return f32_from_bits(bits_of_f32(1.0 + parts.excess) + (bitcast<u32>(parts.power) << 23u));
+}
+
+// Zero where the result would be subnormal: those are slow on CPUs, and softmax makes many.
+fn exp_f32(x: f32) -> f32 {
+    let overflows = bitcast<i32>(x) > 0x42b17217;   // 88.72283
+    let underflows = bits_of_f32(x) > 0xc2aeac4fu;  // -87.33654
+    let result = select(select(exp_in_range_f32(x), highest_f32(), overflows), 0.0, underflows);
+    return select(result, x, is_nan_f32(x));
+}
+
+fn log_f32(x: f32) -> f32 {
+    let magnitude = magnitude_bits_f32(x);
+    let tiny = magnitude < F32_SMALLEST_NORMAL;
+    // x = 2^power * (1 + excess), with the second factor between sqrt(1/2) and sqrt(2).
+    let normal = bitcast<i32>(select(abs(x), lifted_f32(x), tiny));
+    let power = (normal - 0x3f3504f3) >> 23u;
+    let excess = fenced_f32(bitcast<f32>(normal - power * 0x800000) - 1.0);
+    // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
+    let s = excess / (2.0 + excess);
+    let square = s * s;
+    let series = ((0.2959312 * square + 0.39988482) * square + 0.66666687) * square;
+    let fraction = fenced_f32(excess - s * (excess - series));
+
+    var result = f32(power - select(0, 24, tiny)) * 0.6931472 + fraction;
+    result = select(result, x, magnitude >= F32_INFINITY);
+    result = select(result, f32_from_bits(F32_NAN), bits_of_f32(x) > F32_SIGN);
+    return select(result, lowest_f32(), magnitude == 0u);
+}
+
+fn tanh_f32(x: f32) -> f32 {
+    let magnitude = magnitude_bits_f32(x);
+    let parts = exp_parts_f32(2.0 * abs(x));
+    // exp(2 |x|) - 1, with no cancellation near zero.
+    let scale = f32_from_bits(F32_ONE + (bitcast<u32>(parts.power) << 23u));
+    let grown = scale * parts.excess + max(scale - 1.0, 0.0);
+    let ratio = min(bits_of_f32(grown / (grown + 2.0)), F32_ONE);
+    let bits = select(ratio, F32_ONE, magnitude > 0x411051ecu);  // 9.02
+    let is_itself = (magnitude < 0x39800000u) | is_nan_f32(x);   // 2^-12
+    return select(f32_from_bits(bits | (bits_of_f32(x) & F32_SIGN)), x, is_itself);
+}
+
+fn sigmoid_f32(x: f32) -> f32 {
+    let decay = select(exp_in_range_f32(-abs(x)), 0.0, magnitude_bits_f32(x) > 0x42aeac4fu);
+    let result = select(1.0, decay, bits_of_f32(x) >= F32_SIGN) / (1.0 + decay);
+    return select(result, x, is_nan_f32(x));
+}
+
+// x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
+fn gelu_f32(x: f32) -> f32 {
+    let bits = bits_of_f32(x);
+    // The normal distribution's tail beyond |x| is exp(-x^2 / 2) times a minimax fit in t.
+    let t = 1.0 / (1.0 + 0.3 * abs(x));
+    let upper = ((0.03603639 * t - 0.15871392) * t + 0.20896503) * t - 0.0560962;
+    let series = (((upper * t + 0.12984353) * t + 0.09952304) * t + 0.120816894) * t + 0.119625166;
+    let tail = exp_in_range_f32(-0.5 * x * x) * t * series;
+
+    let negative = bits >= F32_SIGN;
+    let far = magnitude_bits_f32(x) > 0x414e6666u;  // 12.9, where the tail turns subnormal
+    let limit = f32_from_bits(select(bits, F32_SIGN, negative));
+    let result = select(x * select(1.0 - tail, tail, negative), limit, far);
+    return select(result, f32_from_bits(F32_NAN), bits >= (F32_SIGN | F32_INFINITY));
+}
+
+fn f32_from_f32(x: f32) -> f32 { return x; }
+fn f32_from_i32(x: i32) -> f32 { return f32(x); }
+fn f32_from_u32(x: u32) -> f32 { return f32(x); }
