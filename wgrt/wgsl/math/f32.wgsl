@@ -146,12 +146,15 @@ fn gelu_f32(x: f32) -> f32 {
     let t = 1.0 / (1.0 + 0.3 * abs(x));
     let upper = ((0.03603639 * t - 0.15871392) * t + 0.20896503) * t - 0.0560962;
     let series = (((upper * t + 0.12984353) * t + 0.09952304) * t + 0.120816894) * t + 0.119625166;
-    let tail = exp_in_range_f32(-0.5 * x * x) * t * series;
+    let decay = exp_in_range_f32(-0.5 * x * x);
 
+    // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = bits >= F32_SIGN;
-    let far = magnitude_bits_f32(x) > 0x414e6666u;  // 12.9, where the tail turns subnormal
-    let limit = f32_from_bits(select(bits, F32_SIGN, negative));
-    let result = select(x * select(1.0 - tail, tail, negative), limit, far);
+    let part = fenced_f32(t * series * select(decay, x, negative));
+    let near = select((1.0 - part) * x, part * decay, negative);
+
+    let far = magnitude_bits_f32(x) > 0x41533333u;  // 13.2, where the decay leaves its range
+    let result = select(near, f32_from_bits(select(bits, F32_SIGN, negative)), far);
     return select(result, f32_from_bits(F32_NAN), bits >= (F32_SIGN | F32_INFINITY));
 }
 

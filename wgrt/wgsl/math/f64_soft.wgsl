@@ -1,0 +1,130 @@
+// F64 for devices without it: IEEE 754 arithmetic in integers, on two words, low word first.
+//
+// Results are rounded to nearest even and keep their subnormals. Each operation computes the
+// ordinary case and then selects the special ones, so nothing branches or loops.
+
+#import math/f64_bits
+
+alias F64 = vec2<u32>;
+
+fn words_of_F64(x: F64) -> vec2<u32> { return x; }
+fn F64_from_words(words: vec2<u32>) -> F64 { return words; }
+
+// Fast-math does not regroup integer arithmetic, so there is nothing to fence in.
+fn fenced_F64(x: F64) -> F64 { return x; }
+
+fn add_F64(a: F64, b: F64) -> F64 {
+    let swap = less_words(magnitude_words_F64(a), magnitude_words_F64(b));
+    let larger = select(a, b, swap);
+    let large = raw_parts_F64(larger);
+    let small = raw_parts_F64(select(b, a, swap));
+    let subtracts = sign_bit_F64(a) != sign_bit_F64(b);
+
+    // Both move down one more bit, to make room for a carry.
+    let aligned = shift_sticky_words(small.significand, u32(large.exponent - small.exponent + 1));
+    let sum = add_words(shift_right_words(large.significand, 1u), neg_words_if(aligned, subtracts));
+    // A subnormal sum is exact, so it only has to stop short of being normalized.
+    let count = min(leading_zeros_words(sum) - 1u, u32(large.exponent + 1023));
+    let parts = Parts_F64(shift_left_words(sum, count), large.exponent + 1 - i32(count));
+
+    let cancels = subtracts & is_zero_words(sum);
+    let sign_bit = select(sign_bit_F64(larger), 0u, cancels);
+    let infinity = F64_from_high_word(sign_bit | F64_INFINITY);
+    let result = select(rounded_in_range_F64(sign_bit, parts), infinity, parts.exponent > 1023);
+    return select(select(larger, nan_F64(), cancels), result, is_finite_F64(larger));
+}
+
+fn sub_F64(a: F64, b: F64) -> F64 { return add_F64(a, neg_F64(b)); }
+
+fn mul_F64(a: F64, b: F64) -> F64 {
+    // Only the smaller can need normalizing: if both are subnormal the product is zero anyway.
+    let swap = magnitude_words_F64(a).y < magnitude_words_F64(b).y;
+    let large = raw_parts_F64(select(a, b, swap));
+    let small = parts_F64(select(b, a, swap));
+    let left = large.significand;
+    let right = shift_left_words(small.significand, 1u);
+
+    // The high half of the 128-bit product, with the low half as its sticky bit.
+    let low = product_words(left.x, right.x);
+    let first = add_words(product_words(left.y, right.x), Words(low.y, 0u));
+    let second = add_words(product_words(left.x, right.y), Words(first.x, 0u));
+    var high = add_words(product_words(left.y, right.y), Words(first.y, 0u));
+    high = add_words(high, Words(second.y, 0u)) | Words(u32((low.x | second.x) != 0u), 0u);
+
+    let carried = high.y >= 0x40000000u;
+    let significand = select(shift_left_words(high, 1u), high, carried);
+    let parts = Parts_F64(significand, large.exponent + small.exponent + i32(carried));
+    let product = rounded_F64(sign_bit_F64(a) ^ sign_bit_F64(b), parts);
+    let infinite = !is_finite_F64(a) | !is_finite_F64(b);
+    return special_product_F64(a, b, product, infinite, is_zero_words(right));
+}
+
+// Rounds twice, as NumPy's a * b + c does.
+fn mul_add_F64(a: F64, b: F64, c: F64) -> F64 { return add_F64(mul_F64(a, b), c); }
+
+// One step of Newton's method towards 2^63 / (top + 1), from below.
+fn refine_reciprocal_F64(top: u32, guess: u32) -> u32 {
+    let reached = add_words(product_words(top, guess), Words(guess, 0u));
+    let shortfall = shift_right_words(sub_words(Words(0u, 0x80000000u), reached), 31u).x;
+    return guess + product_words(guess, shortfall).y;
+}
+
+// Long division in two digits of 27 bits. Each is estimated with a reciprocal that errs low, by
+// under 2^-29, so the digit is right or one short, and the remainder stays under two divisors.
+fn div_F64(a: F64, b: F64) -> F64 {
+    let above = parts_F64(a);
+    let below = parts_F64(b);
+    // Doubling a smaller dividend puts the quotient between 1 and 2.
+    let smaller = less_words(above.significand, below.significand);
+    let dividend = shift_right_words(above.significand, 10u - u32(smaller));
+    let divisor = shift_right_words(below.significand, 10u);
+
+    let top = shift_right_words(divisor, 21u).x;
+    let guess = (0xffffffffu / ((top >> 16u) + 1u)) << 15u;
+    let reciprocal = refine_reciprocal_F64(top, refine_reciprocal_F64(top, guess));
+
+    let first = product_words(shift_right_words(dividend, 22u).x, reciprocal).y >> 4u;
+    var rest = sub_words(shift_left_words(dividend, 26u), mul_words(divisor, Words(first, 0u)));
+    let second = product_words(shift_right_words(rest, 22u).x, reciprocal).y >> 3u;
+    rest = sub_words(shift_left_words(rest, 27u), mul_words(divisor, Words(second, 0u)));
+
+    let one_short = !less_words(rest, divisor);
+    let exact = is_zero_words(rest) | all(rest == divisor);
+    let last = Words(second + u32(one_short), 0u);
+    let digits = add_words(shift_left_words(Words(first, 0u), 27u), last);
+    let significand = shift_left_words(digits, 9u) | Words(u32(!exact), 0u);
+    let parts = Parts_F64(significand, above.exponent - below.exponent - i32(smaller));
+    return special_quotient_F64(a, b, rounded_F64(sign_bit_F64(a) ^ sign_bit_F64(b), parts));
+}
+
+// One step of Newton's method towards 2^32 / sqrt(top / 2^30). Three truncations could each push
+// the result above that, so the constant 3 is three units short.
+fn refine_inverse_root_F64(top: u32, guess: u32) -> u32 {
+    let reached = product_words(product_words(top, guess).y, guess).y;
+    return shift_right_words(product_words(guess, (3u << 30u) - 3u - reached), 31u).x;
+}
+
+// Finds 28 bits of the root, and from their remainder 26 more, which are right or one short.
+fn sqrt_F64(x: F64) -> F64 {
+    let parts = parts_F64(x);
+    // With an even exponent, this is 2^52 times a number between 1 and 4.
+    let square = shift_right_words(parts.significand, 10u - u32(parts.exponent & 1));
+    let top = shift_right_words(square, 22u).x;
+    var inverse = 0xe9c00000u - ((top - 0x40000000u) >> 8u) * 156u;  // A line, within 9%.
+    inverse = refine_inverse_root_F64(top, refine_inverse_root_F64(top, inverse));
+    inverse = refine_inverse_root_F64(top, refine_inverse_root_F64(top, inverse));
+
+    // Remainders are small, so their high bits need not be computed.
+    let first = product_words(top, inverse).y >> 3u;
+    let second = product_words((square.x << 2u) - first * first, inverse).y >> 2u;
+    let root = add_words(shift_left_words(Words(first, 0u), 26u), Words(second, 0u));
+    let rest = sub_words(shift_left_words(square, 54u), mul_words(root, root));
+
+    let to_next_square = shift_left_words(root, 1u) | Words(1u, 0u);
+    let one_short = !less_words(rest, to_next_square);
+    let exact = is_zero_words(rest) | all(rest == to_next_square);
+    let digits = add_words(root, Words(u32(one_short), 0u));
+    let significand = shift_left_words(digits, 9u) | Words(u32(!exact), 0u);
+    let rounded = rounded_in_range_F64(0u, Parts_F64(significand, parts.exponent >> 1u));
+    return special_root_F64(x, rounded);
+}
