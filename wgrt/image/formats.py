@@ -1,0 +1,70 @@
+"""The file formats, how each is recognised, and what each can hold."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from wgrt.errors import FormatError, LimitError
+
+MAX_PIXELS = 400_000_000
+SIGNATURE_BYTES = 12
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    signature: bytes
+    """A regular expression for the first bytes."""
+    max_bits: int
+    max_side: int = MAX_PIXELS
+    holds_alpha: bool = True
+    holds_grey: bool = True
+
+
+JPEG = Format(
+    "JPEG", (".jpg", ".jpeg", ".jfif"), rb"\xff\xd8\xff", 8, max_side=65_500, holds_alpha=False
+)
+PNG = Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", 16)
+WEBP = Format("WebP", (".webp",), rb"RIFF....WEBP", 8, max_side=16_383, holds_grey=False)
+TIFF = Format("TIFF", (".tif", ".tiff"), rb"II[*+]\x00|MM\x00[*+]", 32)
+
+_FORMATS = (JPEG, PNG, WEBP, TIFF)
+_BY_SUFFIX = {suffix: format for format in _FORMATS for suffix in format.suffixes}
+
+IMAGE_SUFFIXES = tuple(_BY_SUFFIX)
+"""The suffixes of the formats that are read and written: lower case, with the dot."""
+
+
+def format_of_contents(head: bytes) -> Format | None:
+    return next((f for f in _FORMATS if re.match(f.signature, head, re.DOTALL)), None)
+
+
+def looks_like_image(head: bytes) -> bool:
+    """Whether a file that starts with these bytes (12 or more) is for `read_image`."""
+    return format_of_contents(head) is not None
+
+
+def format_of_name(path: str | os.PathLike[str]) -> Format:
+    suffix = PurePath(path).suffix
+    if suffix.lower() not in _BY_SUFFIX:
+        subject = f"{suffix} files" if suffix else "a file without a suffix"
+        raise FormatError(
+            f"{os.fspath(path)}: cannot write {subject}; use one of {', '.join(IMAGE_SUFFIXES)}"
+        )
+    return _BY_SUFFIX[suffix.lower()]
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise `FormatError` unless the suffix names a format that `write_image` writes."""
+    format_of_name(path)
+
+
+def check_size(width: int, height: int, max_pixels: int) -> None:
+    if width * height > max_pixels:
+        raise LimitError(
+            f"{width}x{height} pixels is past the limit of {max_pixels / 1e6:.4g} megapixels"
+        )
+    if width * height == 0:
+        raise FormatError(f"the image is empty ({width}x{height} pixels)")

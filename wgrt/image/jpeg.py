@@ -1,0 +1,77 @@
+"""JPEG files."""
+
+import io
+import struct
+from dataclasses import replace
+from typing import IO
+
+from PIL import JpegImagePlugin
+from PIL.ExifTags import Base
+
+from wgrt.image.formats import check_size
+from wgrt.image.metadata import frames_warning, parse_exif, read_metadata, upright
+from wgrt.image.photo import Metadata, Photo, Pixels
+from wgrt.image.pixels import from_pillow, to_pillow
+
+_QUALITY = 95
+_IPTC_RESOURCE = 0x0404
+# A segment holds 65,533 bytes, less the label of what is in it.
+_MAX_SEGMENT_BYTES = 65_500
+
+
+def decode(data: bytes, max_pixels: int) -> Photo:
+    # Not `Image.open`, whose own limit on pixels is lower and can only be changed globally.
+    image = JpegImagePlugin.jpeg_factory(io.BytesIO(data))
+    check_size(*image.size, max_pixels)
+    info = dict(image.info)
+    # Cameras store their previews as further frames.
+    frames = getattr(image, "mpinfo", {}).get(0xB002, [])
+    warnings = frames_warning(sum("Thumbnail" not in f["Attribute"]["MPType"] for f in frames))
+    if b"hdrgm:Version" in info.get("xmp", b""):
+        del info["xmp"]
+        warnings = ["the HDR gain map and the XMP data that describes it were dropped"]
+    if info.get("jfif_unit") not in (1, 2) and Base.XResolution not in image.getexif():
+        info.pop("dpi", None)  # Pillow's default, not the file's.
+
+    metadata, orientation = read_metadata(lambda: parse_exif(info.get("exif", b"")), info, warnings)
+    comment = info.get("comment", b"").rstrip(b"\0").decode(errors="backslashreplace")
+    metadata = replace(
+        metadata,
+        iptc=info.get("photoshop", {}).get(_IPTC_RESOURCE, b""),
+        text={"Comment": comment} if comment else {},
+    )
+    pixels, metadata = from_pillow(image, metadata, warnings)
+    return Photo(upright(pixels, orientation), tuple(warnings), metadata)
+
+
+def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
+    """Write the image, and return the names of the metadata left out."""
+    left_out = [f"text {keyword!r}" for keyword in metadata.text if keyword != "Comment"]
+
+    def if_it_fits(name: str, segment: bytes) -> bytes:
+        if len(segment) <= _MAX_SEGMENT_BYTES:
+            return segment
+        left_out.append(f"{name} of {len(segment):,} bytes")
+        return b""
+
+    to_pillow(pixels).save(
+        file,
+        "JPEG",
+        quality=_QUALITY,
+        subsampling="4:4:4",
+        icc_profile=metadata.icc_profile,
+        dpi=metadata.dpi or (0, 0),
+        exif=if_it_fits("EXIF data", metadata.exif),
+        xmp=if_it_fits("XMP data", metadata.xmp),
+        comment=if_it_fits("a comment", metadata.text.get("Comment", "").encode()),
+        extra=_iptc_segment(if_it_fits("IPTC data", metadata.iptc)),
+    )
+    return left_out
+
+
+def _iptc_segment(iptc: bytes) -> bytes:
+    if not iptc:
+        return b""
+    resource = b"8BIM" + struct.pack(">HHI", _IPTC_RESOURCE, 0, len(iptc)) + iptc
+    body = b"Photoshop 3.0\0" + resource + bytes(len(iptc) % 2)
+    return b"\xff\xed" + struct.pack(">H", len(body) + 2) + body
