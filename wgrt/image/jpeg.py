@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import IO
 
 from PIL import JpegImagePlugin
-from PIL.ExifTags import Base
 
 from wgrt.image.formats import check_size
 from wgrt.image.metadata import frames_warning, parse_exif, read_metadata, upright
@@ -30,8 +29,8 @@ def decode(data: bytes, max_pixels: int) -> Photo:
     if b"hdrgm:Version" in info.get("xmp", b""):
         del info["xmp"]
         warnings = ["the HDR gain map and the XMP data that describes it were dropped"]
-    if info.get("jfif_unit") not in (1, 2) and Base.XResolution not in image.getexif():
-        info.pop("dpi", None)  # Pillow's default, not the file's.
+    if info.get("jfif_unit") not in (1, 2):
+        info.pop("dpi", None)  # Pillow's guess, not the file's.
 
     metadata, orientation = read_metadata(lambda: parse_exif(info.get("exif", b"")), info, warnings)
     comment = info.get("comment", b"").rstrip(b"\0").decode(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 from PIL import Image
@@ -29,6 +30,7 @@ _DESCRIPTIVE_TAGS = (
     Base.XPSubject,
 )
 _SIZE_TAGS = (Base.ExifImageWidth, Base.ExifImageHeight)
+_INCH, _CENTIMETRE = 2, 3
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:\s*=\s*["']|>)\s*)([1-8])""")
 
 
@@ -42,18 +44,19 @@ def read_metadata(
     xmp = _as_bytes(info.get("xmp"))
     in_xmp = _XMP_ORIENTATION.search(xmp)
     orientation = int(in_xmp[2]) if in_xmp else 1
-    exif = b""
+    exif, dpi = b"", info.get("dpi")
     try:
         tags = parse_exif()
         orientation = tags.get(Base.Orientation, orientation)
-        exif = _lasting_exif(tags)
+        dpi = dpi or _dpi_in(tags)
+        exif = exif_block(tags)
     except Exception:  # Pillow's parser raises many types, and the picture is still good.
         warnings.append("the EXIF data is damaged and was dropped")
     metadata = Metadata(
         icc_profile=_as_bytes(info.get("icc_profile")),
         exif=exif,
         xmp=_XMP_ORIENTATION.sub(rb"\g<1>1", xmp),
-        dpi=_dpi(info.get("dpi"), sideways=orientation in (5, 6, 7, 8)),
+        dpi=_upright_dpi(dpi, sideways=orientation in (5, 6, 7, 8)),
     )
     return metadata, orientation
 
@@ -71,22 +74,37 @@ def lasting_tags(tags: Image.Exif) -> dict[int, Any]:
     if IFD.Interop in camera:
         camera[IFD.Interop] = tags.get_ifd(IFD.Interop)
     directories = {IFD.Exif: camera, IFD.GPSInfo: tags.get_ifd(IFD.GPSInfo)}
-    return kept | {tag: directory for tag, directory in directories.items() if directory}
+    kept |= {tag: directory for tag, directory in directories.items() if directory}
+    return {tag: _text_as_bytes(value) for tag, value in kept.items()}
 
 
-def _lasting_exif(tags: Image.Exif) -> bytes:
+def exif_block(tags: Image.Exif, dpi: tuple[float, float] | None = None) -> bytes:
+    """The lasting tags and the resolution, as files store them."""
     kept = Image.Exif()
     kept.endian = tags.endian  # Maker notes and UTF-16 comments are in the file's byte order.
-    for tag, value in lasting_tags(tags).items():
-        # Pillow reads text as Latin-1 but writes it as ASCII; bytes pass through unchanged.
-        kept[tag] = text_as_bytes(value)
+    kept.update(lasting_tags(tags) | dpi_tags(dpi))
     return kept.tobytes() if kept else b""
 
 
-def text_as_bytes(value: Any) -> Any:
+def _text_as_bytes(value: Any) -> Any:
+    # Pillow reads text as Latin-1 but writes it as ASCII; bytes pass through unchanged.
     if isinstance(value, dict):
-        return {tag: text_as_bytes(entry) for tag, entry in value.items()}
+        return {tag: _text_as_bytes(entry) for tag, entry in value.items()}
     return value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
+
+
+def dpi_tags(dpi: tuple[float, float] | None) -> dict[int, float]:
+    if dpi is None:
+        return {}
+    return {Base.XResolution: dpi[0], Base.YResolution: dpi[1], Base.ResolutionUnit: _INCH}
+
+
+def _dpi_in(tags: Image.Exif) -> tuple[float, float] | None:
+    units_per_inch = {_INCH: 1, _CENTIMETRE: 2.54}.get(tags.get(Base.ResolutionUnit, _INCH))
+    across, down = tags.get(Base.XResolution), tags.get(Base.YResolution)
+    if units_per_inch and isinstance(across, Real) and isinstance(down, Real):
+        return float(across) * units_per_inch, float(down) * units_per_inch
+    return None
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
@@ -109,7 +127,7 @@ def _as_bytes(value: object) -> bytes:
     return value if isinstance(value, bytes) else b""
 
 
-def _dpi(value: tuple[float, float] | None, sideways: bool) -> tuple[float, float] | None:
+def _upright_dpi(value: tuple[float, float] | None, sideways: bool) -> tuple[float, float] | None:
     if value is None:
         return None
     across, down = map(float, value)

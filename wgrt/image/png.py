@@ -26,8 +26,8 @@ _SRGB_VALUES = {
     b"cHRM": [31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000],
 }
 _XMP_KEYWORD = "XML:com.adobe.xmp"
-# Text that would bring back the old orientation; it is kept as EXIF and XMP instead.
-_NOT_TEXT = (_XMP_KEYWORD, "Raw profile type exif", "Raw profile type APP1", "exif:Orientation")
+# Copies of XMP and EXIF would bring back the old orientation, and the dates are the old file's.
+_STALE_TEXT = (_XMP_KEYWORD, "Raw profile type exif", "Raw profile type APP1", "exif:", "date:")
 _UP_FILTER = 2
 
 
@@ -53,7 +53,7 @@ def decode(data: bytes, max_pixels: int) -> Photo:
 
     # After the pixels, because metadata may follow them in the file.
     metadata, orientation = read_metadata(image.getexif, image.info, warnings)
-    text = {key: str(value) for key, value in image.text.items() if key not in _NOT_TEXT}
+    text = {key: str(value) for key, value in image.text.items() if not key.startswith(_STALE_TEXT)}
     metadata = replace(metadata, text=text, png_colour=chunks)
     return Photo(upright(pixels, orientation), tuple(warnings), metadata)
 

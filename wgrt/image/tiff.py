@@ -9,7 +9,7 @@ import io
 import itertools
 import zlib
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, TiffImagePlugin, TiffTags
@@ -18,11 +18,11 @@ from PIL.ExifTags import Base
 from wgrt.errors import FormatError, LimitError
 from wgrt.image.formats import check_size
 from wgrt.image.metadata import (
+    dpi_tags,
     frames_warning,
     lasting_tags,
     parse_exif,
     read_metadata,
-    text_as_bytes,
     upright,
 )
 from wgrt.image.photo import Metadata, Photo, Pixels
@@ -40,7 +40,6 @@ _WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2
 _PREMULTIPLIED_ALPHA, _STRAIGHT_ALPHA = 1, 2
 _UNSIGNED, _FLOAT = 1, 3
 _NO_PREDICTOR, _HORIZONTAL_PREDICTOR = 1, 2
-_INCH, _CENTIMETRE = 2, 3
 _UNCOMPRESSED, _DEFLATE = 1, 8
 _COMPRESSIONS_IN_TIFFFILE = (_UNCOMPRESSED, _DEFLATE, 32946, 32773, 34925)  # Zip, PackBits, LZMA.
 
@@ -98,12 +97,10 @@ def _read_metadata(data: bytes, page: "TiffPage", warnings: list[str]) -> tuple[
         tags.load_from_fp(io.BytesIO(data), page.offset)
         return tags
 
-    info: dict[str, Any] = {
+    info = {
         "icc_profile": tag_bytes(Base.InterColorProfile),
         "xmp": tag_bytes(Base.XMLPacket),
     }
-    if Base.XResolution in page.tags and page.resolutionunit in (_INCH, _CENTIMETRE):
-        info["dpi"] = page.get_resolution(_INCH)
     metadata, orientation = read_metadata(parse_tags, info, warnings)
     return replace(metadata, iptc=tag_bytes(Base.IPTCNAA)), orientation
 
@@ -149,8 +146,11 @@ def _decode_with_pillow(
     except SyntaxError as error:
         raise FormatError(
             f"a TIFF of {page.samplesperpixel} {bits}-bit channels is not supported with this "
-            "compression or colour space; save it as RGB, uncompressed"
+            "compression or colour space; save it as uncompressed grey or RGB"
         ) from error
+    if image.mode == "F" and image.use_load_libtiff:
+        # libtiff gives native floats, which Pillow would swap again for a big-endian file.
+        return decode_as(image, lambda _: "F;32NF"), metadata
     pixels, metadata = from_pillow(image, metadata, warnings)
     if bits > 8 and pixels.dtype == np.uint8:
         interleaved = page.planarconfig == 1
@@ -191,7 +191,7 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
         raise LimitError("the image is past TIFF's limit of 4 GiB")
 
     tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II" if order == "<" else b"MM")
-    tags.update(text_as_bytes(lasting_tags(exif)))
+    tags.update(lasting_tags(exif) | dpi_tags(metadata.dpi))
     tags[Base.ImageWidth], tags[Base.ImageLength] = width, height
     tags[Base.SamplesPerPixel] = channels
     tags[Base.BitsPerSample] = (8 * pixels.itemsize,) * channels
@@ -206,9 +206,6 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
     # Pillow adds the place where the tags end, which is where the strips start.
     tags.tagtype[Base.StripOffsets] = TiffTags.LONG
     tags[Base.StripOffsets] = tuple(itertools.accumulate(sizes[:-1], initial=0))
-    if metadata.dpi:
-        tags[Base.XResolution], tags[Base.YResolution] = metadata.dpi
-        tags[Base.ResolutionUnit] = _INCH
     blocks = {
         Base.InterColorProfile: metadata.icc_profile,
         Base.XMLPacket: metadata.xmp,

@@ -6,7 +6,7 @@ from typing import IO
 from PIL import WebPImagePlugin
 
 from wgrt.image.formats import check_size
-from wgrt.image.metadata import frames_warning, parse_exif, read_metadata, upright
+from wgrt.image.metadata import exif_block, frames_warning, parse_exif, read_metadata, upright
 from wgrt.image.photo import Metadata, Photo, Pixels
 from wgrt.image.pixels import from_pillow, to_pillow
 
@@ -37,7 +37,7 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
         quality=_QUALITY,
         exact=True,  # Keeps the colour under transparent pixels.
         icc_profile=metadata.icc_profile,
-        exif=metadata.exif,
+        exif=exif_block(parse_exif(metadata.exif), metadata.dpi),
         xmp=metadata.xmp,
     )
     left_out = [f"text {keyword!r}" for keyword in metadata.text]

@@ -224,14 +224,16 @@ class _Parser:
 
 def _plain_rows(lines: list[str]) -> Table | None:
     """The lines as an (N, 3) array, or None if any of them needs a closer look."""
-    text = "".join(lines).replace(",", ".")
-    if "1.#" in text:
+    text = "".join(lines)
+    spaced = text.replace(";", " ").replace(", ", " ").replace(",", ".")
+    if "1.#" in spaced:
         return None
     # NumPy warns about a batch without rows, so it is given one more.
-    with contextlib.suppress(ValueError):
-        rows = np.loadtxt(["0 0 0", *text.split("\n")], np.float64, comments="#", ndmin=2)[1:]
-        if (np.abs(rows) <= FLOAT32_MAX).all():
-            return rows.astype(np.float32)
+    for batch, delimiter in (("0 0 0\n" + spaced, None), ("0,0,0\n" + text, ",")):
+        with contextlib.suppress(ValueError):
+            rows = np.loadtxt(batch.split("\n"), delimiter=delimiter, comments="#", ndmin=2)[1:]
+            if (np.abs(rows) <= FLOAT32_MAX).all():
+                return rows.astype(np.float32)
     return None
 
 
