@@ -67,3 +67,13 @@ class NoDeviceError(Error, RuntimeError):
 
 class FormatError(Error, ValueError):
     """A file is not a well-formed LUT or image."""
+
+
+class FailureGroup(ExceptionGroup[Exception], Error):
+    """Several commands of one stream scope failed, each for its own cause."""
+
+
+def named(name: str, error: Error) -> Error:
+    """`error` with `name` in front of its message, unless it is there already."""
+    message = str(error)
+    return type(error)(message if message.startswith(f"{name}: ") else f"{name}: {message}")

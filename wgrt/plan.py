@@ -1,0 +1,121 @@
+"""A plan: the GPU steps of one command, over numbered slots in place of real memory.
+
+Plans are pure data. `planning` makes them, the scheduler orders them, and `gpu` encodes them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Grid: TypeAlias = tuple[int, int, int]
+
+# Storage is padded to this, so that a shader may touch the whole of its last four elements.
+PADDING = 32
+
+
+class Region(NamedTuple):
+    """A range of bytes in a slot."""
+
+    slot: int
+    start: int
+    stop: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.stop - self.start
+
+
+class Binding(NamedTuple):
+    group: int
+    binding: int
+    access: Literal["read", "read_write", "uniform"]
+
+
+@dataclass(frozen=True, eq=False)
+class Shader:
+    """Complete WGSL. It is compiled once per device and object, so makers intern it."""
+
+    name: str
+    source: str
+    bindings: tuple[Binding, ...]
+    entry_point: str = "main"
+    overrides: tuple[tuple[str, float], ...] = ()
+    # Built-in shaders have only bounded loops and valid dispatches, and skip those checks.
+    trusted: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Dispatch:
+    """One run of a shader. `regions` and `uniforms` each follow the order of its bindings.
+
+    With an `origin`, the shader adds the vec3<u32> that opens its last uniform to its workgroup
+    id, and the grid may be run in parts. Those 16 bytes are left out of `uniforms`.
+    """
+
+    shader: Shader
+    regions: tuple[Region, ...]
+    uniforms: tuple[bytes, ...]
+    grid: Grid
+    origin: Grid | None
+    # Roughly the loads, stores and multiply-adds of the whole grid.
+    work: float
+    label: str
+    pick: Callable[[list[Any]], Any] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        slots = [region.slot for region in self.regions]
+        self.pick = itemgetter(*slots) if slots else lambda storages: ()
+
+
+class Copy(NamedTuple):
+    """Both regions are aligned to 4 bytes, and are in different slots."""
+
+    source: Region
+    target: Region
+
+
+class Clear(NamedTuple):
+    target: Region
+
+
+class Upload(NamedTuple):
+    """Writes `data`, or without it the job's own bytes from `offset`."""
+
+    target: Region
+    offset: int
+    data: bytes | None = None
+
+
+class Download(NamedTuple):
+    """Reads into the job's own bytes at `offset`. The region need not be aligned."""
+
+    source: Region
+    offset: int
+
+
+Step: TypeAlias = Dispatch | Copy | Clear | Upload | Download
+
+
+def renumbered(step: Step, slots: Callable[[int], int]) -> Step:
+    def moved(region: Region) -> Region:
+        return Region(slots(region.slot), region.start, region.stop)
+
+    if isinstance(step, Dispatch):
+        return replace(step, regions=tuple(map(moved, step.regions)))
+    return type(step)(*(moved(item) if isinstance(item, Region) else item for item in step))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Plan:
+    """The first slots are the command's buffers; one slot for each of `temporaries` follows.
+
+    `reads` is what the command needs from earlier ones, and `writes` is what it overwrites.
+    """
+
+    steps: tuple[Step, ...] = ()
+    reads: tuple[Region, ...] = ()
+    writes: tuple[Region, ...] = ()
+    temporaries: tuple[int, ...] = ()
+    # Slots whose every byte is written before any is read, so new storage needs no clearing.
+    overwritten: frozenset[int] = frozenset()

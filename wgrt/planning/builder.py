@@ -1,0 +1,192 @@
+"""The object that a planner describes its work to."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from wgrt.errors import LimitError, OutOfMemoryError
+from wgrt.plan import PADDING
+from wgrt.planning.operations import Launch, Move, Operation, Write
+from wgrt.planning.target import Target
+from wgrt.planning.tensor import Broadcast, Formula, Tensor, broadcast, nodes, quads
+from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, ceil_div, format_bytes, round_up
+
+
+def check_allocation(target: Target, nbytes: int) -> None:
+    """Refuses at the call what could never be allocated."""
+    largest = target.limits["max-buffer-size"]
+    if round_up(nbytes, PADDING) > largest:
+        raise LimitError(
+            f"a buffer of {format_bytes(nbytes)} is past the device's max-buffer-size of "
+            f"{largest:,} bytes"
+        )
+    if nbytes > target.memory_limit:
+        raise OutOfMemoryError(
+            f"a buffer of {format_bytes(nbytes)} is past the device's memory_limit of "
+            f"{format_bytes(target.memory_limit)}"
+        )
+
+
+class Builder:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.slot_sizes: list[int] = []
+        self.operations: list[Operation] = []
+        # The kernel being planned, which names its launches in errors and profiles.
+        self.label = ""
+        # The slots of buffers that are not arguments, such as those a traced function closes over.
+        self.outside: dict[Any, int] = {}
+
+    def slot(self, nbytes: int) -> int:
+        self.slot_sizes.append(nbytes)
+        return len(self.slot_sizes) - 1
+
+    def new(self, shape: Iterable[int], dtype: DType) -> Tensor:
+        """A tensor with unspecified contents."""
+        shape = as_shape(tuple(shape))
+        nbytes = math.prod(shape) * dtype.itemsize
+        check_allocation(self.target, nbytes)
+        return Tensor(self.slot(nbytes), 0, shape, dtype)
+
+    def constant(self, values: Array) -> Tensor:
+        """A small table, uploaded on every run."""
+        tensor = self.new(values.shape, as_dtype(values.dtype))
+        self.add(Write(tensor, values.tobytes()))
+        return tensor
+
+    def add(self, operation: Operation) -> None:
+        """Appends `operation`, unless it has nothing to write."""
+        if any(tensor.size for tensor in operation.writes):
+            if isinstance(operation, Launch) and not operation.label:
+                operation = replace(operation, label=self.label)
+            self.operations.append(operation)
+
+    def launch(self, shader: str, **fields: Any) -> None:
+        self.add(Launch(shader=shader, **fields))
+
+    def choose(self, family: str, sizes: Sequence[int], variants: Sequence[str]) -> str:
+        """The tuned or forced one of `variants`, or else the first. All must be able to run."""
+        bucket = "x".join(str(1 << max(size - 1, 0).bit_length()) for size in sizes)
+        chosen = self.target.chooser(family, bucket, variants)
+        return chosen if chosen is not None and chosen in variants else variants[0]
+
+    def broadcast(self, tensor: Tensor, shape: Shape) -> Formula:
+        """`tensor` as read by the flat indexes of `shape`, to which it must broadcast."""
+        if tensor.nbytes > self.target.max_binding and 0 not in shape:
+            # No window holds both ends of a long block, so such blocks are repeated by copying.
+            tensor = tensor.reshape(*(1,) * (len(shape) - tensor.ndim), *tensor.shape)
+            for axis, length in reversed(list(enumerate(shape))):
+                block = math.prod(tensor.shape[axis + 1 :])
+                is_long = block * tensor.dtype.itemsize > self.target.max_binding // 4
+                if is_long and tensor.shape[axis] < length:
+                    wider = (*tensor.shape[:axis], length, *tensor.shape[axis + 1 :])
+                    source, tensor = tensor, self.new(wider, tensor.dtype)
+                    for index in range(tensor.size // block):
+                        old = source.part(index // length * block, block)
+                        self.add(Move(old, tensor.part(index * block, block)))
+        return broadcast(tensor, shape)
+
+    def evaluate(self, formula: Formula, shape: Iterable[int]) -> Tensor:
+        """A new tensor that holds `formula`."""
+        result = self.new(shape, formula.dtype)
+        self.store(formula, result)
+        return result
+
+    def store(self, formula: Formula, result: Tensor) -> None:
+        count = quads(result.size)
+        variants = ["run", "coalesced"] if self.target.software else ["coalesced", "run"]
+        in_runs = self.choose("elementwise", [result.size], variants) == "run"
+        threads, run = (64, 4) if in_runs else (256, 1)
+        while not self.target.fits_workgroup(threads):
+            threads //= 2
+        while run > 1 and threads * run * 4 * 8 > self.target.max_binding // 2:
+            run //= 2
+        span = threads * run * 4
+        self.launch(
+            "elementwise",
+            grid=(ceil_div(count, threads * run), 1, 1),
+            work=result.size * 2 * sum(1 for _ in nodes(formula)),
+            inputs={"x": formula},
+            outputs={"y": result},
+            params={"quads": count},
+            constants={"THREADS": threads, "RUN": run},
+            reach=lambda first, stop: dict.fromkeys(
+                "xy", (first[0] * span, min(stop[0] * span, result.size))
+            ),
+            fusable=frozenset("x"),
+            elementwise=True,
+        )
+
+    def is_whole(self, tensor: Tensor) -> bool:
+        return tensor.nbytes == self.slot_sizes[tensor.slot]
+
+    def deliver(self, results: Sequence[Tensor], outs: Sequence[Tensor], since: "Mark") -> None:
+        """Makes the results of the operations after `since` end up in `outs`.
+
+        A result is computed where it belongs, unless that would change what an operation reads.
+        """
+        first, first_slot = since
+        moves = []
+        for result, out in zip(results, outs, strict=True):
+            later = self.operations[first:]
+            is_own = (
+                result.slot >= first_slot
+                and self.is_whole(result)
+                and sum(other.slot == result.slot for other in results) == 1
+                and all(other.slot != out.slot for other in results)
+            )
+            if is_own and _can_compute_into(later, result, out):
+
+                def relocate(tensor: Tensor, old: Tensor = result, new: Tensor = out) -> Tensor:
+                    if tensor.slot != old.slot:
+                        return tensor
+                    return replace(tensor, slot=new.slot, offset=new.offset + tensor.offset)
+
+                self.operations[first:] = [step.moved(relocate, relocate) for step in later]
+            elif result.region != out.region:
+                if any(other.slot == result.slot for other in outs):
+                    # An earlier move could overwrite it.
+                    kept = self.new(result.shape, result.dtype)
+                    self.add(Move(result, kept))
+                    result = kept
+                moves.append(Move(result, out))
+        for move in moves:
+            self.add(move)
+
+    def mark(self) -> "Mark":
+        return len(self.operations), len(self.slot_sizes)
+
+
+Mark = tuple[int, int]
+
+
+def runs_in_place(operation: Operation, out: Tensor) -> bool:
+    """Whether `operation` reads `out`'s slot only at the very element that it then writes."""
+    if not (isinstance(operation, Launch) and operation.elementwise):
+        return False
+    for node in nodes(operation.inputs["x"]):
+        if isinstance(node, Broadcast) and node.tensor.slot == out.slot:
+            return False
+        same_slot = isinstance(node, Tensor) and node.slot == out.slot
+        if same_slot and (node.region, node.dtype) != (out.region, out.dtype):  # type: ignore[union-attr]
+            return False
+    return True
+
+
+def _can_compute_into(operations: Sequence[Operation], result: Tensor, out: Tensor) -> bool:
+    writers = [
+        index
+        for index, operation in enumerate(operations)
+        if any(tensor.slot == result.slot for tensor in operation.writes)
+    ]
+    if not writers:
+        return False
+    for index, operation in enumerate(operations[writers[0] :], writers[0]):
+        if any(tensor.slot == out.slot for tensor in operation.writes):
+            return False
+        reads_out = any(tensor.slot == out.slot for tensor in operation.reads)
+        writes_result = index == writers[0] and operation.writes[0].region == result.region
+        if reads_out and not (writes_result and runs_in_place(operation, out)):
+            return False
+    return True

@@ -1,0 +1,56 @@
+"""What a planner may know about a device."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+# (family, shape bucket, the variants that can run) -> one of them, or None for the default.
+Chooser: TypeAlias = Callable[[str, str, Sequence[str]], str | None]
+
+
+def _defaults(family: str, bucket: str, variants: Sequence[str]) -> None:
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Plans are cached by the identity of their target, so a new target plans afresh."""
+
+    software: bool
+    features: frozenset[str]
+    limits: Mapping[str, int]
+    memory_limit: int
+    # Vulkan, Metal, D3D12 or OpenGL.
+    backend: str
+    cuts_long_loops: bool = False
+    chooser: Chooser = field(default=_defaults)
+
+    @property
+    def max_binding(self) -> int:
+        return self.limits["max-storage-buffer-binding-size"]
+
+    @property
+    def max_bindings(self) -> int:
+        return self.limits["max-storage-buffers-per-shader-stage"]
+
+    @property
+    def alignment(self) -> int:
+        """Where a binding may start: never inside a group of four elements."""
+        return max(self.limits["min-storage-buffer-offset-alignment"], 32)
+
+    @property
+    def native_i64(self) -> bool:
+        return "shader-int64" in self.features
+
+    @property
+    def native_f64(self) -> bool:
+        # NaN can only be told from its bits, and only SPIR-V is known to give those as an integer.
+        return "shader-f64" in self.features and self.native_i64 and self.backend == "Vulkan"
+
+    def fits_workgroup(self, x: int, y: int = 1, *, shared_bytes: int = 0) -> bool:
+        return (
+            x <= self.limits["max-compute-workgroup-size-x"]
+            and y <= self.limits["max-compute-workgroup-size-y"]
+            and x * y <= self.limits["max-compute-invocations-per-workgroup"]
+            and shared_bytes <= self.limits["max-compute-workgroup-storage-size"]
+        )

@@ -1,0 +1,130 @@
+"""Dtypes and shapes: what describes a buffer without its contents."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from wgrt.errors import DTypeError, LimitError, ShapeError
+
+DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+Array: TypeAlias = npt.NDArray[Any]
+
+MAX_RANK = 8
+# Shaders index in u32, and need headroom for the surplus of the last workgroup.
+MAX_ELEMENTS = 2**31
+
+F16: DType = np.dtype(np.float16)
+F32: DType = np.dtype(np.float32)
+F64: DType = np.dtype(np.float64)
+I32: DType = np.dtype(np.int32)
+I64: DType = np.dtype(np.int64)
+U8: DType = np.dtype(np.uint8)
+U16: DType = np.dtype(np.uint16)
+U32: DType = np.dtype(np.uint32)
+
+FLOATS = (F16, F32, F64)
+DTYPES = (*FLOATS, I32, I64, U8, U16, U32)
+
+
+def dtype_name(dtype: DType) -> str:
+    """The name that counts bits: "u8" is one byte."""
+    return f"{dtype.kind}{dtype.itemsize * 8}"
+
+
+_BY_NAME = {dtype_name(dtype): dtype for dtype in DTYPES} | {"s32": I32, "s64": I64}
+
+
+def as_dtype(value: npt.DTypeLike) -> DType:
+    """One of `DTYPES`, from a wgrt name or anything that NumPy takes for a dtype."""
+    if isinstance(value, str) and value in _BY_NAME:
+        return _BY_NAME[value]
+    # NumPy reads "i8" as eight bytes. Here names count bits, so it must not mean i64.
+    counts_bytes = isinstance(value, str) and value[:1] in "fiu" and value[1:].isdigit()
+    try:
+        dtype = None if value is None or counts_bytes else np.dtype(value)
+    except (TypeError, ValueError):
+        dtype = None
+    if dtype is not None and dtype_name(dtype) in _BY_NAME:
+        return _BY_NAME[dtype_name(dtype)]
+    raise DTypeError(
+        f"dtype {repr(value) if dtype is None else dtype} is not supported; "
+        f"use one of {', '.join(map(dtype_name, DTYPES))}"
+    )
+
+
+def _as_integers(value: Any) -> Shape:
+    try:
+        return tuple(map(operator.index, value if np.iterable(value) else (value,)))
+    except TypeError:
+        raise ShapeError(f"a shape is an integer or a sequence of them, not {value!r}") from None
+
+
+def as_shape(value: Any) -> Shape:
+    shape = _as_integers(value)
+    if any(length < 0 for length in shape):
+        raise ShapeError(f"shape {shape} has a negative length")
+    if len(shape) > MAX_RANK:
+        raise LimitError(f"shape {shape} has rank {len(shape)}; the limit is rank {MAX_RANK}")
+    if math.prod(length for length in shape if length) > MAX_ELEMENTS:
+        raise LimitError(f"shape {shape} is past the limit of {MAX_ELEMENTS:,} elements")
+    return shape
+
+
+def reshaped(shape: Shape, wanted: Any) -> Shape:
+    """`wanted` with its -1 filled in, checked to hold as many elements as `shape`."""
+    lengths = _as_integers(wanted)
+    size = math.prod(shape)
+    known = math.prod(length for length in lengths if length != -1)
+    filled = lengths
+    if lengths.count(-1) == 1 and known > 0:
+        filled = tuple(size // known if length == -1 else length for length in lengths)
+    if min(filled, default=0) < 0 or math.prod(filled) != size:
+        raise ShapeError(f"cannot reshape {shape} into {lengths}")
+    return as_shape(filled)
+
+
+def ceil_div(count: int, divisor: int) -> int:
+    return -(-count // divisor)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return ceil_div(count, multiple) * multiple
+
+
+def format_bytes(nbytes: int) -> str:
+    for unit, size in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if nbytes >= size:
+            return f"{nbytes / size:.4g} {unit}"
+    return f"{nbytes} bytes"
+
+
+@dataclass(frozen=True, init=False)
+class Spec:
+    """A shape and a dtype."""
+
+    shape: Shape
+    dtype: DType
+
+    def __init__(self, shape: Any, dtype: npt.DTypeLike = "f32") -> None:
+        object.__setattr__(self, "shape", as_shape(shape))
+        object.__setattr__(self, "dtype", as_dtype(dtype))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return f"Spec({self.shape}, {dtype_name(self.dtype)!r})"

@@ -1,0 +1,1 @@
+"""The shaders, and the code that reads WGSL."""

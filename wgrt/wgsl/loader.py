@@ -1,0 +1,95 @@
+"""Reads the shaders in this folder, which are WGSL with three additions.
+
+- A line `#import math/f32` brings in that file, once.
+- A one-letter type name stands for a type wherever it is a word or part of one: `add_T`.
+- `@unroll for (var i = 0u; i < BOUND; i++) { ... }` becomes a block per turn, with `i` a const.
+  Drivers keep an array in registers only if every index is a constant.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import resources
+
+_IMPORT = re.compile(r"^#import (\S+)\n", re.MULTILINE)
+_COMMENT = re.compile(r"//.*")
+_UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
+_CONSTANT = re.compile(r"^const (\w+)(?:: u32)? = ([^;]+);", re.MULTILINE)
+_OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+
+
+@cache
+def read(name: str) -> str:
+    return resources.files("wgrt.wgsl").joinpath(f"{name}.wgsl").read_text(encoding="utf-8")
+
+
+@cache
+def load(*names: str) -> str:
+    """The named files and all that they import."""
+    texts: dict[str, str] = {}
+    pending = list(names)
+    while pending:
+        name = pending.pop(0)
+        if name not in texts:
+            texts[name] = _IMPORT.sub("", read(name))
+            pending += _IMPORT.findall(read(name))
+    return "\n".join(texts.values())
+
+
+def without_comments(source: str) -> str:
+    return _COMMENT.sub("", source)
+
+
+def with_types(source: str, types: Mapping[str, str]) -> str:
+    for letter, name in types.items():
+        source = re.sub(rf"(?<![A-Za-z0-9]){letter}(?![A-Za-z0-9])", name, source)
+    return source
+
+
+def unrolled(source: str) -> str:
+    """Expands `@unroll`. Bounds are arithmetic on the module's consts and outer loop counters."""
+    return _unroll(source, dict(_CONSTANT.findall(source)))
+
+
+def _unroll(source: str, constants: Mapping[str, str]) -> str:
+    parts = []
+    while loop := _UNROLL.search(source):
+        counter, first, bound = loop.groups()
+        end = _closing_brace(source, loop.end())
+        parts.append(source[: loop.start()])
+        for turn in range(_evaluate(first, constants), _evaluate(bound, constants)):
+            body = _unroll(source[loop.end() : end], {**constants, counter: str(turn)})
+            parts.append(f"{{ const {counter} = {turn}u;{body}}}\n")
+        source = source[end + 1 :]
+    return "".join(parts) + source
+
+
+def _closing_brace(source: str, start: int) -> int:
+    depth = 1
+    for brace in re.finditer("[{}]", source[start:]):
+        depth += 1 if brace.group() == "{" else -1
+        if depth == 0:
+            return start + brace.start()
+    raise ValueError("an @unroll loop is not closed")
+
+
+def _evaluate(expression: str, constants: Mapping[str, str]) -> int:
+    def value(node: ast.expr) -> int:
+        match node:
+            case ast.Constant(value=int(number)):
+                return number
+            case ast.Name(id=name) if name in constants:
+                return _evaluate(constants[name], constants)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](value(left), value(right))
+        raise ValueError(f"the @unroll bound {expression!r} is not constant arithmetic")
+
+    return value(ast.parse(re.sub(r"\b(\d+)u\b", r"\1", expression), mode="eval").body)
