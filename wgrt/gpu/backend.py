@@ -1,0 +1,75 @@
+"""What the scheduler needs from a GPU. `Gpu` is the real one."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from wgrt.gpu.pool import Memory, Storage
+from wgrt.plan import Step
+from wgrt.spec import Array
+
+
+@dataclass
+class Stats:
+    """Counts since the device was opened. A submission is one command buffer."""
+
+    dispatches: int = 0
+    submissions: int = 0
+    compiles: int = 0
+
+
+class Span(NamedTuple):
+    """Something that took time, in seconds of `time.perf_counter`."""
+
+    kind: str
+    name: str
+    start: float
+    seconds: float
+    nbytes: int = 0
+
+
+Observer = Callable[[Span], None]
+
+
+class Backend(Protocol):
+    """Steps are recorded into an open batch. At most one other batch is in flight.
+
+    Any method may raise `DeviceLostError`. Another `wgrt.Error` concerns only the step or, from
+    `submit`, the batch.
+    """
+
+    stats: Stats
+    # Storage that nothing will use again. Any thread may append.
+    dead: deque[Storage]
+    # The estimated GPU time of the open batch.
+    seconds: float
+    # While set, is told of each step that is recorded, once its time is known.
+    observer: Observer | None
+
+    def acquire(self, nbytes: int, clear: bool) -> Storage:
+        """Storage that steps recorded from now on may use."""
+
+    def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
+        """Records `step` from its unit `done`. Returns 0 if all is in, or the units now done."""
+
+    def needs_compile(self, step: Step) -> bool: ...
+
+    def submit(self) -> None:
+        """Starts the open batch. None may be in flight."""
+
+    def wait(self) -> None:
+        """Returns once the batch in flight has run and its downloads are filled."""
+
+    def share(self, storage: Storage) -> Storage:
+        """Storage with the same contents that the host can see. The GPU must be idle."""
+
+    def lend(self, function: Callable[..., Any], buffers: Sequence[tuple[Storage, int]]) -> Any:
+        """Calls `function` with wgpu's own device and buffers. The GPU must be idle."""
+
+    def memory(self) -> Memory: ...
+
+    def trim(self) -> bool:
+        """Frees memory that has long been unused. Returns whether any is still held."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,69 @@
+"""Records one command buffer."""
+
+from typing import Any
+
+from wgrt.gpu import native
+from wgrt.gpu.programs import Bound
+from wgrt.plan import Grid
+
+
+class Encoder:
+    """Dispatches in a row share a compute pass. wgpu puts the barriers between them."""
+
+    __slots__ = ("_commands", "_handle", "_pass", "_pipeline")
+
+    def __init__(self, device: int) -> None:
+        self._handle: int = native.create_encoder(device, None)
+        self._pass = 0
+        self._pipeline = 0
+        self._commands = 0
+
+    def dispatch(self, bound: Bound, grid: Grid) -> None:
+        current = self._pass
+        if not current:
+            current = self._pass = native.begin_pass(self._handle, None)
+        if bound.program.handle != self._pipeline:
+            self._pipeline = bound.program.handle
+            native.set_pipeline(current, self._pipeline)
+        for index, group in bound.groups:
+            native.set_bind_group(current, index, group, 0, None)
+        native.dispatch(current, *grid)
+        self._commands += 1
+
+    def timed_dispatch(self, bound: Bound, grid: Grid, query_set: Any, first_query: int) -> None:
+        self._end_pass()
+        self._pass = native.begin_timed_pass(self._handle, query_set, first_query)
+        self.dispatch(bound, grid)
+        self._end_pass()
+
+    def resolve(self, query_set: Any, count: int, target: int) -> None:
+        self._end_pass()
+        native.resolve_queries(self._handle, native.handle(query_set), 0, count, target, 0)
+
+    def copy(self, source: int, source_start: int, target: int, start: int, nbytes: int) -> None:
+        self._end_pass()
+        native.copy_buffer(self._handle, source, source_start, target, start, nbytes)
+
+    def clear(self, target: int, start: int, nbytes: int) -> None:
+        self._end_pass()
+        native.clear_buffer(self._handle, target, start, nbytes)
+
+    def finish(self) -> int:
+        """The command buffer, which is valid: this is where wgpu reports what is not."""
+        native.watch_errors()
+        self._end_pass()
+        finish = native.finish_short if self._commands < 32 else native.finish_long
+        commands: int = finish(self._handle, None)
+        native.release_encoder(self._handle)
+        try:
+            native.raise_errors()
+        except native.GPUError:
+            native.release_commands(commands)
+            raise
+        return commands
+
+    def _end_pass(self) -> None:
+        if self._pass:
+            native.end_pass(self._pass)
+            native.release_pass(self._pass)
+            self._pass = self._pipeline = 0

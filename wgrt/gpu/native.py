@@ -1,0 +1,201 @@
+"""Every use of wgpu-py's private parts.
+
+wgpu-py's public calls cost ten times the work that they wrap, and each lets go of the GIL, which
+a busy thread then keeps for milliseconds. So the short calls go to the library through ctypes,
+keeping the GIL, with integers for handles. The calls that block let it go.
+"""
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+if "XDG_RUNTIME_DIR" not in os.environ:
+    # Mesa's device-select layer prints an error without that folder.
+    os.environ.setdefault("NODEVICE_SELECT", "1")
+
+import wgpu
+from wgpu.backends.wgpu_native import _api, _ffi, _helpers
+
+from wgrt.errors import ArgumentError
+
+ffi, lib = _ffi.ffi, _ffi.lib
+GPUError: type[Exception] = wgpu.GPUError
+
+_library = ctypes.CDLL(str(_ffi.lib_path))
+_BOUNDS_CHECKS_ONLY = 1
+
+
+def _quick(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((f"wgpu{name}", _library))
+
+
+def _blocking(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.CFUNCTYPE(result, *arguments)((f"wgpu{name}", _library))
+
+
+_P, _U32, _U64 = c_void_p, c_uint32, c_uint64
+create_encoder = _quick("DeviceCreateCommandEncoder", _P, _P, _P)
+begin_pass = _quick("CommandEncoderBeginComputePass", _P, _P, _P)
+set_pipeline = _quick("ComputePassEncoderSetPipeline", None, _P, _P)
+set_bind_group = _quick("ComputePassEncoderSetBindGroup", None, _P, _U32, _P, c_size_t, _P)
+dispatch = _quick("ComputePassEncoderDispatchWorkgroups", None, _P, _U32, _U32, _U32)
+end_pass = _quick("ComputePassEncoderEnd", None, _P)
+release_pass = _quick("ComputePassEncoderRelease", None, _P)
+copy_buffer = _quick("CommandEncoderCopyBufferToBuffer", None, _P, _P, _U64, _P, _U64, _U64)
+clear_buffer = _quick("CommandEncoderClearBuffer", None, _P, _P, _U64, _U64)
+resolve_queries = _quick("CommandEncoderResolveQuerySet", None, _P, _P, _U32, _U32, _P, _U64)
+finish_short = _quick("CommandEncoderFinish", _P, _P, _P)
+finish_long = _blocking("CommandEncoderFinish", _P, _P, _P)
+release_encoder = _quick("CommandEncoderRelease", None, _P)
+release_commands = _quick("CommandBufferRelease", None, _P)
+release_bind_group = _quick("BindGroupRelease", None, _P)
+unmap = _quick("BufferUnmap", None, _P)
+_create_bind_group = _quick("DeviceCreateBindGroup", _P, _P, _P)
+_mapped_range = _quick("BufferGetMappedRange", _P, _P, c_size_t, c_size_t)
+_submit = _blocking("QueueSubmit", None, _P, c_size_t, _P)
+_poll = _blocking("DevicePoll", c_int, _P, c_int, _P)
+_write_short = _quick("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
+_write_long = _blocking("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
+
+
+def handle(wgpu_object: Any) -> int:
+    return _address(wgpu_object._internal)
+
+
+def _address(pointer: Any) -> int:
+    return int(ffi.cast("uintptr_t", pointer))
+
+
+def release(wgpu_object: Any) -> None:
+    """Lets go now, on this thread. wgpu frees it once the GPU has finished with it."""
+    wgpu_object._release()
+
+
+def watch_errors() -> None:
+    """Starts collecting this thread's errors, until `raise_errors`."""
+    _api.error_handler.capture("wgrt")
+
+
+def raise_errors() -> None:
+    error = _api.error_handler.release("wgrt")
+    if error is not None:
+        raise GPUError(error[1])
+
+
+def submit(queue: int, commands: int) -> None:
+    """Any error in here aborts the process, so `commands` must be known to be valid."""
+    _submit(queue, 1, ctypes.byref(c_void_p(commands)))
+
+
+def wait(device: int) -> None:
+    _poll(device, 1, None)
+
+
+def write_buffer(queue: int, buffer: int, offset: int, data: int | bytes, nbytes: int) -> None:
+    watch_errors()
+    (_write_short if nbytes < 2**16 else _write_long)(queue, buffer, offset, data, nbytes)
+    raise_errors()
+
+
+def create_bind_group(
+    device: int, layout: Any, entries: Sequence[tuple[int, Any, int, int]]
+) -> int:
+    """Entries are (binding, wgpu buffer, offset, size)."""
+    c_entries = ffi.new("WGPUBindGroupEntry[]", len(entries))
+    for entry, (binding, buffer, offset, size) in zip(c_entries, entries, strict=True):
+        entry.binding, entry.buffer, entry.offset, entry.size = (
+            binding,
+            buffer._internal,
+            offset,
+            size,
+        )
+    descriptor = ffi.new("WGPUBindGroupDescriptor *")
+    descriptor.layout = layout._internal
+    descriptor.entryCount, descriptor.entries = len(entries), c_entries
+    watch_errors()
+    group: int = _create_bind_group(device, _address(descriptor))
+    try:
+        raise_errors()
+    except GPUError:
+        release_bind_group(group)
+        raise
+    return group
+
+
+def begin_timed_pass(encoder: int, query_set: Any, first_query: int) -> int:
+    writes = ffi.new("WGPUPassTimestampWrites *")
+    writes.querySet = query_set._internal
+    writes.beginningOfPassWriteIndex, writes.endOfPassWriteIndex = first_query, first_query + 1
+    descriptor = ffi.new("WGPUComputePassDescriptor *")
+    descriptor.timestampWrites = writes
+    timed_pass: int = begin_pass(encoder, _address(descriptor))
+    return timed_pass
+
+
+def nanoseconds_per_tick(device: Any) -> float:
+    return float(lib.wgpuQueueGetTimestampPeriod(device.queue._internal))
+
+
+def create_shader_module(device: Any, source: str, trusted: bool) -> Any:
+    """A trusted module keeps its bounds checks, and loses the counters that end endless loops."""
+    encoded = source.encode()
+    code = ffi.new("char[]", encoded)
+    wgsl = ffi.new("WGPUShaderSourceWGSL *")
+    wgsl.chain.sType = lib.WGPUSType_ShaderSourceWGSL
+    wgsl.code.data, wgsl.code.length = code, len(encoded)
+    descriptor = ffi.new("WGPUShaderModuleDescriptor *")
+    descriptor.nextInChain = ffi.cast("WGPUChainedStruct *", wgsl)
+    if trusted:
+        module = _api.libf.wgpuDeviceCreateShaderModuleTrusted(
+            device._internal, descriptor, _BOUNDS_CHECKS_ONLY
+        )
+    else:
+        module = _api.libf.wgpuDeviceCreateShaderModule(device._internal, descriptor)
+    return _api.GPUShaderModule("", module, device)
+
+
+_map_statuses: dict[int, int] = {}
+
+
+@ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")  # type: ignore[untyped-decorator]
+def _on_mapped(status: int, message: Any, buffer: Any, unused: Any) -> None:
+    _map_statuses[_address(buffer)] = status
+
+
+def map_now(device: int, buffers: Sequence[Any], *, write: bool = False) -> list[int]:
+    """Waits for the GPU, maps each buffer whole and returns their addresses."""
+    info = ffi.new("WGPUBufferMapCallbackInfo *")
+    info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_mapped
+    mode = lib.WGPUMapMode_Write if write else lib.WGPUMapMode_Read
+    for buffer in buffers:
+        info.userdata1 = buffer._internal
+        _api.libf.wgpuBufferMapAsync(buffer._internal, mode, 0, buffer.size, info[0])
+    handles = [handle(buffer) for buffer in buffers]
+    # Another thread's poll may be the one that runs the callback.
+    while not all(each in _map_statuses for each in handles):
+        wait(device)
+    if {_map_statuses.pop(each) for each in handles} != {lib.WGPUMapAsyncStatus_Success}:
+        raise GPUError("a buffer could not be mapped: the device is lost")
+    return [_mapped_range(each, 0, b.size) for each, b in zip(handles, buffers, strict=True)]
+
+
+class Borrowed(_api.GPUBuffer):  # type: ignore[misc]
+    """A pooled buffer on loan to other code. A destroyed one would abort the next submit."""
+
+    def __init__(self, buffer: Any, nbytes: int) -> None:
+        lib.wgpuBufferAddRef(buffer._internal)
+        super().__init__("", buffer._internal, buffer._device, nbytes, buffer.usage, "unmapped")
+
+    def destroy(self) -> None:
+        raise ArgumentError("call_raw: this buffer belongs to wgrt, and cannot be destroyed")
+
+    def map_async(self, *arguments: Any, **keywords: Any) -> None:
+        raise ArgumentError("call_raw: this buffer cannot be mapped; use queue.read_buffer")
+
+
+def live_objects() -> Mapping[str, int]:
+    """How many wgpu objects of each kind exist in the process."""
+    report = _helpers.generate_report()["hub"]
+    return {kind: counts["kept"] for kind, counts in report.items()}

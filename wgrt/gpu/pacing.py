@@ -1,0 +1,53 @@
+"""Estimates GPU time, to keep each command buffer short.
+
+Nothing can interrupt a command buffer. A long one makes urgent work wait, and after two seconds
+Windows resets the GPU.
+"""
+
+from collections.abc import Mapping
+
+from wgrt.plan import Grid
+
+# A command buffer takes no further job once it holds this much.
+BATCH_SECONDS = 0.012
+# A job is cut across command buffers only if it is longer than this.
+CUT_SECONDS = 0.04
+DISPATCH_SECONDS = 20e-6
+SECONDS_PER_BYTE = 0.25e-9
+
+# For a shader that has not run yet. Too slow a guess costs only a few extra command buffers.
+FIRST_GUESS = {"software": 1e-9, "integrated": 3e-11, "discrete": 3e-12, None: 3e-11}
+
+
+class Rate:
+    """One shader's seconds per unit of work."""
+
+    __slots__ = ("has_run", "seconds")
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.has_run = False
+
+
+def learn(shares: Mapping[Rate, float], estimated: float, measured: float) -> None:
+    """Corrects each rate by its share, in seconds, of one command buffer's estimate."""
+    # A driver compiles during a shader's first run, and a short run is mostly overhead.
+    is_telling = max(estimated, measured) > 0.002 and all(rate.has_run for rate in shares)
+    error = min(max(measured / estimated, 1 / 8), 64) if is_telling else 1
+    for rate, share in shares.items():
+        rate.has_run = True
+        rate.seconds *= error ** (share / estimated)
+
+
+def next_box(grid: Grid, done: int, wanted: int, longest: int) -> tuple[Grid, Grid]:
+    """The (first workgroup, size) of the largest box that follows the first `done` workgroups.
+
+    It has at most `wanted` workgroups, and at most `longest` on a side.
+    """
+    width, height, depth = grid
+    x, y, z = done % width, done // width % height, done // (width * height)
+    if x or wanted < width or width > longest:
+        return (x, y, z), (min(width - x, wanted, longest), 1, 1)
+    if y or wanted < width * height or height > longest:
+        return (0, y, z), (width, min(height - y, wanted // width, longest), 1)
+    return (0, 0, z), (width, height, min(depth - z, wanted // (width * height), longest))

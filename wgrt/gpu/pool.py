@@ -1,0 +1,174 @@
+"""Device memory: whole buffers in size classes, reused most recent first, evicted oldest first.
+
+wgpu refuses one buffer as both an input and an output even at disjoint ranges, so buffers are
+never carved up.
+"""
+
+import gc
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from wgrt.errors import OutOfMemoryError
+from wgrt.plan import PADDING
+from wgrt.spec import format_bytes, round_up
+
+# Free storage that nothing has asked for in this long goes back to the system.
+IDLE_SECONDS = 10.0
+_LEAST_POOL = 256 * 2**20
+
+
+class Storage:
+    __slots__ = (
+        "address",
+        "batch",
+        "bindings",
+        "buffer",
+        "capacity",
+        "handle",
+        "mappable",
+        "shared",
+    )
+
+    def __init__(self, buffer: Any, handle: int, capacity: int, mappable: bool) -> None:
+        self.buffer = buffer
+        self.handle = handle
+        self.capacity = capacity
+        self.mappable = mappable
+        # Where the host sees it, once it has been mapped.
+        self.address = 0
+        # Whether a view from `map` may look into it, and so must be left to keep it alive.
+        self.shared = False
+        # The last command buffer that used it.
+        self.batch = -1
+        # The keys of the cached bind groups that keep it alive.
+        self.bindings: set[Any] = set()
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Bytes of device memory. `peak` is the most that `live` has been."""
+
+    live: int
+    pooled: int
+    peak: int
+    limit: int
+
+
+def size_class(nbytes: int) -> int:
+    """Eight sizes to each power of two, so at most an eighth is wasted."""
+    return round_up(max(nbytes, 256), 1 << max((nbytes - 1).bit_length() - 4, 5))
+
+
+class Pool:
+    def __init__(
+        self,
+        create: Callable[[int, bool], Storage],
+        free: Callable[[Storage], None],
+        settle: Callable[[], None],
+        *,
+        limit: int,
+        largest: int,
+    ) -> None:
+        """`create` may raise `MemoryError`. `settle` waits until freed memory is really back."""
+        self._create, self._free, self._settle = create, free, settle
+        self._limit, self._largest = limit, largest // PADDING * PADDING
+        # Finalizers append here, from any thread.
+        self.dead: deque[Storage] = deque()
+        self._classes: defaultdict[tuple[int, bool], deque[Storage]] = defaultdict(deque)
+        self._free_since: dict[Storage, float] = {}
+        self._all: set[Storage] = set()
+        self._live = self._pooled = self._peak = 0
+
+    def memory(self) -> Memory:
+        """Safe on any thread."""
+        while True:
+            live, pooled, dead = self._live, self._pooled, self.dead.copy()
+            if (live, pooled) == (self._live, self._pooled):
+                dying = sum(storage.capacity for storage in dead if storage in self._all)
+                return Memory(live - dying, pooled + dying, self._peak, self._limit)
+
+    def acquire(self, nbytes: int, mappable: bool = False) -> Storage:
+        """Storage with unspecified contents, which GPU work that is already encoded may use."""
+        if self.dead:
+            self._collect()
+        capacity = size_class(nbytes)
+        if capacity > self._largest or capacity > self._limit - self._live:
+            capacity = round_up(max(nbytes, 1), PADDING)
+        similar = self._classes.get((capacity, mappable))
+        if similar:
+            storage = similar.pop()
+            del self._free_since[storage]
+            self._pooled -= capacity
+        else:
+            storage = self._allocate(capacity, mappable)
+        self._live += capacity
+        if self._live > self._peak:
+            self._peak = self._live
+        return storage
+
+    def trim(self) -> bool:
+        """Frees what has long been unused. Returns whether any memory is still held."""
+        self._collect()
+        cutoff = time.monotonic() - IDLE_SECONDS
+        self._evict_while(lambda oldest: self._free_since[oldest] < cutoff)
+        return bool(self._all)
+
+    def close(self) -> None:
+        for storage in self._all:
+            if not storage.shared:
+                self._free(storage)
+        self._all, self._free_since = set(), {}
+        self._classes.clear()
+        self._live = self._pooled = 0
+
+    def _collect(self) -> None:
+        now = time.monotonic()
+        while self.dead:
+            storage = self.dead.popleft()
+            self._live -= storage.capacity
+            self._pooled += storage.capacity
+            self._classes[storage.capacity, storage.mappable].append(storage)
+            self._free_since[storage] = now
+
+    def _evict_while(self, condition: Callable[[Storage], bool]) -> None:
+        while self._free_since and condition(oldest := next(iter(self._free_since))):
+            del self._free_since[oldest]
+            key = (oldest.capacity, oldest.mappable)
+            self._classes[key].popleft()
+            if not self._classes[key]:
+                del self._classes[key]
+            self._pooled -= oldest.capacity
+            self._all.remove(oldest)
+            self._free(oldest)
+
+    def _allocate(self, capacity: int, mappable: bool) -> Storage:
+        # The pool is bounded by the program's own peak, so changing sizes cannot hoard memory.
+        allowed = min(self._limit - self._live - capacity, max(self._peak, _LEAST_POOL))
+        if allowed >= 0:
+            if self._pooled > allowed:
+                self._evict_while(lambda oldest: self._pooled > allowed)
+                self._settle()
+            try:
+                return self._created(capacity, mappable)
+            except MemoryError:
+                pass
+        # Handles in reference cycles hold memory that nobody can use.
+        gc.collect()
+        self._collect()
+        self._evict_while(lambda oldest: True)
+        self._settle()
+        wanted = f"cannot allocate {format_bytes(capacity)} with {format_bytes(self._live)} live"
+        if self._live + capacity > self._limit:
+            raise OutOfMemoryError(f"{wanted}: the memory_limit is {format_bytes(self._limit)}")
+        try:
+            return self._created(capacity, mappable)
+        except MemoryError:
+            raise OutOfMemoryError(f"{wanted}: the driver refused") from None
+
+    def _created(self, capacity: int, mappable: bool) -> Storage:
+        storage = self._create(capacity, mappable)
+        self._all.add(storage)
+        return storage

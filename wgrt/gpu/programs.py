@@ -1,0 +1,127 @@
+"""Compiled shaders, and the bind groups that they have been run with."""
+
+import struct
+from collections import OrderedDict
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import wgpu
+
+from wgrt.gpu import native
+from wgrt.gpu.pacing import Rate
+from wgrt.gpu.pool import Storage
+from wgrt.plan import Dispatch, Grid, Shader
+
+_MAX_PROGRAMS = 512
+_MAX_BOUND = 4096
+_BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
+
+
+class Program:
+    def __init__(self, device: Any, shader: Shader, rate: Rate) -> None:
+        self.rate = rate
+        entries: list[list[Any]] = [[] for _ in range(max(b.group for b in shader.bindings) + 1)]
+        for group, binding, access in shader.bindings:
+            buffer = {"type": _BUFFER_TYPES[access]}
+            entries[group].append({"binding": binding, "visibility": "COMPUTE", "buffer": buffer})
+        module = native.create_shader_module(device, shader.source, shader.trusted)
+        # Explicit, because an automatic layout drops the bindings that a shader does not use.
+        self.layouts = [device.create_bind_group_layout(entries=group) for group in entries]
+        layout = device.create_pipeline_layout(bind_group_layouts=self.layouts)
+        stage = {
+            "module": module,
+            "entry_point": shader.entry_point,
+            "constants": dict(shader.overrides),
+        }
+        self.pipeline = device.create_compute_pipeline(layout=layout, compute=stage)
+        self.handle = native.handle(self.pipeline)
+
+
+class Bound(NamedTuple):
+    """All that recording one dispatch needs."""
+
+    program: Program
+    groups: tuple[tuple[int, int], ...]
+    storages: tuple[Storage, ...]
+    uniforms: tuple[Any, ...]
+
+
+class Programs:
+    def __init__(self, device: Any) -> None:
+        self._device = device
+        self._device_handle = native.handle(device)
+        self._queue = native.handle(device.queue)
+        self._programs: OrderedDict[Shader, Program] = OrderedDict()
+        self._uniforms: dict[bytes, Any] = {}
+        self.bound: dict[Any, Bound] = {}
+
+    def find(self, shader: Shader) -> Program | None:
+        program = self._programs.get(shader)
+        if program is not None:
+            self._programs.move_to_end(shader)
+        return program
+
+    def compile(self, shader: Shader, rate: Rate) -> Program:
+        program = self._programs[shader] = Program(self._device, shader, rate)
+        if len(self._programs) > _MAX_PROGRAMS:
+            self._programs.popitem(last=False)
+        return program
+
+    def bind(
+        self, key: Any, program: Program, step: Dispatch, slots: Sequence[Storage], first: Grid
+    ) -> Bound:
+        """Binds `step` to run from its workgroup `first`, and remembers that under `key`."""
+        if len(self.bound) >= _MAX_BOUND:
+            for old in list(islice(self.bound, _MAX_BOUND // 8)):
+                self.forget(old)
+            self._uniforms.clear()
+        contents = list(step.uniforms)
+        if step.origin is not None:
+            origin = (base + offset for base, offset in zip(step.origin, first, strict=True))
+            contents[-1] = struct.pack("<4I", *origin, 0) + contents[-1]
+        uniforms = tuple(map(self._uniform, contents))
+        regions, buffers = iter(step.regions), iter(uniforms)
+        entries: list[list[Any]] = [[] for _ in program.layouts]
+        for group, binding, access in step.shader.bindings:
+            if access == "uniform":
+                buffer = next(buffers)
+                entries[group].append((binding, buffer, 0, buffer.size))
+            else:
+                slot, start, stop = next(regions)
+                entries[group].append((binding, slots[slot].buffer, start, stop - start))
+        groups: list[int] = []
+        try:
+            for layout, group_entries in zip(program.layouts, entries, strict=True):
+                groups.append(native.create_bind_group(self._device_handle, layout, group_entries))
+        except native.GPUError:
+            for created in groups:
+                native.release_bind_group(created)
+            raise
+        storages = tuple(slots[region.slot] for region in step.regions)
+        for storage in storages:
+            storage.bindings.add(key)
+        bound = self.bound[key] = Bound(program, tuple(enumerate(groups)), storages, uniforms)
+        return bound
+
+    def forget(self, key: Any) -> None:
+        bound = self.bound.pop(key)
+        for storage in bound.storages:
+            storage.bindings.discard(key)
+        for _, group in bound.groups:
+            native.release_bind_group(group)
+
+    def close(self) -> None:
+        for key in list(self.bound):
+            self.forget(key)
+        self._uniforms.clear()
+        self._programs.clear()
+
+    def _uniform(self, data: bytes) -> Any:
+        buffer = self._uniforms.get(data)
+        if buffer is None:
+            usage = wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST
+            buffer = self._device.create_buffer(size=len(data), usage=usage)
+            native.write_buffer(self._queue, native.handle(buffer), 0, data, len(data))
+            self._uniforms[data] = buffer
+        return buffer

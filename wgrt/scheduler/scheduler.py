@@ -1,0 +1,112 @@
+"""One device's scheduler, as other threads see it. Nothing here calls into the driver."""
+
+import itertools
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextvars import ContextVar
+
+from wgrt.errors import CommandCancelledError, DeviceLostError, QueueFullError
+from wgrt.scheduler import admission, waiting
+from wgrt.scheduler.job import CANCELLED, PENDING, Failure, Job
+from wgrt.scheduler.queues import Queues
+from wgrt.scheduler.thread import DriverThread
+
+
+class Scheduler:
+    def __init__(self, thread: DriverThread) -> None:
+        self.thread = thread
+        self.queues = Queues()
+        self.admission = admission.Admission(self._has_room)
+        # Makes a job's number, its lane and the inbox agree on the order.
+        self.lock = threading.Lock()
+        self._numbers = itertools.count(1)
+        self.inbox: deque[Job] = deque()
+        # Jobs that have left the inbox and are not finished. Only the driver thread writes this.
+        self.active = 0
+        self.upload_bytes = 0
+        # Why the device takes no more work.
+        self.closed: str | None = None
+        # In a forked child there is no driver thread, so nothing will ever finish.
+        self.forked = False
+
+    def submit(self, job: Job, exempt: bool = False) -> None:
+        """An `exempt` job skips the hard limit: it is how callers get the queue to drain."""
+        nbytes = 0 if job.extras is None else job.extras.upload_bytes
+        if (nbytes or len(self.inbox) + self.active >= admission.HARD_COMMANDS) and not exempt:
+            self._make_room(job, nbytes)
+        lane = job.lane
+        with self.lock:
+            if self.closed is not None:
+                raise DeviceLostError(self.closed)
+            job.number = next(self._numbers)
+            # Ctrl-C strikes only after a call. If it parts these two, the lane has a job that
+            # was never admitted, so the `finally` completes the pair.
+            lane.last = job.number
+            self.upload_bytes += nbytes
+            try:
+                lane.jobs.append(job)
+            finally:
+                self.inbox.append(job)
+        if self.thread.asleep:
+            self.thread.wake()
+
+    def admit(self) -> None:
+        """Empties the inbox into the queues. Only for the driver thread."""
+        inbox, admit = self.inbox, self.queues.admit
+        for _ in range(len(inbox)):
+            self.active += 1
+            admit(inbox.popleft())
+
+    def cancel(self, jobs: Iterable[Job]) -> int:
+        """Withdraws those that have not started. They stay queued, to spoil their outputs."""
+        cancelled = []
+        try:
+            with waiting.state_lock:
+                for job in jobs:
+                    if job.status is PENDING:
+                        error = CommandCancelledError(f"{job.name} was cancelled")
+                        failure = Failure(error, job.lane, reported=True)
+                        job.failure, job.status = failure, CANCELLED
+                        cancelled.append(job)
+        finally:
+            waiting.finish(cancelled)
+        for job in cancelled:
+            if job.extras is not None and (gate := job.extras.gate) is not None:
+                self.thread.post(lambda gate=gate: self.queues.unpark(gate))  # type: ignore[misc]
+        return len(cancelled)
+
+    def enter(self, ticket: Job) -> None:
+        """Queues `ticket` to be finished when there is room."""
+        self.admission.enter(ticket)
+        if self.closed is not None:
+            waiting.fail(ticket, DeviceLostError(self.closed))
+        elif not ticket.done:
+            self.thread.wake()
+
+    def _has_room(self) -> bool:
+        return (
+            len(self.inbox) + self.active < admission.SOFT_COMMANDS
+            and self.upload_bytes < admission.SOFT_BYTES
+        )
+
+    def _make_room(self, job: Job, nbytes: int) -> None:
+        count, queued = len(self.inbox) + self.active, self.upload_bytes
+        too_large = queued >= admission.SOFT_BYTES and queued + nbytes > admission.HARD_BYTES
+        if count < admission.HARD_COMMANDS and not too_large:
+            return
+        # A host function that blocked here could be what the queue is waiting for.
+        if waiting.on_event_loop() or self.thread.is_current or host_job.get() is not None:
+            raise QueueFullError(
+                f"{job.name}: {count:,} commands with {queued:,} bytes to upload are queued, and "
+                f"the limit is {admission.HARD_COMMANDS:,} commands or {admission.HARD_BYTES:,} "
+                "bytes; `await wgrt.ready()` between submissions"
+            )
+        ticket = Job("ready", job.lane)
+        self.enter(ticket)
+        waiting.block(ticket, None)
+        self.admission.leave(ticket)
+
+
+# Inside `Stream.call`, the job of that call.
+host_job: ContextVar[Job | None] = ContextVar("wgrt_host_job", default=None)
