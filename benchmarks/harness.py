@@ -1,0 +1,38 @@
+"""Times contenders in turn, so that a machine's drift falls on all of them alike."""
+
+import gc
+import statistics
+import time
+
+import wgrt
+
+
+def seconds(function):
+    started = time.perf_counter()
+    function()
+    return time.perf_counter() - started
+
+
+def race(contenders, rounds=9):
+    """Each contender's (median, first) seconds. The first run compiles, so it is kept apart.
+
+    A contender is a function that returns once its work has finished.
+    """
+    first = {name: seconds(function) for name, function in contenders.items()}
+    times = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, function in contenders.items():
+            gc.collect(0)
+            times[name].append(seconds(function))
+    return {name: (statistics.median(times[name]), first[name]) for name in contenders}
+
+
+def print_table(title, header, rows):
+    """Prints Markdown, with the adapter's name."""
+    lines = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    print(f"\n## {title}\n\n{wgrt.device().adapter}\n")
+    for line in lines:
+        cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
+        print(f"| {' | '.join(cells)} |", flush=True)

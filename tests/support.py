@@ -1,0 +1,71 @@
+"""What several test files share."""
+
+import subprocess
+import sys
+import textwrap
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+
+import wgrt
+from wgrt.checks.case import uploaded, variants
+from wgrt.plan import Region, Upload
+
+CRAMPED_LIMITS = {
+    "max-storage-buffer-binding-size": 20004,
+    "max-compute-workgroups-per-dimension": 3,
+    "max-storage-buffers-per-shader-stage": 5,
+    "min-storage-buffer-offset-alignment": 512,
+}
+
+
+def poison_pool(device):
+    gpu, acquire = device._gpu, device._gpu.acquire
+    poison = np.full(2**22, 0xFF, np.uint8)
+
+    def acquire_poisoned(nbytes, clear):
+        storage = acquire(nbytes, clear)
+        if not clear:
+            region = Region(0, 0, min(storage.capacity, poison.nbytes))
+            gpu.record(Upload(region, 0), [storage], poison, 0)
+        return storage
+
+    gpu.acquire = acquire_poisoned
+
+
+def check_case(case, device):
+    """Runs `case` in every variant, into new memory and into a view between sentinels."""
+    values = case.values()
+    expected = case.expected(values)
+    with device.use():
+        inputs = uploaded(values)
+    for variant in variants(device):
+        result = case.run(inputs)
+        guarded = wgrt.array(np.full(512 + result.nbytes + 512, 0xA5, np.uint8))
+        out = guarded[512 : 512 + result.nbytes].view(result.dtype).reshape(result.shape)
+        case.run(inputs, out)
+        for buffer in (result, out):
+            mismatch = expected.mismatch(buffer.numpy())
+            assert mismatch is None, f"{case} ({variant}): {mismatch}"
+        raw = guarded.numpy()
+        assert (raw[:512] == 0xA5).all() and (raw[-512:] == 0xA5).all(), variant
+
+
+@contextmanager
+def held(stream=None):
+    """Keeps the stream's later commands pending until the block ends."""
+    started, release = threading.Event(), threading.Event()
+    (stream or wgrt.current_stream()).call(lambda: (started.set(), release.wait()))
+    try:
+        assert started.wait(60)
+        yield
+    finally:
+        release.set()
+
+
+def run_script(source, timeout=120, **options):
+    """Runs Python in a new process, with numpy, trio, wgrt and its ops imported."""
+    program = f"import numpy as np, trio, wgrt\nfrom wgrt import ops\n{textwrap.dedent(source)}"
+    command = [sys.executable, "-W", "error", "-c", program]
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)

@@ -1,0 +1,16 @@
+"""Every row of the table of cases, in every variant, on each kind of device."""
+
+import pytest
+from support import check_case
+
+import wgrt
+from wgrt.checks import CASES
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_matches_its_reference(case, each_device):
+    check_case(case, each_device)
+
+
+def test_every_kernel_has_a_case():
+    assert {case.kernel for case in CASES} >= set(wgrt.ops.__all__)

@@ -1,0 +1,4 @@
+from wgrt.checks.case import Call, Case
+
+CASES: list[Case] = []
+WORKLOADS: list[Call] = []

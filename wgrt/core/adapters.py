@@ -1,0 +1,83 @@
+"""The set-up thread, which imports wgpu, lists the adapters once, and opens every device.
+
+With OpenGL, any wgpu call from a second thread during a long submit aborts the process, and
+opening any device polls all the others. So OpenGL devices are also driven from this thread.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from wgrt.errors import DeviceLostError
+from wgrt.gpu.adapter import Adapter
+from wgrt.scheduler import waiting
+from wgrt.scheduler.job import Failure, Job, Lane
+from wgrt.scheduler.thread import DriverThread
+
+Result = TypeVar("Result")
+
+FORKED = (
+    "wgrt was in use before this process was forked, and GPU drivers do not survive a fork; "
+    "start processes with multiprocessing's 'spawn' method"
+)
+
+thread = DriverThread("wgrt set-up", ends_when_empty=False)
+_lock = threading.Lock()
+_started_in: int | None = None
+
+
+def promise(name: str, function: Callable[[], object]) -> tuple[Job, Callable[[], None]]:
+    """A job in no queue, and what to call to finish it with the outcome of `function`."""
+    job = Job(name, Lane(0, 0))
+
+    def run() -> None:
+        try:
+            job.value = function()
+        except BaseException as error:
+            job.failure = Failure(error, None)
+        waiting.finish([job])
+
+    return job, run
+
+
+def check_not_forked() -> None:
+    if _started_in not in (None, os.getpid()):
+        raise DeviceLostError(FORKED)
+
+
+def call(function: Callable[[], Result]) -> Result:
+    """Runs `function` on the set-up thread, and blocks until it returns."""
+    global _started_in
+    check_not_forked()
+    if thread.is_current:
+        return function()
+    with _lock:
+        if _started_in is None:
+            _started_in = os.getpid()
+            thread.start()
+    job, run = promise("open", function)
+    thread.post(run)
+    waiting.block(job, None)
+    if job.failure is not None:
+        job.failure.throw(None)
+    result: Result = job.value
+    return result
+
+
+@functools.cache
+def _listed() -> tuple[Adapter, ...]:
+    from wgrt.gpu.device import list_adapters
+
+    return tuple(list_adapters())
+
+
+def devices() -> list[Adapter]:
+    """Every adapter. The first call takes about a second; the list then never changes."""
+    return list(_listed() if _listed.cache_info().currsize else call(_listed))
+
+
+def is_available() -> bool:
+    """Whether there is any adapter, a software one included."""
+    return bool(devices())

@@ -1,0 +1,94 @@
+"""Takes a call's arguments apart: the buffers, and a key for all that its plan depends on."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from wgrt.core.buffer import Buffer, Layout
+from wgrt.core.channel import Channel
+from wgrt.core.creation import uploaded
+from wgrt.errors import ArgumentError
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Array
+
+
+class Table:
+    """An array that never changes, and so is uploaded once per device for as long as it lives."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+
+def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
+    """`value` with `change` applied to each `kind` in it, inside tuples, lists and dicts too."""
+    if isinstance(value, kind):
+        return change(value)
+    if type(value) in (tuple, list):
+        return type(value)(mapped(item, kind, change) for item in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(mapped(item, kind, change) for item in value)
+    if type(value) is dict:
+        return {name: mapped(item, kind, change) for name, item in value.items()}
+    return value
+
+
+def found(value: Any, kind: Any) -> Iterator[Any]:
+    """Each `kind` in `value`, in the order of `mapped`."""
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from found(item, kind)
+    elif type(value) is dict:
+        for item in value.values():
+            yield from found(item, kind)
+
+
+def on_device(value: Any, channel: Channel) -> Any:
+    """`value` with its arrays and tables as buffers."""
+
+    def upload(data: Array | Table) -> Buffer:
+        if not isinstance(data, Table):
+            return uploaded(channel, data)
+        device, values = channel._device, data.values
+        allocation = device._tables.get(data)
+        if allocation is None or allocation.spoiled:
+            allocation = device._tables[data] = uploaded(device._service_stream, values)._allocation
+        return Buffer(device, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
+
+    return mapped(value, np.ndarray | Table, upload)
+
+
+def as_tensor(buffer: Buffer, slot: int) -> Tensor:
+    shape, dtype, offset, _ = buffer._layout
+    return Tensor(slot, offset, shape, dtype)
+
+
+def frozen(value: Any, buffers: list[Buffer]) -> Any:
+    """A hashable that is equal only for values that plan alike. Appends the buffers in `value`."""
+    kind = type(value)
+    if kind is Buffer:
+        buffers.append(value)
+        return value._layout
+    if kind is int or kind is str or value is None:
+        return value
+    # 1, 1.0 and True are equal, as are 0.0 and -0.0, and NaN equals nothing.
+    if kind is float:
+        return kind, value.hex()
+    if isinstance(value, tuple | list):
+        return kind, *[frozen(item, buffers) for item in value]
+    if kind is dict:
+        return kind, *[(name, frozen(item, buffers)) for name, item in value.items()]
+    if isinstance(value, np.ndarray | np.generic):
+        return kind, value.dtype, value.shape, value.tobytes()
+    if kind is slice:
+        return kind, frozen((value.start, value.stop, value.step), buffers)
+    try:
+        hash(value)
+    except TypeError:
+        raise ArgumentError(
+            f"an argument must be a buffer, an array or hashable, and {kind.__name__} is not; "
+            "wgrt.array() converts other arrays"
+        ) from None
+    return kind, value

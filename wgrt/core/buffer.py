@@ -1,0 +1,257 @@
+"""`Buffer`: a handle to an array in device memory."""
+
+import math
+import operator
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import numpy.typing as npt
+
+from wgrt.core import context, hostdata, registry
+from wgrt.core.channel import as_bytes, current_channel, write_plan
+from wgrt.core.device import Device
+from wgrt.core.mapping import Mapped
+from wgrt.errors import ArgumentError, BufferReleasedError, ShapeError
+from wgrt.plan import Region
+from wgrt.planning.builder import check_allocation
+from wgrt.planning.lowering import download_plan
+from wgrt.scheduler.command import Command
+from wgrt.scheduler.job import Allocation, Extras, Job
+from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, dtype_name, reshaped
+
+
+class Layout(NamedTuple):
+    """Where a buffer lies in its allocation, which is `extent` bytes long."""
+
+    shape: Shape
+    dtype: DType
+    offset: int
+    extent: int
+
+
+def _refuse_released(name: str) -> NoReturn:
+    raise BufferReleasedError(f"{name}: the buffer was released")
+
+
+RELEASED = Allocation(0, deque())
+RELEASED.guard = _refuse_released
+
+
+def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
+    def apply(first: Any, second: Any, out: "Buffer | None" = None) -> Any:
+        for operand in (first, second):
+            if not (isinstance(operand, Buffer | np.ndarray) or hostdata.is_number(operand)):
+                return NotImplemented
+        return registry.builtins[name](first, second, out=out)
+
+    return (
+        apply,
+        lambda self, other: apply(other, self),
+        lambda self, other: apply(self, other, self),
+    )
+
+
+class Buffer:
+    """An array on a device. Make one with `wgrt.array`, `wgrt.zeros` or `wgrt.from_bytes`.
+
+    Its memory returns to the pool once no handle and no queued command needs it.
+    """
+
+    __slots__ = ("__weakref__", "_allocation", "_device", "_layout")
+    # Makes NumPy leave `array + buffer` to the buffer.
+    __array_ufunc__ = None
+
+    def __init__(self, device: Device, allocation: Allocation, layout: Layout) -> None:
+        self._device = device
+        self._allocation = allocation
+        self._layout = layout
+
+    @property
+    def shape(self) -> Shape:
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._layout.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._layout.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self._layout.dtype.itemsize
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    def read(self) -> Command[Array]:
+        """A command that gives the contents, after all earlier writes, as a new array."""
+        return self._read("read")
+
+    def numpy(self) -> Array:
+        """`read`, blocking."""
+        return self._read("read").result()
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError("reading a buffer makes a copy; for a view, use its map()")
+        return np.asarray(self.numpy(), dtype)
+
+    def write(self, data: Any) -> Command[None]:
+        """Queues new contents of the same shape. `data` is copied now, and is never narrowed."""
+        if isinstance(data, Buffer):
+            return registry.builtins["_write"]._submit(None, (self, data), None, {})
+        values = hostdata.for_writing(data, self.shape, self.dtype)
+        tracer, channel = context.current.get().tracer, current_channel(self._device)
+        _, _, offset, extent = self._layout
+        if tracer is not None:
+            return tracer.write(self, values)
+        if channel._capture is not None:
+            plan = write_plan(self._device._target, extent, offset, self.nbytes, values.tobytes())
+            return channel._run("write", plan, (self._allocation,), None)
+        return channel._upload(self._allocation, offset, values)
+
+    def fill(self, value: float) -> Command[None]:
+        """Queues setting every element to `value`."""
+        return registry.builtins["_fill"]._submit(None, (self, value), None, {})
+
+    def copy(self) -> "Buffer":
+        return self._kernel("copy")
+
+    def astype(self, dtype: npt.DTypeLike) -> "Buffer":
+        """A new buffer. Floats truncate and saturate to integers, and integers wrap."""
+        return self._kernel("cast", dtype=as_dtype(dtype))
+
+    def to(self, device: Device) -> "Buffer":
+        """A new buffer on `device`. The data goes through the host, and nothing blocks."""
+        if not isinstance(device, Device):
+            raise ArgumentError(f"to: expected a wgrt.Device, not {device!r}")
+        if device is self._device:
+            return self.copy()
+        check_allocation(device._target, self.nbytes)
+        channel = current_channel(device)
+        channel._refuse_if_recording("to")
+        read = self._read("to")._job
+        allocation = Allocation(self.nbytes, device._dead)
+        channel._upload(allocation, 0, read.value, gate=read)
+        return Buffer(device, allocation, Layout(self.shape, self.dtype, 0, self.nbytes))
+
+    def reshape(self, *shape: Any) -> "Buffer":
+        """A view of the same memory. One length may be -1."""
+        return self._view(reshaped(self.shape, shape[0] if len(shape) == 1 else shape), self.dtype)
+
+    def view(self, dtype: npt.DTypeLike) -> "Buffer":
+        """The same bytes as another dtype. The last axis changes length to fit."""
+        new, shape = as_dtype(dtype), self.shape
+        if new.itemsize != self.dtype.itemsize:
+            if not shape or shape[-1] * self.dtype.itemsize % new.itemsize:
+                raise ShapeError(f"view: the last axis of {self!r} does not divide into {new}")
+            shape = as_shape((*shape[:-1], shape[-1] * self.dtype.itemsize // new.itemsize))
+        return self._view(shape, new)
+
+    def __getitem__(self, index: Any) -> "Buffer":
+        """An integer or a slice of step 1 on the first axis is a view; other slices are copies."""
+        view = self._indexed(index)
+        return self._kernel("_slice", index=index) if view is None else view
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        view = self._indexed(index)
+        if view is None:
+            raise ArgumentError(f"only a view can be assigned to, and [{index!r}] makes a copy")
+        view.fill(value) if hostdata.is_number(value) else view.write(value)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-d buffer has no length")
+        return self.shape[0]
+
+    def map(self, mode: str = "r") -> Mapped:
+        """A context manager, plain or async, that gives a NumPy view of the contents.
+
+        It is zero-copy where the adapter shares memory with the host. Inside the block the buffer
+        cannot be submitted. After it the view is safe to touch, with unspecified contents.
+        """
+        return Mapped(self, mode)
+
+    def release(self) -> None:
+        """Drops this handle now. Queued commands and other views keep the memory that they need."""
+        self._allocation = RELEASED
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("sub")
+    __mul__, __rmul__, __imul__ = _operators("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("div")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+
+    def __neg__(self) -> "Buffer":
+        return self._kernel("neg")
+
+    def __abs__(self) -> "Buffer":
+        return self._kernel("abs")
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a buffer has no truth value; read it, or test it with `is None`")
+
+    def _compare(self, other: object) -> NoReturn:
+        raise TypeError("buffers cannot be compared; read them first, or use `is`")
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        state = ", released" if self._allocation is RELEASED else ""
+        place = self._device.adapter.name
+        return f"<wgrt.Buffer {dtype_name(self.dtype)} {self.shape} on {place}{state}>"
+
+    def __copy__(self) -> "Buffer":
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> "Buffer":
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a buffer cannot be pickled; send its .numpy() instead")
+
+    def _kernel(self, name: str, **params: Any) -> "Buffer":
+        result: Buffer = registry.builtins[name](self, **params)
+        return result
+
+    def _read(self, name: str) -> Command[Array]:
+        channel, offset = current_channel(self._device), self._layout.offset
+        result = np.empty(self.shape, self.dtype)
+        plan = download_plan(Region(0, offset, offset + result.nbytes))
+        job = Job(name, channel._lane, plan, (self._allocation,), Extras(data=as_bytes(result)))
+        job.value = result
+        return Command(channel._scheduler, channel._run_for_host(job, exempt=True))
+
+    def _view(self, shape: Shape, dtype: DType, skip: int = 0) -> "Buffer":
+        if self._allocation is RELEASED:
+            _refuse_released("view")
+        _, _, offset, extent = self._layout
+        return Buffer(self._device, self._allocation, Layout(shape, dtype, offset + skip, extent))
+
+    def _indexed(self, index: Any) -> "Buffer | None":
+        """The view that `index` stands for, or None if it needs a copy."""
+        if isinstance(index, tuple) and len(index) == 1:
+            (index,) = index
+        if index is Ellipsis:
+            return self._view(self.shape, self.dtype)
+        if not self.shape or not isinstance(index, slice | int | np.integer) or type(index) is bool:
+            return None
+        length, rest = self.shape[0], self.shape[1:]
+        row = math.prod(rest) * self.dtype.itemsize
+        if isinstance(index, slice):
+            rows = range(length)[index]
+            is_view = rows.step == 1
+            return self._view((len(rows), *rest), self.dtype, rows.start * row) if is_view else None
+        if not -length <= index < length:
+            raise IndexError(f"index {index} is out of range for shape {self.shape}")
+        return self._view(rest, self.dtype, operator.index(index) % length * row)

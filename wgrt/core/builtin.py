@@ -1,0 +1,121 @@
+"""How a built-in kernel is defined: a signature with a docstring, and a planner."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias
+
+from wgrt.core import arguments, hostdata, registry
+from wgrt.core.buffer import Buffer
+from wgrt.core.channel import Channel
+from wgrt.core.kernel import Kernel
+from wgrt.core.work import Results, delivered
+from wgrt.errors import ArgumentError, Error, named
+from wgrt.planning.builder import Builder
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Array
+from wgrt.wgsl import loader
+
+Signature = ParamSpec("Signature")
+Input: TypeAlias = Buffer | Array
+# An input that may also be a number.
+Operand: TypeAlias = Buffer | Array | float
+# Takes a builder and every argument by name, with tensors for buffers, and returns the result.
+Planner: TypeAlias = Callable[..., Results]
+
+
+class Builtin(Kernel, Generic[Signature]):
+    def __init__(
+        self,
+        declaration: Callable[Signature, Any],
+        planner: Planner,
+        shaders: Sequence[str],
+        inputs: int,
+        convert: Callable[[Any], Any] | None,
+    ) -> None:
+        self._plans = {}
+        functools.update_wrapper(self, declaration)
+        self.__signature__ = inspect.signature(declaration)
+        parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]
+        self.name = declaration.__name__.removeprefix("_")
+        self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
+        self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
+        self._planner, self._shaders, self._convert = planner, shaders, convert
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Buffer: ...  # type: ignore[override]
+
+    @property
+    def source(self) -> str:  # type: ignore[override]
+        return loader.load(*self._shaders)
+
+    def __reduce__(self) -> Any:
+        return registry.lookup, (self.name,)
+
+    def _on_device(
+        self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
+    ) -> tuple[Sequence[Any], dict[str, Any]]:
+        if self._convert is not None:
+            inputs = tuple(map(self._convert, inputs))
+            params = {name: self._convert(value) for name, value in params.items()}
+        return super()._on_device(channel, inputs, params)
+
+    def _plan(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> Results:
+        try:
+            values = self._by_name(inputs, params)
+            since, builder.label = builder.mark(), self.name
+            return delivered(builder, since, self._planner(builder, **values), out)
+        except Error as error:
+            raise named(self.name, error) from None
+
+    def _by_name(self, inputs: Sequence[Any], params: dict[str, Any]) -> dict[str, Any]:
+        try:
+            bound = self.__signature__.bind(*inputs, **params)
+        except TypeError as error:
+            takes = ", ".join((*self.inputs, *self.params))
+            raise ArgumentError(f"{error}; it takes {takes}") from None
+        bound.apply_defaults()
+        values = {name: value for name, value in bound.arguments.items() if name != "out"}
+        for name, value in values.items():
+            parameter = self.__signature__.parameters[name]
+            has_tensor = next(arguments.found(value, Tensor), None) is not None
+            if name not in self.inputs:
+                if has_tensor:
+                    raise ArgumentError(f"{name} must be a plain value, not a buffer or an array")
+            elif parameter.annotation in (Input, Operand, Input | None, Operand | None):
+                is_number = hostdata.is_number(value) and parameter.annotation in (
+                    Operand,
+                    Operand | None,
+                )
+                if not (isinstance(value, Tensor) or is_number or value is parameter.default):
+                    raise ArgumentError(
+                        f"{name} must be a buffer or a NumPy array, not {type(value).__name__}; "
+                        "wgrt.array() converts other data"
+                    )
+        return values
+
+
+def builtin(
+    planner: Planner,
+    *shaders: str,
+    inputs: int = 1,
+    aliases: Sequence[str] = (),
+    convert: Callable[[Any], Any] | None = None,
+) -> Callable[[Callable[Signature, Any]], Builtin[Signature]]:
+    """Makes a kernel of a declaration, whose first `inputs` parameters are buffers.
+
+    Those annotated `Input` or `Operand` are checked here; the planner checks all others.
+    `convert` is applied to each argument first, to turn objects such as a `Lut` into tables.
+    """
+
+    def define(declaration: Callable[Signature, Any]) -> Builtin[Signature]:
+        kernel = Builtin(declaration, planner, shaders, inputs, convert)
+        for name in (declaration.__name__, *aliases):
+            registry.builtins[name] = kernel
+        return kernel
+
+    return define

@@ -1,0 +1,99 @@
+"""Jobs that call the host: `Stream.call` and `Stream.call_raw`."""
+
+import contextvars
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from wgrt.core import arguments
+from wgrt.core.buffer import Buffer
+from wgrt.core.channel import Channel
+from wgrt.core.work import mixed_devices
+from wgrt.errors import ArgumentError
+from wgrt.plan import Download, Plan, Region
+from wgrt.planning.lowering import download_plan
+from wgrt.scheduler import waiting
+from wgrt.scheduler.job import Extras, Job
+from wgrt.scheduler.scheduler import host_job
+from wgrt.spec import U8, round_up
+
+
+def _name_of(method: str, channel: Channel, fn: Any, buffers: Sequence[Buffer]) -> str:
+    if not callable(fn) or inspect.iscoroutinefunction(fn):
+        raise ArgumentError(f"{method}: expected a plain function, not {fn!r}")
+    for buffer in buffers:
+        if buffer.device is not channel._device:
+            raise mixed_devices(method, channel._device, buffer.device)
+    return f"{method}({getattr(fn, '__name__', type(fn).__name__)})"
+
+
+def _region(slot: int, buffer: Buffer) -> Region:
+    return Region(slot, buffer._layout.offset, buffer._layout.offset + buffer.nbytes)
+
+
+def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> Job:
+    buffers: list[Buffer] = list(arguments.found(args, Buffer))
+    name = _name_of("call", channel, fn, buffers)
+    starts = np.cumsum([0, *(round_up(buffer.nbytes, 64) for buffer in buffers)]).tolist()
+    data = np.empty(starts[-1], U8)
+    arrays = (
+        data[start : start + buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
+        for start, buffer in zip(starts, buffers, strict=False)
+    )
+    # Only what holds a buffer is rebuilt: a list that the function appends to stays that list.
+    values = [
+        arguments.mapped(arg, Buffer, lambda _: next(arrays))
+        if next(arguments.found(arg, Buffer), None) is not None
+        else arg
+        for arg in args
+    ]
+    regions = [_region(slot, buffer) for slot, buffer in enumerate(buffers)]
+    steps = tuple(
+        Download(step.source, start + step.offset)
+        for start, region in zip(starts, regions, strict=False)
+        for step in download_plan(region).steps
+        if isinstance(step, Download)
+    )
+    callers, driver = contextvars.copy_context(), channel._device._driver
+
+    def run(job: Job) -> None:
+        host_job.set(job)
+        try:
+            value = fn(*values)
+        except Exception as error:
+            driver.finish_host(job, None, error)
+        except BaseException as error:
+            wrapped = RuntimeError(f"{name} raised {error!r}")
+            driver.finish_host(job, None, wrapped.with_traceback(error.__traceback__))
+        else:
+            driver.finish_host(job, value, None)
+
+    def start(job: Job) -> None:
+        waiting.on_worker(lambda: callers.run(run, job))
+
+    allocations = [buffer._allocation for buffer in buffers]
+    extras = Extras(data=data, action=start, holds_lane=True)
+    return Job(name, channel._lane, Plan(steps, tuple(regions)), allocations, extras)
+
+
+def raw_job(channel: Channel, fn: Callable[..., Any], buffers: Sequence[Buffer]) -> Job:
+    if not all(isinstance(buffer, Buffer) for buffer in buffers):
+        raise ArgumentError("call_raw: the arguments after the function must be buffers")
+    name = _name_of("call_raw", channel, fn, buffers)
+    if any(buffer._layout.offset for buffer in buffers):
+        raise ArgumentError("call_raw: a slice does not start its wgpu buffer; pass its .copy()")
+    gpu, sizes = channel._device._gpu, [buffer.nbytes for buffer in buffers]
+
+    def run(job: Job) -> Any:
+        storages = [each.storage for each in job.allocations if each.storage is not None]
+        token = host_job.set(job)
+        try:
+            return gpu.lend(fn, list(zip(storages, sizes, strict=True)))
+        finally:
+            host_job.reset(token)
+
+    regions = tuple(_region(slot, buffer) for slot, buffer in enumerate(buffers))
+    allocations = [buffer._allocation for buffer in buffers]
+    return Job(name, channel._lane, Plan((), regions, regions), allocations, Extras(action=run))

@@ -1,0 +1,88 @@
+"""Turns what callers pass into arrays and scalars that a device can take."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from wgrt.errors import ArgumentError, DTypeError, ShapeError
+from wgrt.spec import F32, F64, Array, DType, as_dtype, as_shape, dtype_name
+
+
+def _is_python_data(data: Any) -> bool:
+    """Whether it is made of Python numbers, which have no dtype of their own."""
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return isinstance(data, int | float | list | tuple | range) and not isinstance(data, np.generic)
+
+
+def view_of(data: Any) -> Array:
+    """`data` as an array, without a copy where that can be done."""
+    if isinstance(data, np.ma.MaskedArray):
+        raise ArgumentError("a masked array's mask would be lost; pass its .filled(value)")
+    if getattr(data, "mode", None) in ("P", "PA") and hasattr(data, "convert"):
+        raise ArgumentError("a palette image holds indexes, not colours; pass its .convert('RGBA')")
+    try:
+        if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
+            return np.from_dlpack(data)
+        values = np.asarray(memoryview(data) if isinstance(data, bytes) else data)
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
+        raise ArgumentError(f"{type(data).__name__} cannot be read as an array: {error}") from None
+    if values.dtype.kind not in "biufc":
+        raise DTypeError(f"{type(data).__name__} holds {values.dtype}, and not numbers")
+    return values
+
+
+def dtype_for(data: Any, values: Array, dtype: npt.DTypeLike | None) -> DType:
+    if dtype is not None:
+        return as_dtype(dtype)
+    return F32 if values.dtype == F64 and _is_python_data(data) else as_dtype(values.dtype)
+
+
+def copied(data: Any, values: Array, dtype: DType) -> Array:
+    """A contiguous copy of `values`, the view of `data`, as `dtype`."""
+    as_shape(values.shape)
+    if values.dtype.kind == "c":
+        raise DTypeError(f"{values.dtype} cannot become {dtype_name(dtype)}; pass its .real")
+    if values.dtype == dtype:
+        return np.array(values, order="C")
+    with np.errstate(invalid="ignore", over="ignore"):
+        result = np.array(values, dtype, order="C")
+    if dtype.kind != "f" and _is_python_data(data) and not np.array_equal(result, np.trunc(values)):
+        raise ArgumentError(f"the values are out of range for {dtype_name(dtype)}")
+    return result
+
+
+def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
+    """A copy of `data` for an existing buffer. It is never narrowed."""
+    values = view_of(data)
+    if values.shape != shape:
+        raise ShapeError(f"write: the data has shape {values.shape}, and the buffer {shape}")
+    is_weak = _is_python_data(data) and (dtype.kind == "f" or values.dtype.kind != "f")
+    if not (is_weak or np.can_cast(values.dtype, dtype) or values.size == 0):
+        raise DTypeError(
+            f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
+        )
+    return copied(data, values, dtype)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real | np.bool_)
+
+
+def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
+    """`value` in `dtype`, which must be able to hold it if it is an integer type."""
+    if not is_number(value):
+        raise ArgumentError(f"{name} must be a number, not {value!r}")
+    if dtype.kind != "f":
+        limits = np.iinfo(dtype)
+        exact = value.item() if isinstance(value, np.generic) else value
+        if not limits.min <= exact <= limits.max or exact != int(exact):
+            raise ArgumentError(f"{name} {value} does not fit {dtype_name(dtype)}")
+    try:
+        with np.errstate(over="ignore"):
+            result: np.generic = dtype.type(value)
+    except OverflowError:
+        raise ArgumentError(f"{name} is too large for {dtype_name(dtype)}") from None
+    return result

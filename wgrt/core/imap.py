@@ -1,0 +1,168 @@
+"""`imap`: a stream of frames through a kernel or a pipeline, a few at a time."""
+
+import asyncio
+import contextlib
+import contextvars
+import threading
+from collections import deque
+from collections.abc import AsyncIterable, Iterable
+from typing import Any, NamedTuple, Self
+
+import trio
+
+from wgrt.core import adapters, registry
+from wgrt.core.work import Work
+from wgrt.errors import ArgumentError
+from wgrt.scheduler import waiting
+from wgrt.scheduler.command import Command
+from wgrt.scheduler.job import Job, Lane
+
+# How long leaving the block waits for a sync source to come back, so that it can then be closed.
+_SOURCE_SECONDS = 1.0
+
+
+def _signal() -> Job:
+    """A job in no queue is a one-shot event that any loop or thread can wait for."""
+    return Job("imap", Lane(0, 0))
+
+
+class _Frame(NamedTuple):
+    command: Command[Any]
+    taken: Job
+    following: Job
+
+
+class Frames:
+    """The async context manager, and the async iterator, of `imap`."""
+
+    def __init__(self, work: Work, source: Any, ahead: int, params: dict[str, Any]) -> None:
+        self._work, self._source, self._ahead, self._params = work, source, ahead, params
+        # A chain of signals, each with a frame as its value. It ends in an exception.
+        self._next = self._last = _signal()
+        self._untaken: deque[_Frame] = deque()
+        self._lock = threading.Lock()
+        self._state = "new"
+        self._stack = contextlib.AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        if self._state != "new":
+            raise RuntimeError("imap: its block can be entered only once")
+        self._state = "open"
+        if not isinstance(self._source, AsyncIterable):
+            callers = contextvars.copy_context()
+            fed, feed = adapters.promise("imap", lambda: callers.run(self._feed_from_thread))
+            waiting.on_worker(feed)
+            self._stack.push_async_callback(_wait_briefly, fed)
+        elif trio.lowlevel.in_trio_task():
+            nursery = await self._stack.enter_async_context(trio.open_nursery())
+            nursery.start_soon(self._feed_from_task)
+            self._stack.callback(nursery.cancel_scope.cancel)
+        else:
+            task = asyncio.create_task(self._feed_from_task())
+            self._stack.push_async_callback(asyncio.wait, [task])
+            self._stack.callback(task.cancel)
+        return self
+
+    async def __aexit__(self, *exception: Any) -> None:
+        with self._lock:
+            self._state = "closed"
+            frames = list(self._untaken)
+        for frame in frames:
+            frame.command.cancel()
+        waiting.finish(frame.taken for frame in frames)
+        self._end(StopAsyncIteration())
+        # The nursery is not shown the block's exception, which it would wrap in a group.
+        await self._stack.aclose()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        if self._state != "open":
+            raise RuntimeError("imap: iterate inside `async with wgrt.imap(...) as results`")
+        signal = self._next
+        await waiting.wait(signal)
+        frame = signal.value
+        if not isinstance(frame, _Frame):
+            signal.value = StopAsyncIteration()
+            raise frame
+        # A cancelled wait leaves the frame for the next call.
+        await waiting.wait(frame.command._job)
+        self._next = frame.following
+        waiting.finish([frame.taken])
+        return frame.command.result()
+
+    def _turn(self) -> Job | None:
+        """What to wait for before pulling another item, if anything."""
+        with self._lock:
+            while self._untaken and self._untaken[0].taken.done:
+                self._untaken.popleft()
+            return self._untaken[0].taken if len(self._untaken) >= self._ahead else None
+
+    def _submit(self, item: Any) -> None:
+        if self._state != "open":
+            return
+        inputs = item if isinstance(item, tuple) else (item,)
+        frame = _Frame(self._work._submit(None, inputs, None, self._params), _signal(), _signal())
+        with self._lock:
+            if self._state != "open":
+                frame.command.cancel()
+                return
+            self._untaken.append(frame)
+            signal, self._last = self._last, frame.following
+            signal.value = frame
+        waiting.finish([signal])
+
+    def _end(self, error: BaseException) -> None:
+        with self._lock:
+            self._last.value = self._last.value or error
+        waiting.finish([self._last])
+
+    def _feed_from_thread(self) -> None:
+        try:
+            for item in self._source:
+                self._submit(item)
+                if (turn := self._turn()) is not None:
+                    waiting.block(turn, None)
+                if self._state != "open":
+                    return
+            self._end(StopAsyncIteration())
+        except BaseException as error:
+            self._end(error)
+
+    async def _feed_from_task(self) -> None:
+        try:
+            async for item in self._source:
+                self._submit(item)
+                if (turn := self._turn()) is not None:
+                    await waiting.wait(turn)
+                if self._state != "open":
+                    return
+            self._end(StopAsyncIteration())
+        except Exception as error:
+            self._end(error)
+
+
+async def _wait_briefly(job: Job) -> None:
+    if not job.done:
+        waited, wait = adapters.promise("imap", lambda: waiting.block(job, _SOURCE_SECONDS))
+        waiting.on_worker(wait)
+        await waiting.wait(waited)
+
+
+def imap(
+    work: Work | str, source: Iterable[Any] | AsyncIterable[Any], ahead: int = 4, **params: Any
+) -> Frames:
+    """Runs each item of `source` through `work`, and yields the outputs in order as they finish.
+
+    Use it as `async with wgrt.imap(...) as results`. At most `ahead` items are in flight. A tuple
+    is unpacked into inputs, a sync source is pulled on a thread, and an error is raised at its
+    item's turn. Leaving the block cancels the rest.
+    """
+    if not isinstance(source, Iterable | AsyncIterable):
+        raise ArgumentError(f"imap: the source must be iterable, not {type(source).__name__}")
+    if not isinstance(ahead, int) or ahead < 1:
+        raise ArgumentError(f"imap: ahead must be an integer from 1, not {ahead!r}")
+    if "out" in params:
+        raise ArgumentError("imap: frames overlap in time, so they cannot share an out")
+    return Frames(work if isinstance(work, Work) else registry.lookup(work), source, ahead, params)

@@ -1,0 +1,102 @@
+"""`Buffer.map`: a NumPy view of a buffer, for the length of a block."""
+
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from wgrt.core.channel import current_channel
+from wgrt.errors import ArgumentError, BufferMappedError
+from wgrt.gpu.adapter import MAPPABLE
+from wgrt.plan import Plan, Region
+from wgrt.scheduler.command import Command
+from wgrt.scheduler.job import Allocation, Extras, Job
+from wgrt.spec import Array
+
+if TYPE_CHECKING:
+    from wgrt.core.buffer import Buffer
+
+
+def _refuse(name: str) -> NoReturn:
+    raise BufferMappedError(f"{name}: the buffer is mapped; use it after its `map` block")
+
+
+class _Pinned:
+    """The base of a zero-copy view. Holding the allocation keeps its storage out of the pool."""
+
+    def __init__(self, allocation: Allocation, interface: dict[str, Any]) -> None:
+        self._allocation = allocation
+        self.__array_interface__ = interface
+
+
+class Mapped:
+    def __init__(self, buffer: "Buffer", mode: str) -> None:
+        if mode not in ("r", "w", "rw"):
+            raise ArgumentError(f"map: the mode is 'r', 'w' or 'rw', not {mode!r}")
+        self._buffer = buffer
+        self._is_writable = mode != "r"
+        self._is_shared = MAPPABLE in buffer.device.features and buffer.size > 0
+        self._allocation: Allocation | None = None
+        self._staged: Array | None = None
+
+    def __enter__(self) -> Array:
+        command = self._begin()
+        try:
+            return self._opened(command.result())
+        except BaseException:
+            self._end()
+            raise
+
+    async def __aenter__(self) -> Array:
+        command = self._begin()
+        try:
+            return self._opened(await command)
+        except BaseException:
+            self._end()
+            raise
+
+    def __exit__(self, *exception: Any) -> None:
+        self._end()
+
+    async def __aexit__(self, *exception: Any) -> None:
+        self._end()
+
+    def _begin(self) -> Command[Array]:
+        allocation = self._buffer._allocation
+        command = self._share(allocation) if self._is_shared else self._buffer._read("map")
+        allocation.guard, self._allocation = _refuse, allocation
+        return command
+
+    def _share(self, allocation: Allocation) -> Command[Array]:
+        device, (shape, dtype, offset, _) = self._buffer.device, self._buffer._layout
+        gpu, is_read_only = device._gpu, not self._is_writable
+
+        def share(job: Job) -> Array:
+            assert allocation.storage is not None
+            allocation.storage = gpu.share(allocation.storage)
+            data = (allocation.storage.address + offset, is_read_only)
+            interface = {"version": 3, "shape": shape, "typestr": dtype.str, "data": data}
+            return np.asarray(_Pinned(allocation, interface))
+
+        # Claimed as a write, so that earlier readers finish before the host can change it.
+        regions = (Region(0, offset, offset + self._buffer.nbytes),)
+        plan, extras = Plan(reads=regions, writes=regions), Extras(action=share, spoils=False)
+        channel = current_channel(device)
+        job = channel._run_for_host(Job("map", channel._lane, plan, (allocation,), extras), True)
+        return Command(channel._scheduler, job)
+
+    def _opened(self, view: Array) -> Array:
+        if not self._is_writable:
+            view.flags.writeable = False
+        elif not self._is_shared:
+            self._staged = view
+        return view
+
+    def _end(self) -> None:
+        allocation, staged = self._allocation, self._staged
+        self._allocation = self._staged = None
+        assert allocation is not None
+        allocation.guard = None
+        device = self._buffer.device
+        if staged is not None and not device.closed:
+            offset = self._buffer._layout.offset
+            device._service_stream._upload(allocation, offset, staged.copy(), exempt=True)

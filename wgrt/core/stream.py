@@ -1,0 +1,210 @@
+"""`Stream`: an ordered queue of commands, with a priority and an error scope."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+from wgrt.core import context, host, registry
+from wgrt.core.buffer import Buffer
+from wgrt.core.capture import Capture, CaptureStatus
+from wgrt.core.channel import Channel
+from wgrt.core.device import Device
+from wgrt.core.device import device as current_device
+from wgrt.core.pipeline import Pipeline
+from wgrt.core.recorded import Recorded
+from wgrt.core.work import Out, Work
+from wgrt.errors import ArgumentError, CaptureError, FailureGroup
+from wgrt.scheduler import waiting
+from wgrt.scheduler.command import Barrier, Command
+from wgrt.scheduler.job import Extras, Job
+
+Result = TypeVar("Result")
+
+
+class Stream(Channel):
+    """Commands of one stream start in order. Those of a higher `priority` go before other streams'.
+
+    Results never depend on streams: they are those of running everything in submission order.
+    As a context manager, plain or async, a stream is current inside the block. Leaving the block
+    waits for it and raises its unseen failures; cancellation or Ctrl-C withdraws its work instead.
+    """
+
+    def __init__(self, priority: int = 0, device: Device | None = None) -> None:
+        if not isinstance(priority, int):
+            raise ArgumentError(f"a stream's priority is an integer, not {priority!r}")
+        if not isinstance(device, Device | None):
+            raise ArgumentError(f"a stream's device is a wgrt.Device, not {device!r}")
+        super().__init__(device or current_device(), priority)
+
+    @property
+    def id(self) -> int:
+        return self._lane.id
+
+    @property
+    def priority(self) -> int:
+        return self._lane.priority
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def idle(self) -> bool:
+        """Whether every command so far has finished."""
+        lane = self._lane
+        waiting.hand_over_gil()
+        if lane.finished >= lane.last:
+            return True
+        # Cancelled commands stay queued for a while.
+        return all(job.done for job in lane.jobs.copy()) and lane.finished >= lane.issued
+
+    @property
+    def capture_status(self) -> CaptureStatus:
+        return "none" if self._capture is None else self._capture.status
+
+    def submit(
+        self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any
+    ) -> Command[Any]:
+        """`wgrt.submit`, on this stream."""
+        work = work if isinstance(work, Work) else registry.lookup(work)
+        return work._submit(self, inputs, out, params)
+
+    def synchronize(self) -> Command[None]:
+        """Completes after this stream's earlier work.
+
+        Each time, it raises the oldest failure of that work that has not been raised before.
+        """
+        return Barrier(self._scheduler, self._run_for_host(Job("synchronize", self._lane), True))
+
+    def cancel(self) -> int:
+        """Withdraws every command that has not started, and returns how many there were."""
+        return self._scheduler.cancel(self._lane.jobs.copy())
+
+    def record(self) -> Command[None]:
+        """An event: a command that completes after this stream's earlier work."""
+        if self._capture is not None:
+            return self._capture.marker("record")
+        return Command(self._scheduler, self._run_for_host(Job("record", self._lane), True))
+
+    def wait_for(self, command: Command[Any]) -> None:
+        """Holds this stream's later work until `command` has ended, however it ends."""
+        if not isinstance(command, Command):
+            raise ArgumentError(f"wait_for: expected a wgrt.Command, not {command!r}")
+        if isinstance(command, Recorded):
+            capture = command.recorder
+            if not (isinstance(capture, Capture) and capture.is_active):
+                raise CaptureError("wait_for: that command was recorded, and never runs")
+            # Recorded steps run in submission order, so joining the capture is all it takes.
+            capture.include(self)
+        elif not command._job.done:
+            job = command._job
+            is_on_gpu = command._scheduler is self._scheduler and job.extras is None and job.number
+            extras = Extras(after=job) if is_on_gpu else Extras(gate=job)
+            self._run_for_host(Job("wait_for", self._lane, extras=extras))
+
+    def fork(self, priority: int | None = None) -> "Stream":
+        """A new stream that starts after this one's work so far, and joins its capture."""
+        branch = Stream(self.priority if priority is None else priority, self._device)
+        branch.wait_for(self.record())
+        return branch
+
+    def join(self, branch: "Stream") -> None:
+        """Holds this stream's later work until `branch`'s work so far has ended."""
+        if not isinstance(branch, Stream):
+            raise ArgumentError(f"join: expected a wgrt.Stream, not {branch!r}")
+        self.wait_for(branch.record())
+
+    def call(self, fn: Callable[..., Result], /, *args: Any) -> Command[Result]:
+        """Runs `fn(*args)` on a worker thread, between this stream's earlier and later work.
+
+        Buffers among `args` arrive as arrays that were read at that point. If `fn` waits for work
+        that is behind it, it gets `DeadlockError`.
+        """
+        return Command(self._scheduler, self._run_for_host(host.call_job(self, fn, args)))
+
+    def call_raw(self, fn: Callable[..., Result], /, *buffers: Buffer) -> Command[Result]:
+        """Runs `fn(wgpu_device, *wgpu_buffers)` on the driver thread, with the GPU idle.
+
+        The buffers count as read and written, and are valid only during the call. All other work
+        on the device waits for it.
+        """
+        return Command(self._scheduler, self._run_for_host(host.raw_job(self, fn, buffers)))
+
+    @contextmanager
+    def capture(self, into: Pipeline | None = None) -> Iterator[Pipeline]:
+        """Records this stream's submissions into a pipeline, instead of running them."""
+        if into is not None and not (isinstance(into, Pipeline) and into._is_fixed):
+            raise ArgumentError(f"capture: into must be a wgrt.Pipeline(), not {into!r}")
+        if context.current.get().tracer is not None:
+            raise CaptureError("capture cannot be used in a traced pipeline")
+        pipeline = Pipeline() if into is None else into
+        capture = Capture(self, pipeline)
+        try:
+            with context.changed(captures=(*context.current.get().captures, capture)):
+                yield pipeline
+        except BaseException:
+            capture.end(keep=False)
+            raise
+        capture.end(keep=True)
+
+    @contextmanager
+    def use(self) -> Iterator[Self]:
+        """Makes this the current stream, and its device the current one, in this task or thread."""
+        context.enter(self._device, self)
+        try:
+            yield self
+        finally:
+            context.leave()
+
+    def __enter__(self) -> Self:
+        context.enter(self._device, self)
+        return self
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        with self._leaving(error) as drained:
+            if drained is not None:
+                drained.result()
+
+    async def __aexit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        with self._leaving(error) as drained:
+            if drained is not None:
+                await drained
+
+    def __repr__(self) -> str:
+        return f"<wgrt.Stream {self.id}, priority {self.priority}>"
+
+    @contextmanager
+    def _leaving(self, error: BaseException | None) -> Iterator[Command[None] | None]:
+        """Gives the command to wait for, if any, and afterwards raises the unseen failures."""
+        context.leave()
+        if self._capture is not None or (error is not None and self._device.closed):
+            yield None
+            return
+        if error is not None and not isinstance(error, Exception):
+            self.cancel()
+            yield None
+            return
+        try:
+            yield self.record()
+        except BaseException:
+            self.cancel()
+            raise
+        failures = list(self._lane.unseen.copy())
+        if error is not None:
+            # The block's own exception matters more.
+            for failure in failures:
+                failure.log()
+        elif len(failures) == 1:
+            failures[0].throw(self._lane)
+        elif failures:
+            errors: list[Any] = [failure.take(self._lane) for failure in failures]
+            raise FailureGroup(f"{len(errors)} commands of stream {self.id} failed", errors)
+
+
+def current_stream() -> Stream:
+    """The stream that this task or thread submits to on the current device."""
+    device = current_device()
+    return context.current.get().streams.get(device) or device.default_stream

@@ -1,0 +1,36 @@
+"""The functions that act on the current stream."""
+
+from typing import Any
+
+from wgrt.core import registry
+from wgrt.core.stream import current_stream
+from wgrt.core.work import Out, Work
+from wgrt.scheduler.command import Command, Ticket
+from wgrt.scheduler.job import Job
+
+
+def submit(work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Command[Any]:
+    """Checks the arguments, queues a kernel or a pipeline, and returns without waiting.
+
+    Inputs are buffers, NumPy arrays (copied now) or, for arithmetic, scalars. `out` may be or
+    overlap an input, which is then read as it was before. The work runs on its inputs' device.
+    """
+    if not isinstance(work, Work):
+        work = registry.lookup(work)
+    return work._submit(None, inputs, out, params)
+
+
+def synchronize() -> Command[None]:
+    """Completes after the current stream's earlier work.
+
+    Each time, it raises the oldest failure of that work that has not been raised before.
+    """
+    return current_stream().synchronize()
+
+
+def ready() -> Command[None]:
+    """Completes when the current device's queue has room. Waiters are let in by turns."""
+    stream = current_stream()
+    ticket = Job("ready", stream._lane)
+    stream._scheduler.enter(ticket)
+    return Ticket(stream._scheduler, ticket)

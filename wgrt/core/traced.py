@@ -1,0 +1,140 @@
+"""`@wgrt.pipeline`: a function that is traced once per shapes, dtypes and parameters."""
+
+import functools
+import inspect
+import sys
+import types
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Self, overload
+
+from wgrt.core import arguments, context, graph
+from wgrt.core.buffer import Buffer
+from wgrt.core.channel import Channel
+from wgrt.core.device import device
+from wgrt.core.pipeline import Pipeline
+from wgrt.core.tracer import Tracer
+from wgrt.core.work import Out, Prepared, Results, Work, delivered
+from wgrt.errors import ArgumentError, Error, named
+from wgrt.plan import Plan
+from wgrt.planning import fusion
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import label_of
+from wgrt.planning.tensor import Tensor
+from wgrt.scheduler.job import Allocation
+
+
+class TracedPipeline(Pipeline):
+    """Called or submitted like a kernel. Each run is one command, with outputs of its own.
+
+    Buffers that the function closes over are live. Every other value is frozen when it is traced.
+    """
+
+    _is_fixed = False
+    _max_plans = 64
+
+    def __init__(self, function: Callable[..., Any], fuse: bool) -> None:
+        if not callable(function) or inspect.iscoroutinefunction(function):
+            raise ArgumentError(f"pipeline: expected a plain function, not {function!r}")
+        super().__init__()
+        functools.update_wrapper(self, function, updated=())
+        self.name = getattr(function, "__name__", "pipeline")
+        self._function, self._fuse = function, fuse
+        # One item, in a list that is shared with the copies that `__get__` makes.
+        self._latest_steps: list[tuple[graph.Step, ...]] = [()]
+        self._plans_by_instance: dict[int, dict[Any, Prepared]] = {}
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        if instance is None or inspect.ismethod(self._function):
+            return self
+        bound = object.__new__(type(self))
+        bound.__dict__.update(self.__dict__)
+        bound._function = bound.__wrapped__ = types.MethodType(self._function, instance)  # type: ignore[attr-defined]
+        # Each instance has its own traces, which go when it does.
+        if id(instance) not in self._plans_by_instance:
+            try:
+                weakref.finalize(instance, self._plans_by_instance.pop, id(instance), None)
+            except TypeError:
+                raise ArgumentError(
+                    f"{self.name}: its class needs '__weakref__' in __slots__"
+                ) from None
+            self._plans_by_instance[id(instance)] = {}
+        bound._plans = self._plans_by_instance[id(instance)]
+        return bound
+
+    def add(self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Any:
+        raise ArgumentError(f"{self.name}: a traced pipeline gets its steps from its function")
+
+    @property
+    def steps(self) -> tuple[graph.Step, ...]:
+        """The steps of the latest trace, after fusion."""
+        return self._latest_steps[0]
+
+    def release(self) -> None:
+        """Drops the traces, and all that they keep alive. The next call traces again."""
+        self._plans.clear()
+
+    def __repr__(self) -> str:
+        return f"<wgrt.Pipeline {self.name}>"
+
+    def __reduce__(self) -> Any:
+        function: Any = self._function
+        if inspect.ismethod(function):
+            declared = getattr(type(function.__self__), self.name, None)
+            if isinstance(declared, TracedPipeline):
+                return getattr, (function.__self__, self.name)
+        # Under the decorator, the function's own name leads here and not to the function.
+        found: Any = sys.modules.get(getattr(function, "__module__", ""))
+        for part in getattr(function, "__qualname__", "").split("."):
+            found = getattr(found, part, None)
+        if found is self and function.__module__ != "__main__":
+            return function.__qualname__
+        return TracedPipeline, (function, self._fuse)
+
+    def _bind(
+        self, channel: Channel, inputs: Sequence[Any], out: Out, params: dict[str, Any]
+    ) -> tuple[Plan, Sequence[Allocation], Any]:
+        return Work._bind(self, channel, inputs, out, params)
+
+    def _plan(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> Results:
+        since, tracer = builder.mark(), Tracer(builder, device())
+        inputs, params = arguments.mapped((inputs, params), Tensor, tracer.buffer)
+        try:
+            inspect.signature(self._function).bind(*inputs, **params)
+        except TypeError as error:
+            raise ArgumentError(f"{self.name}: {error}") from None
+        with context.changed(tracer=tracer):
+            returned = self._function(*inputs, **params)
+        buffers = returned if isinstance(returned, tuple | list) else [returned]
+        if returned is not None and not all(isinstance(each, Buffer) for each in buffers):
+            raise ArgumentError(
+                f"{self.name}: a pipeline returns a buffer, a tuple of them or None, "
+                f"not {returned!r}"
+            )
+        tensors = tuple(tracer.tensor(each, self.name) for each in buffers if each is not None)
+        results = tensors if buffers is returned else tensors[0] if tensors else None
+        tracer.finish(since[0])
+        if self._fuse:
+            visible = {*range(since[1]), *builder.outside.values(), *(t.slot for t in tensors)}
+            builder.operations[since[0] :] = fusion.fused(builder, since[0], visible)
+        self._latest_steps[0] = graph.steps_of(
+            (label_of(step), [t.slot for t in step.reads], [t.slot for t in step.writes])
+            for step in builder.operations[since[0] :]
+        )
+        try:
+            return delivered(builder, since, results, out)
+        except Error as error:
+            raise named(self.name, error) from None
+
+
+@overload
+def pipeline(function: Callable[..., Any], /, *, fuse: bool = True) -> TracedPipeline: ...
+@overload
+def pipeline(*, fuse: bool = True) -> Callable[[Callable[..., Any]], TracedPipeline]: ...
+def pipeline(function: Callable[..., Any] | None = None, /, *, fuse: bool = True) -> Any:
+    """Makes a pipeline of a function that calls kernels. `fuse=False` keeps its steps apart."""
+    if function is None:
+        return functools.partial(TracedPipeline, fuse=fuse)
+    return TracedPipeline(function, fuse)

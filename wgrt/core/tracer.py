@@ -1,0 +1,102 @@
+"""Runs a function on stand-in buffers, and collects what it submits as operations."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from wgrt.core import arguments
+from wgrt.core.buffer import Buffer, Layout
+from wgrt.core.device import Device
+from wgrt.core.pipeline import check_length
+from wgrt.core.recorded import Recorded
+from wgrt.core.work import Out, Work, mixed_devices
+from wgrt.errors import CaptureError
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Move, Write, Zero
+from wgrt.planning.tensor import Tensor
+from wgrt.scheduler.job import Allocation
+from wgrt.spec import Array, Spec
+
+
+def _refuse(name: str) -> NoReturn:
+    raise CaptureError(
+        f"{name}: this buffer is a stand-in from inside a traced pipeline, and has no contents; "
+        "return it from the pipeline instead"
+    )
+
+
+class _StandIn(Allocation):
+    __slots__ = ("builder", "slot")
+
+    def __init__(self, builder: Builder, slot: int) -> None:
+        super().__init__(builder.slot_sizes[slot], deque())
+        self.builder, self.slot, self.guard = builder, slot, _refuse
+
+
+class Tracer:
+    def __init__(self, builder: Builder, device: Device) -> None:
+        self._builder = builder
+        self.device = device
+        self._calls = 0
+        # The buffers that the function made from arrays, by the slots that stand for them.
+        self._initial: dict[Tensor, Buffer] = {}
+
+    def buffer(self, tensor: Tensor) -> Buffer:
+        stand_in = _StandIn(self._builder, tensor.slot)
+        layout = Layout(tensor.shape, tensor.dtype, tensor.offset, stand_in.nbytes)
+        return Buffer(self.device, stand_in, layout)
+
+    def tensor(self, buffer: Buffer, name: str) -> Tensor:
+        allocation, builder = buffer._allocation, self._builder
+        if isinstance(allocation, _StandIn) and allocation.builder is builder:
+            return arguments.as_tensor(buffer, allocation.slot)
+        if buffer.device is not self.device:
+            raise mixed_devices(name, self.device, buffer.device)
+        if allocation.guard is not None:
+            allocation.guard(name)
+        if allocation not in builder.outside:
+            builder.outside[allocation] = builder.slot(allocation.nbytes)
+        return arguments.as_tensor(buffer, builder.outside[allocation])
+
+    def call(self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any]) -> Recorded:
+        self._calls += 1
+        check_length(self._calls)
+        if out is not None and not isinstance(out, Buffer):
+            work._outs(out)
+        inputs, params = work._on_device(self.device._service_stream, inputs, params)
+        call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
+        results = work._plan(self._builder, *call)
+        return self._recorded(work.name, arguments.mapped(results, Tensor, self.buffer))
+
+    def write(self, buffer: Buffer, values: Array) -> Recorded:
+        self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
+        return self._recorded("write", None)
+
+    def zeros(self, spec: Spec) -> Buffer:
+        tensor = self._builder.new(spec.shape, spec.dtype)
+        self._builder.add(Zero(tensor))
+        return self.buffer(tensor)
+
+    def initialised(self, contents: Buffer) -> Buffer:
+        """A buffer that has `contents` at the start of every run."""
+        tensor = self._builder.new(contents.shape, contents.dtype)
+        self._initial[tensor] = contents
+        return self.buffer(tensor)
+
+    def finish(self, first: int) -> None:
+        """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""
+        builder = self._builder
+        written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
+        for tensor, contents in self._initial.items():
+            if tensor.slot in written:
+                builder.operations.insert(first, Move(self.tensor(contents, "array"), tensor))
+            else:
+                builder.outside[contents._allocation] = tensor.slot
+
+    def invalidate(self, problem: str) -> CaptureError:
+        return CaptureError(
+            f"{problem}, but the steps of a traced pipeline run only after it returns"
+        )
+
+    def _recorded(self, name: str, output: Any) -> Recorded:
+        return Recorded(self.device._scheduler, name, output, self)

@@ -1,0 +1,65 @@
+"""The tuning cache: which variants won, per adapter and driver. It is disposable."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import wgrt.wgsl
+from wgrt.gpu.adapter import Adapter
+from wgrt.planning.target import Chooser
+
+
+def _folder() -> Path:
+    if os.environ.get("WGRT_CACHE_DIR"):
+        return Path(os.environ["WGRT_CACHE_DIR"])
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "wgrt"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Caches/wgrt"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wgrt"
+
+
+def path(adapter: Adapter) -> Path:
+    return _folder() / f"tuning-{hashlib.sha256(str(adapter).encode()).hexdigest()[:16]}.json"
+
+
+@cache
+def _shaders_checksum() -> str:
+    """Timings of other shaders than today's are stale."""
+    files = sorted(Path(wgrt.wgsl.__file__).parent.rglob("*.wgsl"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def load(adapter: Adapter) -> dict[str, str]:
+    """From "family bucket" to variant. A cache that is missing, stale or corrupt is empty."""
+    try:
+        stored = json.loads(path(adapter).read_bytes())
+        if stored["shaders"] == _shaders_checksum():
+            return {key: name for key, name in stored["winners"].items() if isinstance(name, str)}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
+        pass
+    return {}
+
+
+def save(adapter: Adapter, winners: Mapping[str, str]) -> Path | None:
+    """Returns where they were stored, or None if that could not be done."""
+    stored = {"adapter": str(adapter), "shaders": _shaders_checksum(), "winners": dict(winners)}
+    with contextlib.suppress(OSError, RuntimeError):
+        file = path(adapter)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            draft = Path(folder, file.name)
+            draft.write_text(json.dumps(stored, indent=1), encoding="utf-8")
+            return draft.replace(file)
+    return None
+
+
+def chooser(adapter: Adapter, winners: Mapping[str, str] | None = None) -> Chooser:
+    known = load(adapter) if winners is None else winners
+    return lambda family, bucket, variants: known.get(f"{family} {bucket}")
