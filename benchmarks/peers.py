@@ -1,0 +1,257 @@
+"""Other libraries that run the tensor workloads. None of them is a dependency of wgrt.
+
+    pip install onnx onnxruntime onnxruntime-ep-webgpu tinygrad dawn-python
+
+A peer's `prepare(operation, arrays)` puts the inputs on its device, and returns a `Prepared`.
+"""
+
+import importlib.util
+import os
+import platform
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+EPSILON = 1e-5
+
+
+class Prepared(NamedTuple):
+    # Returns once the work has finished, and leaves the result on the device.
+    run: Callable[[], object]
+    read: Callable[[], np.ndarray]
+
+
+def keeping(compute, to_numpy):
+    """Holds the latest result, and frees it before the next run as a user's loop would."""
+    latest = []
+
+    def run():
+        latest.clear()
+        latest.append(compute())
+
+    return Prepared(run, lambda: to_numpy(latest[0]))
+
+
+class NumPy:
+    name = "NumPy"
+    is_webgpu = False
+
+    def prepare(self, operation, arrays):
+        function = {
+            "add": np.add,
+            "sum": np.sum,
+            "matmul": np.matmul,
+            "softmax": self._softmax,
+            "layer_norm": self._layer_norm,
+            "transpose": lambda x: np.ascontiguousarray(x.T),
+            "conv2d": self._conv2d,
+            "chain": lambda a, b: np.maximum((a + b) * a - b, 0) * 0.5,
+        }[operation]
+        return keeping(lambda: function(*arrays), np.asarray)
+
+    @staticmethod
+    def _softmax(x):
+        powers = np.exp(x - x.max(-1, keepdims=True))
+        return powers / powers.sum(-1, keepdims=True)
+
+    @staticmethod
+    def _layer_norm(x, weight, bias):
+        centred = x - x.mean(-1, keepdims=True)
+        deviation = np.sqrt(np.square(centred).mean(-1, keepdims=True) + EPSILON)
+        return centred / deviation * weight + bias
+
+    @staticmethod
+    def _conv2d(x, w):
+        groups, halo = x.shape[1] // w.shape[1], w.shape[-1] // 2
+        padded = np.pad(x, [(0, 0), (0, 0), (halo, halo), (halo, halo)])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, w.shape[2:], (2, 3))
+        columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(len(x), groups, w[0].size, -1)
+        return (w.reshape(groups, -1, w[0].size) @ columns).reshape(len(x), -1, *x.shape[2:])
+
+
+class OnnxRuntime:
+    name = "ONNX Runtime"
+    is_webgpu = True
+
+    def __init__(self):
+        os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnx
+        import onnxruntime
+        import onnxruntime_ep_webgpu as plugin
+
+        self._onnx, self._runtime = onnx, onnxruntime
+        onnxruntime.set_default_logger_severity(4)
+        onnxruntime.register_execution_provider_library("webgpu", plugin.get_library_path())
+        devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == plugin.get_ep_name()]
+        if not devices:
+            raise RuntimeError("it found no WebGPU adapter")
+        self._device = devices[0]
+        # Its only way to wait is to read back something that is queued behind.
+        self._tiny = np.zeros(1, np.float32)
+        self._fence = self._session([self._node("Neg", ["x0"])], [self._tiny])
+
+    def prepare(self, operation, arrays):
+        session = self._session(self._nodes(operation, arrays), arrays)
+        binding = session.io_binding()
+        resident = [self._upload(array) for array in arrays]
+        for index, (_, value) in enumerate(resident):
+            binding.bind_ortvalue_input(f"x{index}", value)
+        binding.bind_output("y", "webgpu")
+
+        def run(keep_alive=resident):
+            session.run_with_iobinding(binding)
+            self._fence.run(None, {"x0": self._tiny})
+
+        return Prepared(run, lambda: binding.copy_outputs_to_cpu()[0])
+
+    def _upload(self, array):
+        session = self._session([self._node("Neg", ["x0"])], [array])
+        binding = session.io_binding()
+        binding.bind_cpu_input("x0", -array)
+        binding.bind_output("y", "webgpu")
+        session.run_with_iobinding(binding)
+        return (session, binding), binding.get_outputs()[0]
+
+    def _node(self, kind, inputs, output="y", **attributes):
+        return self._onnx.helper.make_node(kind, inputs, [output], **attributes)
+
+    def _nodes(self, operation, arrays):
+        node, inputs = self._node, [f"x{index}" for index in range(len(arrays))]
+        if operation == "chain":
+            return [
+                node("Add", inputs, "sum"),
+                node("Mul", ["sum", "x0"], "product"),
+                node("Sub", ["product", "x1"], "difference"),
+                node("Relu", ["difference"], "positive"),
+                node("Constant", [], "half", value_float=0.5),
+                node("Mul", ["positive", "half"]),
+            ]
+        if operation == "conv2d":
+            x, w = arrays
+            return [
+                node("Conv", inputs, pads=[w.shape[-1] // 2] * 4, group=x.shape[1] // w.shape[1])
+            ]
+        kind, attributes = {
+            "add": ("Add", {}),
+            "sum": ("ReduceSum", {"keepdims": 0}),
+            "matmul": ("MatMul", {}),
+            "softmax": ("Softmax", {}),
+            "layer_norm": ("LayerNormalization", {"epsilon": EPSILON}),
+            "transpose": ("Transpose", {}),
+        }[operation]
+        return [node(kind, inputs, **attributes)]
+
+    def _session(self, nodes, arrays):
+        helper, f32 = self._onnx.helper, self._onnx.TensorProto.FLOAT
+        inputs = [
+            helper.make_tensor_value_info(f"x{n}", f32, a.shape) for n, a in enumerate(arrays)
+        ]
+        output = helper.make_tensor_value_info("y", f32, None)
+        graph = helper.make_graph(nodes, "workload", inputs, [output])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=10)
+        options = self._runtime.SessionOptions()
+        options.add_provider_for_devices([self._device], {})
+        # Otherwise it quietly runs on the CPU.
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        return self._runtime.InferenceSession(model.SerializeToString(), options)
+
+
+class Tinygrad:
+    name = "tinygrad"
+    is_webgpu = True
+
+    def __init__(self):
+        dawn = importlib.util.find_spec("pydawn")
+        if dawn is None:
+            raise ModuleNotFoundError("No module named 'pydawn'")
+        folder = Path(dawn.submodule_search_locations[0], "lib")
+        os.environ["DEV"] = "WEBGPU"
+        if sys.platform == "linux":
+            os.environ.setdefault("WEBGPU_BACKEND", "WGPUBackendType_Vulkan")
+            os.environ.setdefault(
+                "WEBGPU_PATH", str(next(folder.glob(f"*{platform.machine()}.so")))
+            )
+        import tinygrad
+
+        self._tinygrad = tinygrad
+        self._device = tinygrad.Device["WEBGPU"]
+
+    def prepare(self, operation, arrays):
+        function = {
+            "add": lambda a, b: a + b,
+            "sum": lambda x: x.sum(),
+            "matmul": lambda a, b: a @ b,
+            "softmax": lambda x: x.softmax(-1),
+            "layer_norm": lambda x, weight, bias: x.layernorm(eps=EPSILON) * weight + bias,
+            "transpose": lambda x: x.T.contiguous(),
+            "conv2d": lambda x, w: x.conv2d(
+                w, padding=w.shape[-1] // 2, groups=x.shape[1] // w.shape[1]
+            ),
+            "chain": lambda a, b: ((a + b) * a - b).relu() * 0.5,
+        }[operation]
+        tensors = [self._tinygrad.Tensor(array).realize() for array in arrays]
+        jitted = self._tinygrad.TinyJit(lambda *inputs: function(*inputs).realize())
+
+        def compute():
+            result = jitted(*tensors)
+            self._device.synchronize()
+            return result
+
+        return keeping(compute, lambda result: result.numpy())
+
+
+class TorchCuda:
+    name = "PyTorch CUDA"
+    is_webgpu = False
+
+    def __init__(self):
+        import torch
+
+        if not torch.cuda.is_available():
+            raise RuntimeError("it found no CUDA device")
+        # TF32 would drop 13 bits of every input.
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+        self._torch = torch
+
+    def prepare(self, operation, arrays):
+        torch, functional = self._torch, self._torch.nn.functional
+        function = {
+            "add": torch.add,
+            "sum": torch.sum,
+            "matmul": torch.matmul,
+            "softmax": lambda x: x.softmax(-1),
+            "layer_norm": lambda x, w, bias: functional.layer_norm(x, w.shape, w, bias, EPSILON),
+            "transpose": lambda x: x.T.contiguous(),
+            "conv2d": lambda x, w: functional.conv2d(
+                x, w, padding="same", groups=x.shape[1] // w.shape[1]
+            ),
+            "chain": lambda a, b: ((a + b) * a - b).relu() * 0.5,
+        }[operation]
+        tensors = [torch.from_numpy(array).cuda() for array in arrays]
+
+        def compute():
+            result = function(*tensors)
+            torch.cuda.synchronize()
+            return result
+
+        return keeping(compute, lambda result: result.cpu().numpy())
+
+
+def available():
+    """The peers that can run here. Each of the others is reported in a line."""
+    peers = []
+    for kind in (OnnxRuntime, Tinygrad, TorchCuda, NumPy):
+        try:
+            peers.append(kind())
+        except Exception as error:  # Each library refuses a driver with errors of its own.
+            report_left_out(kind.name, error)
+    return peers
+
+
+def report_left_out(what, error):
+    reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+    print(f"{what} is left out: {reason}", flush=True)

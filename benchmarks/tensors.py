@@ -1,0 +1,246 @@
+"""Times the tensor kernels beside other WebGPU libraries and native code, on resident f32 data.
+
+    python benchmarks/tensors.py [NAME ...]
+
+Each NAME keeps the workloads whose title has it; "peers" and "shapes" keep a whole table. A full
+first table is also drawn, in out/tensors.png.
+"""
+
+import math
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+# OpenBLAS's threads would otherwise spin on, in the time of whichever contender is next.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# These pin OpenBLAS to slower kernels.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+import harness
+import numpy as np
+import peers
+
+import wgrt
+from wgrt import ops
+
+CHART = Path("out/tensors.png")
+
+
+class Workload(NamedTuple):
+    title: str
+    operation: str
+    shapes: list[tuple[int, ...]]
+
+    def arrays(self):
+        generator = np.random.default_rng(0)
+        return [generator.random(shape, np.float32) - 0.25 for shape in self.shapes]
+
+    def flops(self, result):
+        a, b = self.shapes
+        return 2 * result.size * (a[-1] if self.operation == "matmul" else math.prod(b[1:]))
+
+    def rate(self, result, seconds):
+        if self.operation in ("matmul", "conv2d"):
+            return f"{self.flops(result) / seconds / 1e9:.1f} GFLOP/s"
+        return self.traffic(result, seconds)
+
+    def traffic(self, result, seconds):
+        """Counts each input and the result once."""
+        return f"{(4 * sum(map(math.prod, self.shapes)) + result.nbytes) / seconds / 1e9:.1f} GB/s"
+
+
+def shaped(operation, *shapes):
+    sizes = " by ".join("x".join(map(str, shape)) for shape in shapes)
+    return Workload(f"{operation} {sizes}", operation, list(shapes))
+
+
+ADD = Workload("add 16M", "add", [(2**24,)] * 2)
+CHAIN = Workload("5-op chain 16M", "chain", ADD.shapes)
+MATMUL = Workload("matmul 1024³", "matmul", [(1024, 1024)] * 2)
+CONV2D = Workload("conv2d 64x56x56, 3x3", "conv2d", [(1, 64, 56, 56), (64, 64, 3, 3)])
+BESIDE_PEERS = [
+    ADD,
+    Workload("sum 16M", "sum", [(2**24,)]),
+    MATMUL,
+    shaped("softmax", (4096, 1024)),
+    Workload("layer_norm 4096x1024", "layer_norm", [(4096, 1024), (1024,), (1024,)]),
+    shaped("transpose", (4096, 4096)),
+    CONV2D,
+    CHAIN,
+]
+# Each is timed in turn with the round workload of its operation.
+SHAPES = [
+    shaped("matmul", (1000, 1023), (1023, 997)),
+    shaped("matmul", (10240, 1024), (1024, 1024)),
+    shaped("matmul", (2208, 2208), (2208, 2208)),
+    shaped("matmul", (1024, 384), (384, 1536)),
+    shaped("matmul", (8, 12, 128, 32), (8, 12, 32, 128)),
+    shaped("matmul", (8, 12, 128, 128), (8, 12, 128, 32)),
+    shaped("matmul", (4096, 4096), (4096,)),
+    shaped("matmul", (4096,), (4096, 4096)),
+    shaped("matmul", (4096, 1024), (1024, 8)),
+    shaped("matmul", (8, 1024), (1024, 4096)),
+    shaped("matmul", (1000000, 3), (3, 3)),
+    shaped("matmul", (100000, 4, 4), (100000, 4, 4)),
+    shaped("matmul", (32, 200000), (200000, 32)),
+    shaped("conv2d", (1, 61, 55, 57), (67, 61, 3, 3)),
+    shaped("conv2d", (10, 64, 56, 56), (64, 64, 3, 3)),
+    shaped("conv2d", (1, 512, 7, 7), (512, 512, 3, 3)),
+    shaped("conv2d", (1, 3, 224, 224), (64, 3, 7, 7)),
+    shaped("conv2d", (1, 256, 56, 56), (64, 256, 1, 1)),
+    shaped("conv2d", (1, 128, 112, 112), (128, 1, 3, 3)),
+]
+
+
+@wgrt.pipeline
+def chain(a, b):
+    return ops.relu((a + b) * a - b) * 0.5
+
+
+class Wgrt:
+    name = "wgrt"
+    is_webgpu = False
+
+    def prepare(self, operation, arrays):
+        work = {"sum": "reduce_sum", "chain": chain}.get(operation, operation)
+        buffers, params = [wgrt.array(array) for array in arrays], {}
+        if operation == "conv2d":
+            params = {"padding": "same", "groups": arrays[0].shape[1] // arrays[1].shape[1]}
+        wgrt.synchronize().result()
+        return peers.keeping(lambda: wgrt.submit(work, *buffers, **params).result(), np.asarray)
+
+
+def race(workload, others):
+    """Each library's (median, first) seconds, and the result that all of them agree on."""
+    arrays = workload.arrays()
+    prepared = {"wgrt": Wgrt().prepare(workload.operation, arrays)}
+    first = {"wgrt": harness.seconds(prepared["wgrt"].run)}
+    for peer in others:
+        try:
+            contender = peer.prepare(workload.operation, arrays)
+            first[peer.name] = harness.seconds(contender.run)
+            prepared[peer.name] = contender
+        except Exception as error:  # Each library refuses a workload with errors of its own.
+            peers.report_left_out(f"{peer.name}'s {workload.title}", error)
+    times = harness.race({name: each.run for name, each in prepared.items()}, rounds=7)
+    expected = prepared["NumPy"].read()
+    for name, each in prepared.items():
+        check(name, each.read(), expected)
+    return {name: (times[name][0], first[name]) for name in prepared}, expected
+
+
+def check(name, result, expected):
+    allowed = 1e-4 * np.abs(expected).max()
+    assert result.shape == expected.shape, f"{name} gave shape {result.shape}"
+    assert np.abs(result - expected).max() <= allowed, f"{name} disagrees with NumPy"
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1e3:.{1 if seconds < 0.1 else 0}f}"
+
+
+def beside_peers(workloads):
+    others = peers.available()
+    names = ["wgrt", *(peer.name for peer in others)]
+    rows, first_rows, medians = [], [], {}
+    for workload in workloads:
+        times, result = race(workload, others)
+        medians[workload.title] = {name: median for name, (median, _) in times.items()}
+        own = times["wgrt"][0]
+        webgpu = [times[peer.name][0] for peer in others if peer.is_webgpu and peer.name in times]
+        median, first = (
+            [milliseconds(times[name][which]) if name in times else "-" for name in names]
+            for which in (0, 1)
+        )
+        ratios = [min(webgpu, default=None), times["NumPy"][0]]
+        ratios = [f"{seconds / own:.2f}x" if seconds else "-" for seconds in ratios]
+        rows.append([workload.title, *median, workload.rate(result, own), *ratios])
+        first_rows.append([workload.title, *first])
+    header = ["ms", *names, "wgrt's rate", "vs faster WebGPU peer", "vs NumPy"]
+    harness.print_table("Tensor kernels (median of 7 interleaved runs)", header, rows)
+    harness.print_table("First runs, with compiling", ["ms", *names], first_rows)
+    if CHAIN in workloads:
+        chain_beside_add()
+    if workloads == BESIDE_PEERS:
+        draw(medians, names)
+
+
+def chain_beside_add():
+    arrays = CHAIN.arrays()
+    runs = {name: Wgrt().prepare(name, arrays).run for name in ("add", "chain")}
+    times = harness.race(runs)
+    before = wgrt.device().stats().dispatches
+    runs["chain"]()
+    dispatches = wgrt.device().stats().dispatches - before
+    ratio = times["chain"][0] / times["add"][0]
+    print(f"\nThe 5-op chain takes {ratio:.2f}x the time of one add. Dispatches: {dispatches}.")
+
+
+def other_shapes(workloads):
+    rows = []
+    for workload in workloads:
+        arrays = workload.arrays()
+        usual = MATMUL if workload.operation == "matmul" else CONV2D
+        prepared = {
+            "wgrt": Wgrt().prepare(workload.operation, arrays),
+            "NumPy": peers.NumPy().prepare(workload.operation, arrays),
+            "usual": Wgrt().prepare(usual.operation, usual.arrays()),
+        }
+        times = harness.race({name: each.run for name, each in prepared.items()}, rounds=5)
+        own, native, round_size = (median for median, _ in times.values())
+        result = prepared["wgrt"].read()
+        check("wgrt", result, prepared["NumPy"].read())
+        work = workload.flops(result) / usual.flops(prepared["usual"].read())
+        rates = [workload.rate(result, own), workload.traffic(result, own)]
+        relative = [f"{work:.2f}x", f"{own / round_size:.2f}x", f"{work * round_size / own:.0%}"]
+        rows.append([workload.title, milliseconds(own), milliseconds(native), *rates, *relative])
+    title = f"Other shapes (work, time and rate are relative to {MATMUL.title} or {CONV2D.title})"
+    header = ["", "wgrt ms", "NumPy ms", "arithmetic", "memory", "work", "time", "rate"]
+    harness.print_table(title, header, rows)
+
+
+def draw(medians, names):
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        peers.report_left_out("The chart", error)
+        return
+    colours = ["#1f6fd0", *("#8d99a6" for _ in names[1:])]
+    figure = Figure(figsize=(13, 5), layout="constrained")
+    figure.suptitle(f"Median time in ms (shorter is better) on {wgrt.device().adapter}")
+    panels = figure.subplots(2, 4, sharey=True).flat
+    for panel, (title, times) in zip(panels, medians.items(), strict=True):
+        bars = panel.barh(names, [times.get(name, 0) * 1e3 for name in names], color=colours)
+        labels = [milliseconds(times[name]) if name in times else "not run" for name in names]
+        panel.bar_label(bars, labels, padding=3)
+        panel.set(title=title, xticks=[], xmargin=0.2, ylim=(len(names) - 0.4, -0.6))
+        panel.spines[["top", "right", "bottom"]].set_visible(False)
+    CHART.parent.mkdir(exist_ok=True)
+    figure.savefig(CHART, dpi=110)
+    print(f"\nSaved {CHART}.")
+
+
+def main(wanted):
+    tables = {"peers": (beside_peers, BESIDE_PEERS), "shapes": (other_shapes, SHAPES)}
+    selected = [
+        (
+            run,
+            [
+                w
+                for w in workloads
+                if not wanted or table in wanted or any(n in w.title for n in wanted)
+            ],
+        )
+        for table, (run, workloads) in tables.items()
+    ]
+    if not any(workloads for _, workloads in selected):
+        sys.exit(f"No workload matches {' or '.join(wanted)}.")
+    for run, workloads in selected:
+        if workloads:
+            run(workloads)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
