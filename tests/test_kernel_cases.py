@@ -4,7 +4,7 @@ import pytest
 from support import check_case
 
 import wgrt
-from wgrt.checks import CASES
+from wgrt.checks.table import CASES
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

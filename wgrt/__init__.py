@@ -8,6 +8,7 @@ from wgrt.core.device import Device, device, open
 from wgrt.core.imap import imap
 from wgrt.core.kernel import Kernel, register
 from wgrt.core.pipeline import Pipeline
+from wgrt.core.profiling import profile
 from wgrt.core.registry import clear_registry, kernels, lookup, unregister
 from wgrt.core.stream import Stream, current_stream
 from wgrt.core.submit import ready, submit, synchronize
@@ -37,6 +38,7 @@ from wgrt.lut import Lut
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Status
 from wgrt.spec import Spec
+from wgrt.tuning import tune
 
 __version__ = "0.1.0"
 
@@ -82,10 +84,12 @@ __all__ = [
     "open",
     "ops",
     "pipeline",
+    "profile",
     "ready",
     "register",
     "submit",
     "synchronize",
+    "tune",
     "unregister",
     "zeros",
 ]

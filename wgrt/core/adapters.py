@@ -13,7 +13,7 @@ from typing import TypeVar
 from wgrt.errors import DeviceLostError
 from wgrt.gpu.adapter import Adapter
 from wgrt.scheduler import waiting
-from wgrt.scheduler.job import Failure, Job, Lane
+from wgrt.scheduler.promise import Promise
 from wgrt.scheduler.thread import DriverThread
 
 Result = TypeVar("Result")
@@ -26,20 +26,6 @@ FORKED = (
 thread = DriverThread("wgrt set-up", ends_when_empty=False)
 _lock = threading.Lock()
 _started_in: int | None = None
-
-
-def promise(name: str, function: Callable[[], object]) -> tuple[Job, Callable[[], None]]:
-    """A job in no queue, and what to call to finish it with the outcome of `function`."""
-    job = Job(name, Lane(0, 0))
-
-    def run() -> None:
-        try:
-            job.value = function()
-        except BaseException as error:
-            job.failure = Failure(error, None)
-        waiting.finish([job])
-
-    return job, run
 
 
 def check_not_forked() -> None:
@@ -57,13 +43,10 @@ def call(function: Callable[[], Result]) -> Result:
         if _started_in is None:
             _started_in = os.getpid()
             thread.start()
-    job, run = promise("open", function)
-    thread.post(run)
-    waiting.block(job, None)
-    if job.failure is not None:
-        job.failure.throw(None)
-    result: Result = job.value
-    return result
+    promise = Promise(function)
+    thread.post(promise.run)
+    waiting.block(promise.job, None)
+    return promise.outcome()
 
 
 @functools.cache

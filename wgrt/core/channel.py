@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from wgrt.core import context
 from wgrt.core.device import Device
-from wgrt.errors import CaptureError
+from wgrt.errors import CaptureError, Error
 from wgrt.gpu.backend import Observer
 from wgrt.plan import Plan
 from wgrt.planning.builder import Builder
@@ -15,6 +15,7 @@ from wgrt.planning.lowering import lower
 from wgrt.planning.operations import Write
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
+from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job, Lane
 from wgrt.spec import U8, Array
@@ -64,9 +65,15 @@ class Channel:
         for allocation in job.allocations:
             if allocation.guard is not None:
                 allocation.guard(job.name)
-        if watchers:
-            job.observer = _watch(job)
-        self._scheduler.submit(job, exempt)
+        if not watchers:
+            return self._scheduler.submit(job, exempt)
+        job.observer = _watch(job)
+        try:
+            self._scheduler.submit(job, exempt)
+        except Error as error:
+            # A profile waits for every job that it was shown.
+            waiting.fail(job, error)
+            raise
 
     def _upload(
         self,

@@ -23,6 +23,7 @@ from wgrt.planning.target import Target
 from wgrt.scheduler import waiting
 from wgrt.scheduler.driver import Driver
 from wgrt.scheduler.job import Allocation
+from wgrt.scheduler.promise import off_loop
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.scheduler.thread import DriverThread
 
@@ -202,13 +203,7 @@ async def open(
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if baseline:
         options["baseline"] = True
-    job, run = adapters.promise("open", lambda: _open_default(options))
-    waiting.on_worker(run)
-    await waiting.wait(job)
-    if job.failure is not None:
-        job.failure.throw(None)
-    opened: Device = job.value
-    return opened
+    return await off_loop(lambda: _open_default(options))
 
 
 @atexit.register

@@ -10,20 +10,16 @@ from typing import Any, NamedTuple, Self
 
 import trio
 
-from wgrt.core import adapters, registry
+from wgrt.core import registry
 from wgrt.core.work import Work
 from wgrt.errors import ArgumentError
 from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command
-from wgrt.scheduler.job import Job, Lane
+from wgrt.scheduler.job import Job
+from wgrt.scheduler.promise import Promise, off_loop, signal
 
 # How long leaving the block waits for a sync source to come back, so that it can then be closed.
 _SOURCE_SECONDS = 1.0
-
-
-def _signal() -> Job:
-    """A job in no queue is a one-shot event that any loop or thread can wait for."""
-    return Job("imap", Lane(0, 0))
 
 
 class _Frame(NamedTuple):
@@ -38,7 +34,7 @@ class Frames:
     def __init__(self, work: Work, source: Any, ahead: int, params: dict[str, Any]) -> None:
         self._work, self._source, self._ahead, self._params = work, source, ahead, params
         # A chain of signals, each with a frame as its value. It ends in an exception.
-        self._next = self._last = _signal()
+        self._next = self._last = signal()
         self._untaken: deque[_Frame] = deque()
         self._lock = threading.Lock()
         self._state = "new"
@@ -50,9 +46,9 @@ class Frames:
         self._state = "open"
         if not isinstance(self._source, AsyncIterable):
             callers = contextvars.copy_context()
-            fed, feed = adapters.promise("imap", lambda: callers.run(self._feed_from_thread))
-            waiting.on_worker(feed)
-            self._stack.push_async_callback(_wait_briefly, fed)
+            feeding = Promise(lambda: callers.run(self._feed_from_thread))
+            waiting.on_worker(feeding.run)
+            self._stack.push_async_callback(_wait_briefly, feeding.job)
         elif trio.lowlevel.in_trio_task():
             nursery = await self._stack.enter_async_context(trio.open_nursery())
             nursery.start_soon(self._feed_from_task)
@@ -80,11 +76,11 @@ class Frames:
     async def __anext__(self) -> Any:
         if self._state != "open":
             raise RuntimeError("imap: iterate inside `async with wgrt.imap(...) as results`")
-        signal = self._next
-        await waiting.wait(signal)
-        frame = signal.value
+        arrival = self._next
+        await waiting.wait(arrival)
+        frame = arrival.value
         if not isinstance(frame, _Frame):
-            signal.value = StopAsyncIteration()
+            arrival.value = StopAsyncIteration()
             raise frame
         # A cancelled wait leaves the frame for the next call.
         await waiting.wait(frame.command._job)
@@ -103,15 +99,15 @@ class Frames:
         if self._state != "open":
             return
         inputs = item if isinstance(item, tuple) else (item,)
-        frame = _Frame(self._work._submit(None, inputs, None, self._params), _signal(), _signal())
+        frame = _Frame(self._work._submit(None, inputs, None, self._params), signal(), signal())
         with self._lock:
             if self._state != "open":
                 frame.command.cancel()
                 return
             self._untaken.append(frame)
-            signal, self._last = self._last, frame.following
-            signal.value = frame
-        waiting.finish([signal])
+            arrival, self._last = self._last, frame.following
+            arrival.value = frame
+        waiting.finish([arrival])
 
     def _end(self, error: BaseException) -> None:
         with self._lock:
@@ -145,9 +141,7 @@ class Frames:
 
 async def _wait_briefly(job: Job) -> None:
     if not job.done:
-        waited, wait = adapters.promise("imap", lambda: waiting.block(job, _SOURCE_SECONDS))
-        waiting.on_worker(wait)
-        await waiting.wait(waited)
+        await off_loop(lambda: waiting.block(job, _SOURCE_SECONDS))
 
 
 def imap(

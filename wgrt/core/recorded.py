@@ -5,7 +5,7 @@ from typing import Any, NoReturn, Self
 
 from wgrt.errors import CaptureError
 from wgrt.scheduler.command import Command
-from wgrt.scheduler.job import Job, Lane
+from wgrt.scheduler.promise import signal
 from wgrt.scheduler.scheduler import Scheduler
 
 
@@ -15,7 +15,7 @@ class Recorded(Command[Any]):
     __slots__ = ("recorder",)
 
     def __init__(self, scheduler: Scheduler, name: str, output: Any, recorder: Any) -> None:
-        super().__init__(scheduler, Job(name, Lane(0, 0)), output)
+        super().__init__(scheduler, signal(name), output)
         # Has `invalidate(reason)`, which returns the error to raise.
         self.recorder = recorder
 

@@ -37,11 +37,11 @@ def _shaders_checksum() -> str:
 
 
 def load(adapter: Adapter) -> dict[str, str]:
-    """From "family bucket" to variant. A cache that is missing, stale or corrupt is empty."""
+    """From each `key` to its variant. A cache that is missing, stale or corrupt is empty."""
     try:
         stored = json.loads(path(adapter).read_bytes())
         if stored["shaders"] == _shaders_checksum():
-            return {key: name for key, name in stored["winners"].items() if isinstance(name, str)}
+            return {each: name for each, name in stored["winners"].items() if isinstance(name, str)}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError):
         pass
     return {}
@@ -60,6 +60,10 @@ def save(adapter: Adapter, winners: Mapping[str, str]) -> Path | None:
     return None
 
 
+def key(family: str, bucket: str) -> str:
+    return f"{family} {bucket}"
+
+
 def chooser(adapter: Adapter, winners: Mapping[str, str] | None = None) -> Chooser:
     known = load(adapter) if winners is None else winners
-    return lambda family, bucket, variants: known.get(f"{family} {bucket}")
+    return lambda family, bucket, variants: known.get(key(family, bucket))

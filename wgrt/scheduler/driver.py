@@ -14,6 +14,7 @@ from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS
 from wgrt.gpu.pool import Storage
 from wgrt.scheduler import admission, waiting
 from wgrt.scheduler.job import CANCELLED, NO_PLAN, PENDING, RUNNING, Allocation, Failure, Job, Lane
+from wgrt.scheduler.promise import signal
 from wgrt.scheduler.scheduler import Scheduler
 
 MAX_BATCH_JOBS = 256
@@ -40,7 +41,7 @@ class Driver:
         self._next_trim = 0.0
         self._closes_when_idle = False
         # Finished once the device has been let go.
-        self.ended = Job("close", Lane(0, 0))
+        self.ended = signal()
 
     def step(self) -> bool:
         try:

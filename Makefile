@@ -1,0 +1,54 @@
+# Each target makes its own environment in $(VENV). See the README.
+PYTHON ?= python3
+VENV ?= .venv
+PY := $(VENV)/bin/python
+
+.PHONY: demo test lint soak bench tasks custom service embeddings video cluster driver
+
+demo: $(VENV)/.dev driver
+	$(PY) demos/filters.py $(if $(IMAGE),"$(IMAGE)")
+
+test: $(VENV)/.dev driver
+	$(PY) -m pytest -n auto $(ARGS)
+
+lint: $(VENV)/.dev
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+soak: $(VENV)/.dev driver
+	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_programs.py
+
+bench: $(VENV)/.bench driver
+	for name in $(or $(ONLY),runtime streams images tensors soft64); do \
+		$(PY) benchmarks/$$name.py || exit 1; \
+	done
+
+tasks: $(VENV)/.dev driver
+	$(PY) demos/many_tasks.py
+
+custom: $(VENV)/.dev driver
+	$(PY) demos/custom_kernels.py
+
+service: $(VENV)/.service driver
+	$(PY) demos/service.py $(ARGS)
+
+embeddings: $(VENV)/.embeddings driver
+	$(PY) demos/embeddings.py $(ARGS)
+
+video: $(VENV)/.video driver
+	$(PY) demos/video.py $(if $(CLIP),"$(CLIP)")
+
+cluster: $(VENV)/.cluster driver
+	$(PY) demos/cluster.py $(if $(IMAGE),"$(IMAGE)")
+
+driver:
+	@sh scripts/ensure-driver.sh
+
+$(PY):
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp for each extra of pyproject.toml.
+$(VENV)/.%: pyproject.toml | $(PY)
+	$(PY) -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,5 @@
+import sys
+
+from wgrt.cli import main
+
+sys.exit(main())

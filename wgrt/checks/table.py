@@ -1,0 +1,17 @@
+"""Every family's cases, and the workloads that `wgrt tune` times."""
+
+from wgrt.checks import (
+    arithmetic,
+    convolution,
+    image,
+    indexing,
+    layout,
+    linalg,
+    normalization,
+    reduction,
+)
+
+_FAMILIES = (arithmetic, convolution, image, indexing, layout, linalg, normalization, reduction)
+
+CASES = [case for family in _FAMILIES for case in family.CASES]
+WORKLOADS = [workload for family in _FAMILIES for workload in family.WORKLOADS]
