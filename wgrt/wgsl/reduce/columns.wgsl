@@ -1,0 +1,31 @@
+// One pass of a reduction down columns. The input is blocks of `block` elements, in rows of `width`
+// of which the last may be short. Each block is cut into `parts` segments of `chunk` elements, and
+// an invocation walks down LANES columns of one segment, beside its neighbours in memory.
+// The planner defines `load_columns`, which gives LANES elements.
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let output = ((workgroup.x + params.origin.x) * THREADS + thread) * LANES;
+  let segment = output / params.width;
+  if segment >= params.segments {
+    return;
+  }
+  let block = segment / params.parts;
+  let start = block * params.block + (segment - block * params.parts) * params.chunk;
+  let stop = min(start + params.chunk, (block + 1u) * params.block);
+
+  var totals: array<State, LANES>;
+  @unroll for (var lane = 0u; lane < LANES; lane++) {
+    totals[lane] = empty_state();
+  }
+  for (var at = start + output - segment * params.width; at < stop; at += params.width) {
+    let values = load_columns(at);
+    @unroll for (var lane = 0u; lane < LANES; lane++) {
+      let state = state_of(values[lane], at + lane, at + lane < stop);
+      totals[lane] = merged_states(totals[lane], state);
+    }
+  }
+  @unroll for (var lane = 0u; lane < LANES; lane++) {
+    put_state(output + lane, totals[lane]);
+  }
+}
