@@ -32,6 +32,20 @@ class Binding(NamedTuple):
     access: Literal["read", "read_write", "uniform"]
 
 
+class Listing(NamedTuple):
+    """WGSL as its author wrote it."""
+
+    file: str
+    text: str
+
+    def report(self, line: int, column: int, problem: str) -> str:
+        """`problem`, with the place that it is at. Lines and columns count from 1."""
+        text = self.text.split("\n")[line - 1].rstrip().replace("\t", " ")
+        skip = max(column - 100, 0)
+        shown = text[skip : skip + 200].encode(errors="replace").decode().replace("\0", " ")
+        return f"{self.file}:{line}:{column}: {problem}\n  {shown}\n  {'^':>{column - skip}}"
+
+
 @dataclass(frozen=True, eq=False)
 class Shader:
     """Complete WGSL. It is compiled once per device and object, so makers intern it."""
@@ -43,6 +57,8 @@ class Shader:
     overrides: tuple[tuple[str, float], ...] = ()
     # Built-in shaders have only bounded loops and valid dispatches, and skip those checks.
     trusted: bool = False
+    # What `source` was made from, line for line, if a user wrote it.
+    listing: Listing | None = None
 
 
 @dataclass(eq=False, slots=True)

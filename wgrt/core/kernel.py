@@ -1,16 +1,36 @@
 """`Kernel`: the type of built-in and custom kernels alike."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from wgrt.core import arguments, registry
 from wgrt.core.channel import Channel
-from wgrt.core.work import Work
-from wgrt.errors import ArgumentError
+from wgrt.core.custom import Extent, Outputs, Planner
+from wgrt.core.work import Results, Work
+from wgrt.errors import ArgumentError, Error, ShaderError, named
+from wgrt.plan import Listing
+from wgrt.planning.builder import Builder
+from wgrt.wgsl import tokens
+from wgrt.wgsl.reflection import reflect
 
 
 class Kernel(Work):
-    """Calling a kernel submits it and returns its output."""
+    """A WGSL compute shader. Calling a kernel submits it and returns its output.
+
+    Its `read` storage bindings are the inputs, in (group, binding) order, and its `read_write` ones
+    the outputs. Its uniforms' fields and its overrides are keyword parameters.
+
+    A buffer passed in `out=` keeps its contents, and must be passed for the bindings named in
+    `inout`. Any other output starts at zero, and is like the first input unless `outputs` gives its
+    `Spec`. At least one invocation runs for each WGSL element of the first output, with x on the
+    last axis, unless `threads` or `workgroups` gives x, (x, y) or (x, y, z), here or in a call.
+
+    Those three may be functions. They get the specs of the inputs and then of `inout`, and the
+    parameters by name. Their answers are cached.
+    """
 
     # The WGSL.
     source: str
@@ -18,6 +38,70 @@ class Kernel(Work):
     inputs: tuple[str, ...]
     # The keyword parameters, each with its default or `inspect.Parameter.empty`.
     params: Mapping[str, Any]
+    # What errors call the source.
+    _file = "<source>"
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        name: str | None = None,
+        entry_point: str | None = None,
+        outputs: Outputs = None,
+        inout: Sequence[str] = (),
+        threads: Extent = None,
+        workgroups: Extent = None,
+    ) -> None:
+        super().__init__()
+        if not isinstance(source, str):
+            raise ArgumentError(
+                f"Kernel: source is WGSL text, not {type(source).__name__}; "
+                "Kernel.from_file reads a path"
+            )
+        for option, text in (("name", name), ("entry_point", entry_point)):
+            if text is not None and not (isinstance(text, str) and text):
+                raise ArgumentError(f"Kernel: {option} must be a non-empty string, not {text!r}")
+        if not isinstance(inout, str | tuple | list):
+            raise ArgumentError(f"Kernel: inout is a tuple of names, not {inout!r}")
+        inout = (inout,) if isinstance(inout, str) else tuple(inout)
+        extent = {"threads": threads, "workgroups": workgroups}
+        self._options = dict(
+            extent, name=name, entry_point=entry_point, outputs=outputs, inout=inout
+        )
+        self.source, self.name = source, name or "Kernel"
+        try:
+            reflection = reflect(Listing(self._file, source.removeprefix("\ufeff")), entry_point)
+            self.name = name or reflection.entry.name
+            self._custom = planner = Planner(reflection, self.name, outputs, inout, extent)
+        except Error as error:
+            raise named(self.name, error) from None
+        self.inputs = tuple(resource.name for resource in planner.inputs)
+        self.params = MappingProxyType(planner.parameters.defaults)
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str], **options: Any) -> "Kernel":
+        """Reads UTF-8 WGSL, and takes the options of `Kernel`. It is named after the file."""
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentError(f"from_file: expected a path, not {type(path).__name__}")
+        tokens.check_size(os.path.getsize(path))
+        try:
+            with open(path, encoding="utf-8") as file:
+                source = file.read(tokens.MAX_SOURCE_BYTES + 1)
+        except UnicodeDecodeError as error:
+            raise ShaderError(f"{path}: WGSL is UTF-8, and this is not: {error}") from None
+        name = options.pop("name", None) or options.get("entry_point") or Path(path).stem
+        return _read_from(os.fspath(path), source, {**options, "name": name})
+
+    def __reduce__(self) -> Any:
+        return _read_from, (self._file, self.source, self._options)
+
+    def _plan(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> Results:
+        try:
+            return self._custom.plan(builder, inputs, params, out)
+        except Error as error:
+            raise named(self.name, error) from None
 
     def _on_device(
         self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
@@ -30,6 +114,13 @@ class Kernel(Work):
 
     def __repr__(self) -> str:
         return f"<wgrt.Kernel {self.name}({', '.join((*self.inputs, *self.params))})>"
+
+
+def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
+    kernel = Kernel.__new__(Kernel)
+    kernel._file = file
+    Kernel.__init__(kernel, source, **options)
+    return kernel
 
 
 def register(kernel: Kernel, name: str | None = None) -> Kernel:

@@ -1,27 +1,34 @@
 """Compiled shaders, and the bind groups that they have been run with."""
 
+import re
 import struct
 from collections import OrderedDict
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import wgpu
 
+from wgrt.errors import ShaderError
 from wgrt.gpu import native
 from wgrt.gpu.pacing import Rate
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Dispatch, Grid, Shader
+from wgrt.wgsl import diagnostics
 
 _MAX_PROGRAMS = 512
 _MAX_BOUND = 4096
+# Not the shader's doing. Lines with a bar quote its source, which may say anything.
+_DEVICE_FAULT = re.compile(r"(?im)^[^│\n]*(device (is |was |has been )?lost|not enough memory)")
 _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
 
 
 class Program:
     def __init__(self, device: Any, shader: Shader, rate: Rate) -> None:
         self.rate = rate
-        entries: list[list[Any]] = [[] for _ in range(max(b.group for b in shader.bindings) + 1)]
+        groups = max((binding.group + 1 for binding in shader.bindings), default=0)
+        entries: list[list[Any]] = [[] for _ in range(groups)]
         for group, binding, access in shader.bindings:
             buffer = {"type": _BUFFER_TYPES[access]}
             entries[group].append({"binding": binding, "visibility": "COMPUTE", "buffer": buffer})
@@ -53,6 +60,7 @@ class Programs:
         self._device_handle = native.handle(device)
         self._queue = native.handle(device.queue)
         self._programs: OrderedDict[Shader, Program] = OrderedDict()
+        self._rejected: WeakKeyDictionary[Shader, str] = WeakKeyDictionary()
         self._uniforms: dict[bytes, Any] = {}
         self.bound: dict[Any, Bound] = {}
 
@@ -63,7 +71,15 @@ class Programs:
         return program
 
     def compile(self, shader: Shader, rate: Rate) -> Program:
-        program = self._programs[shader] = Program(self._device, shader, rate)
+        if shader in self._rejected:
+            raise ShaderError(self._rejected[shader])
+        try:
+            program = self._programs[shader] = Program(self._device, shader, rate)
+        except native.GPUError as error:
+            if isinstance(error, MemoryError) or _DEVICE_FAULT.search(str(error)):
+                raise
+            self._rejected[shader] = diagnostics.explained(str(error), shader)
+            raise ShaderError(self._rejected[shader]) from None
         if len(self._programs) > _MAX_PROGRAMS:
             self._programs.popitem(last=False)
         return program

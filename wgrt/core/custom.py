@@ -1,0 +1,259 @@
+"""Plans one call of a user's shader: its outputs, its grid and its launch."""
+
+import inspect
+import math
+import operator
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from wgrt.core import custom_buffers, custom_limits
+from wgrt.core.custom_params import Parameters, bound
+from wgrt.core.work import Results
+from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
+from wgrt.plan import Grid
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import CustomLaunch, Zero
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Shape, Spec, ceil_div, format_bytes
+from wgrt.wgsl import layout, rewriting
+from wgrt.wgsl.reflection import Reflection, Resource
+
+Outputs: TypeAlias = Spec | Sequence[Spec] | Callable[..., Spec | Sequence[Spec]] | None
+Extent: TypeAlias = int | Sequence[int] | Callable[..., int | Sequence[int]] | None
+# Gives an option's value for one call.
+_Ask: TypeAlias = Callable[[str, Any], Any]
+
+# Guesses at an invocation's work, which the driver thread corrects by timing it.
+_TOKENS_PER_OPERATION = 8
+_TURNS_PER_LOOP = 64
+
+
+class Planner:
+    def __init__(
+        self,
+        reflection: Reflection,
+        name: str,
+        outputs: Outputs,
+        inout: Sequence[str],
+        extent: Mapping[str, Extent],
+    ) -> None:
+        self._reflection, self._name, self._specs = reflection, name, outputs
+        self.inputs = [r for r in reflection.resources if r.binding.access == "read"]
+        self.outputs = [r for r in reflection.resources if r.binding.access == "read_write"]
+        self.parameters = Parameters(reflection)
+        self._loop_warning = custom_limits.LoopWarning(name, reflection.has_loop)
+        self._inout, self._extent = inout, _one_extent(extent)
+        for each in inout:
+            if each not in [output.name for output in self.outputs]:
+                raise ArgumentError(f"inout names {each!r}; {self._outputs_are()}")
+        if outputs is not None and not callable(outputs):
+            self._declared(outputs)
+        if self._extent is not None and not callable(self._extent[1]):
+            _as_grid(*self._extent)
+
+    def plan(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> Results:
+        params = dict(params)
+        extent = _one_extent({name: params.pop(name, None) for name in ("threads", "workgroups")})
+        names = [resource.name for resource in self.inputs]
+        hint = f"; {self._outputs_are()}, passed as out=" if len(inputs) > len(names) else ""
+        inputs, values = bound(names, self.parameters.defaults, inputs, params, hint)
+        tensors = dict(zip(names, inputs, strict=True)) | self._given(out)
+        shapes = {r.name: _elements(r, tensors[r.name]) for r in self._storage if r.name in tensors}
+        specs = [_spec(tensors[name]) for name in (*names, *self._inout)]
+
+        def ask(option: str, value: Any) -> Any:
+            return _called(option, value, specs, values) if callable(value) else value
+
+        extent = extent or self._extent
+        option, lengths = (extent[0], _as_grid(extent[0], ask(*extent))) if extent else ("", ())
+        self._add_outputs(builder, tensors, shapes, ask, lengths if option == "threads" else ())
+        overrides = self.parameters.overridden(values)
+        size, shared_bytes = self._reflection.workgroup(overrides)
+        custom_limits.check_device(self._reflection, size, shared_bytes, builder.target)
+        x, y, z = (*(lengths or self._threads(shapes, size)), 1, 1)[:3]
+        if option != "workgroups":
+            x, y, z = ceil_div(x, size[0]), ceil_div(y, size[1]), ceil_div(z, size[2])
+        self._launch(builder, tensors, values, overrides, (x, y, z), size)
+        results = tuple(tensors[output.name] for output in self.outputs)
+        return results if len(results) > 1 else results[0] if results else None
+
+    @property
+    def _storage(self) -> list[Resource]:
+        return self.inputs + self.outputs
+
+    def _outputs_are(self) -> str:
+        names = ", ".join(output.name for output in self.outputs)
+        return f"its read_write bindings are {names}" if names else "it has no read_write binding"
+
+    def _given(self, out: Results) -> dict[str, Tensor]:
+        outs = out if isinstance(out, tuple) else [out] * (1 if out else len(self.outputs))
+        if len(outs) != len(self.outputs):
+            raise ArgumentError(
+                f"out holds {len(outs)}, and {self._outputs_are()}; None asks for a new buffer"
+            )
+        given = {r.name: each for r, each in zip(self.outputs, outs, strict=True) if each}
+        for name in self._inout:
+            if name not in given:
+                raise ArgumentError(f"{name} is updated in place, and must be passed in out=")
+        for (first, a), (second, b) in combinations(given.items(), 2):
+            if a.slot == b.slot and max(a.offset, b.offset) < min(a.region.stop, b.region.stop):
+                raise ArgumentError(f"the buffers in out for {first} and {second} overlap")
+        return given
+
+    def _declared(self, specs: Any) -> dict[str, Spec]:
+        """The answer of `outputs`: a spec for each output, or for each that is not `inout`."""
+        listed = list(specs) if isinstance(specs, tuple | list) else [specs]
+        names = [output.name for output in self.outputs]
+        if len(listed) != len(names):
+            names = [name for name in names if name not in self._inout]
+        if len(listed) != len(names) or not all(isinstance(each, Spec) for each in listed):
+            raise ArgumentError(
+                f"outputs must give a wgrt.Spec for each of ({', '.join(names)}), not {specs!r}"
+            )
+        return dict(zip(names, listed, strict=True))
+
+    def _add_outputs(
+        self,
+        builder: Builder,
+        tensors: dict[str, Tensor],
+        shapes: dict[str, Shape],
+        ask: _Ask,
+        threads: Shape,
+    ) -> None:
+        declared = {} if self._specs is None else self._declared(ask("outputs", self._specs))
+        model = next(iter(tensors), None)
+        for output in self.outputs:
+            name, spec = output.name, declared.get(output.name)
+            if name in tensors:
+                if spec is not None and spec != (given := _spec(tensors[name])):
+                    error = ShapeError if spec.shape != given.shape else DTypeError
+                    raise error(f"out has {given} for {name}, and the result is {spec}")
+                continue
+            if spec is None and model and custom_buffers.fits(output, _spec(tensors[model])):
+                spec = _spec(tensors[model])
+            if spec is None:
+                if not (model or threads) and layout.runtime_array(output.type):
+                    raise ArgumentError(
+                        f"nothing says how large {name} is; pass out= or threads=, "
+                        "or give the kernel outputs="
+                    )
+                spec = custom_buffers.holding(
+                    output.type, shapes[model] if model else threads[::-1]
+                )
+            shapes[name] = custom_buffers.elements(output, spec)
+            tensors[name] = builder.new(spec.shape, spec.dtype)
+            builder.add(Zero(tensors[name]))
+
+    def _threads(self, shapes: dict[str, Shape], size: Grid) -> Shape:
+        """One for each element of the first output, with leading axes folded to fit the ids."""
+        shape = shapes[self.outputs[0].name] if self.outputs else ()
+        if self.inputs and self.outputs and self.outputs[0].type.is_atomic:
+            # Atomics gather from many invocations, as in a histogram.
+            source = shapes[self.inputs[0].name]
+            shape = max(shape, source, key=math.prod) if math.prod(source) else source
+        inner = shape[::-1][: self._reflection.dimensions(size) - 1]
+        return (*inner, math.prod(shape[: len(shape) - len(inner)]))
+
+    def _launch(
+        self,
+        builder: Builder,
+        tensors: dict[str, Tensor],
+        values: dict[str, Any],
+        overrides: dict[str, Any],
+        grid: Grid,
+        size: Grid,
+    ) -> None:
+        reflection, target = self._reflection, builder.target
+        is_split = custom_limits.can_split(reflection, target)
+        custom_limits.check_grid(grid, size, is_split, target)
+        uniforms = [
+            self.parameters.packed(uniform, uniform.type, values)
+            for uniform in self.parameters.uniforms
+            if uniform.is_used
+        ]
+        if 0 in grid:
+            return
+        used = {
+            r.name: tensors[r.name] for r in reflection.resources if r.is_used and r.name in tensors
+        }
+        for name, tensor in used.items():
+            if not tensor.size:
+                raise ShapeError(f"{name} is empty, and a shader that runs cannot be given that")
+            if tensor.nbytes > target.max_binding:
+                raise LimitError(
+                    f"{name} has {format_bytes(tensor.nbytes)}, past the device's "
+                    f"max-storage-buffer-binding-size of {target.max_binding:,} bytes, and a "
+                    "custom kernel cannot be split; submit it on slices"
+                )
+        constants = tuple(
+            (override.key, float(overrides[override.name]))
+            for override in reflection.overrides
+            if override.name in overrides and override.name in reflection.used
+        )
+        self._loop_warning.give(target)
+        cost = reflection.length / _TOKENS_PER_OPERATION
+        cost *= _TURNS_PER_LOOP if reflection.has_loop else 1
+        # Even a shader that writes nothing runs, so that its errors are reported.
+        builder.operations.append(
+            CustomLaunch(
+                shader=rewriting.shader(reflection, self._name, constants, size, is_split),
+                tensors=tuple(used.values()),
+                uniforms=(*uniforms, *[struct.pack("<4I", *grid, 0)] * is_split),
+                grid=grid,
+                origin=(0, 0, 0) if is_split else None,
+                work=cost * math.prod(grid) * math.prod(size),
+            )
+        )
+
+
+def _spec(tensor: Tensor) -> Spec:
+    return Spec(tensor.shape, tensor.dtype)
+
+
+def _elements(resource: Resource, value: Any) -> Shape:
+    if not isinstance(value, Tensor):
+        raise ArgumentError(
+            f"{resource.name} must be a buffer or a NumPy array, not {type(value).__name__}; "
+            "wgrt.array() converts other data"
+        )
+    return custom_buffers.elements(resource, _spec(value))
+
+
+def _one_extent(options: Mapping[str, Any]) -> tuple[str, Any] | None:
+    given = [(name, value) for name, value in options.items() if value is not None]
+    if len(given) > 1:
+        raise ArgumentError("give threads= or workgroups=, not both")
+    return given[0] if given else None
+
+
+def _as_grid(option: str, value: Any) -> Shape:
+    try:
+        lengths = tuple(map(operator.index, value if np.iterable(value) else [value]))
+    except TypeError:
+        lengths = ()
+    if not 1 <= len(lengths) <= 3 or min(lengths) < 0:
+        raise ArgumentError(f"{option} is a count, (x, y) or (x, y, z), not {value!r}")
+    return lengths
+
+
+def _called(
+    option: str, function: Callable[..., Any], specs: list[Spec], values: dict[str, Any]
+) -> Any:
+    """Calls `function` with the specs, and with those of the parameters that it takes."""
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    if all(each.kind is not each.VAR_KEYWORD for each in parameters):
+        values = {name: value for name, value in values.items() if name in signature.parameters}
+    try:
+        signature.bind(*specs, **values)
+    except TypeError as error:
+        raise ArgumentError(
+            f"{option} is called with {len(specs)} specs and then parameters by name: {error}"
+        ) from None
+    return function(*specs, **values)

@@ -1,0 +1,94 @@
+"""How a buffer's shape and dtype meet the WGSL type that it is bound to."""
+
+import math
+
+from wgrt.errors import DTypeError, ShapeError
+from wgrt.spec import F16, I64, U8, U16, U32, DType, Shape, Spec, ceil_div, dtype_name, round_up
+from wgrt.wgsl import layout
+from wgrt.wgsl.layout import Sequence, Struct, Type
+from wgrt.wgsl.reflection import Resource
+
+
+def elements(resource: Resource, spec: Spec) -> Shape:
+    """The shape of the WGSL elements in a buffer, which must fit the binding."""
+    kind = resource.type
+    problem = f"{resource.name} is {kind.name}, and the buffer is {spec.shape}"
+    if spec.dtype not in _accepted(kind):
+        wanted = dtype_name(_dtype(kind))
+        raise DTypeError(
+            f"{resource.name} is {kind.name}, and the buffer holds {dtype_name(spec.dtype)}; "
+            f"convert it with .astype({wanted!r}), or reinterpret it with .view({wanted!r})"
+        )
+    is_packed = kind.scalars == {"u32"} and spec.dtype != U32
+    nbytes = round_up(spec.nbytes, 4) if is_packed else spec.nbytes
+    tail = layout.runtime_array(kind)
+    if nbytes < kind.size and (nbytes or tail is None or tail[0]):
+        raise ShapeError(f"{problem}, of {spec.nbytes:,} bytes; it needs at least {kind.size:,}")
+    offset, array = tail or (0, kind)
+    if not (isinstance(array, Sequence) and array.is_array):
+        return ()
+    shape = None if offset else _split(spec, array.stride)
+    if shape is None and (offset or (is_packed and array.stride == 4)):
+        shape = None if (nbytes - offset) % array.stride else ((nbytes - offset) // array.stride,)
+    if shape is None:
+        after = f" after the first {offset}" if offset else ""
+        hint = "; a vec3 takes the room of four" if array.element.size < array.stride else ""
+        raise ShapeError(
+            f"{problem} of {dtype_name(spec.dtype)}, which does not divide into elements of "
+            f"{array.stride} bytes{after}{hint}"
+        )
+    return shape if array.count in (None, math.prod(shape)) else (array.count or 0,)
+
+
+def fits(resource: Resource, spec: Spec) -> bool:
+    try:
+        elements(resource, spec)
+    except (DTypeError, ShapeError):
+        return False
+    return layout.runtime_array(resource.type) is not None or spec.nbytes == resource.type.size
+
+
+def holding(kind: Type, shape: Shape) -> Spec:
+    """The buffer for `kind`, with `shape` for its runtime-sized array if it has one."""
+    dtype, tail = _dtype(kind), layout.runtime_array(kind)
+    if tail is None:
+        return Spec(_shape(kind, kind.size, dtype), dtype)
+    offset, array = tail
+    if offset:
+        nbytes = offset + array.stride * max(
+            math.prod(shape), ceil_div(kind.size - offset, array.stride)
+        )
+        return Spec(nbytes // dtype.itemsize, dtype)
+    return Spec((*shape, *_shape(array.element, array.stride, dtype)), dtype)
+
+
+def _split(spec: Spec, stride: int) -> Shape | None:
+    """The shape in elements, where the last axes make up one or the last axis holds several."""
+    for axis in range(spec.ndim, -1, -1):
+        if math.prod(spec.shape[axis:]) * spec.dtype.itemsize == stride:
+            return spec.shape[:axis]
+    if spec.ndim and spec.shape[-1] * spec.dtype.itemsize % stride == 0:
+        return (*spec.shape[:-1], spec.shape[-1] * spec.dtype.itemsize // stride)
+    return None
+
+
+def _shape(kind: Type, nbytes: int, dtype: DType) -> Shape:
+    """The shape of one value that takes `nbytes` with its padding."""
+    if isinstance(kind, Sequence):
+        return (nbytes // kind.stride, *_shape(kind.element, kind.stride, dtype))
+    return (nbytes // dtype.itemsize,) if isinstance(kind, Struct) else ()
+
+
+def _dtype(kind: Type) -> DType:
+    """The dtype of its scalars. A mixed struct has that of its trailing array, or else bytes."""
+    tail = layout.runtime_array(kind)
+    name, *others = (tail[1] if tail else kind).scalars
+    return U8 if others else I64 if name == "u64" else layout.SCALARS[name]
+
+
+def _accepted(kind: Type) -> set[DType]:
+    dtypes = {I64 if name == "u64" else layout.SCALARS[name] for name in kind.scalars}
+    if "u32" in kind.scalars:
+        # WGSL has no narrower integers, so shaders unpack them from words.
+        dtypes |= {U8, U16, F16}
+    return dtypes | {U8} if any(layout.structs_in(kind)) else dtypes

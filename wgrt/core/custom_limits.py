@@ -1,0 +1,82 @@
+"""Checks a user's shader against what a device can do, before the driver sees it."""
+
+import math
+import sys
+import warnings
+from types import FrameType
+
+from wgrt.errors import DTypeError, LimitError
+from wgrt.plan import Grid
+from wgrt.planning.target import Target
+from wgrt.wgsl.reflection import Reflection
+
+_FEATURES = {"f16": "shader-f16", "f64": "shader-f64", "i64": "shader-int64", "u64": "shader-int64"}
+
+
+def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: Target) -> None:
+    def check(needed: int, what: str, limit: str) -> None:
+        if needed > target.limits[limit]:
+            raise LimitError(
+                f"it needs {needed:,} {what}, past the device's {limit} of {target.limits[limit]:,}"
+            )
+
+    for axis, length in zip("xyz", size, strict=True):
+        check(
+            length, f"invocations along a workgroup's {axis}", f"max-compute-workgroup-size-{axis}"
+        )
+    check(math.prod(size), "invocations in a workgroup", "max-compute-invocations-per-workgroup")
+    check(shared_bytes, "bytes of workgroup memory", "max-compute-workgroup-storage-size")
+    used = [resource for resource in reflection.resources if resource.is_used]
+    uniforms = [resource for resource in used if resource.binding.access == "uniform"]
+    check(len(uniforms), "uniforms", "max-uniform-buffers-per-shader-stage")
+    check(len(used) - len(uniforms), "storage bindings", "max-storage-buffers-per-shader-stage")
+    for name, (group, binding, access), kind, _ in used:
+        check(group + 1, f"groups for {name}", "max-bind-groups")
+        check(binding + 1, f"binding numbers for {name}", "max-bindings-per-bind-group")
+        space = "uniform" if access == "uniform" else "storage"
+        check(kind.size, f"bytes for {name}", f"max-{space}-buffer-binding-size")
+    scalars = (reflection.module.enables | reflection.words).union(*(r.type.scalars for r in used))
+    for scalar, feature in _FEATURES.items():
+        if scalar in scalars and feature not in target.features:
+            raise DTypeError(f"it uses {scalar}, and the device lacks the feature {feature}")
+
+
+def can_split(reflection: Reflection, target: Target) -> bool:
+    """Whether there is room for the uniform that moves a part of the grid to its place."""
+    count = sum(r.is_used and r.binding.access == "uniform" for r in reflection.resources)
+    return count < target.limits["max-uniform-buffers-per-shader-stage"]
+
+
+def check_grid(grid: Grid, size: Grid, is_split: bool, target: Target) -> None:
+    longest = target.limits["max-compute-workgroups-per-dimension"]
+    if max(grid) > longest and not is_split:
+        raise LimitError(
+            f"a grid of {grid} is past the device's max-compute-workgroups-per-dimension of "
+            f"{longest:,}, and splitting it takes one more uniform than the device has"
+        )
+    if any(count * length >= 2**32 for count, length in zip(grid, size, strict=True)):
+        raise LimitError(
+            f"a grid of {grid} workgroups of {size} is past the limit of 2**32 ids along an axis"
+        )
+
+
+class LoopWarning:
+    """Tells a kernel's user, once, about a driver that ends loops early."""
+
+    def __init__(self, name: str, has_loop: bool) -> None:
+        self._name, self._is_due = name, has_loop
+
+    def give(self, target: Target) -> None:
+        if not (self._is_due and target.cuts_long_loops):
+            return
+        self._is_due = False
+        frame: FrameType | None = sys._getframe()
+        level = 1
+        while frame is not None and frame.f_globals.get("__name__", "").startswith("wgrt."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(
+            f"{self._name}: this kernel has a loop, and this driver silently ends an invocation's "
+            "loops after 65,535 turns in all; Mesa 26 and GPUs do not",
+            RuntimeWarning,
+            stacklevel=level,
+        )

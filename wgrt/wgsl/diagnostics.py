@@ -1,0 +1,71 @@
+"""Restates the compiler's errors in terms of what the user wrote."""
+
+import re
+from collections.abc import Iterator
+
+from wgrt.plan import Listing, Shader
+
+# Ends a line of a generated shader that holds a user's text, and says where that came from.
+_MARK = re.compile(r"//from (.+?:\d+): (.*)")
+# Ends each name from a user's text, to keep it apart from others in a fused shader.
+SUFFIX = "_wgrt_"
+_HEADLINE = re.compile(r"Shader (?:'.*?' parsing|validation) error: (.*)")
+_PLACE = re.compile(r"┌─ \S*:(\d+):(\d+)")
+_QUOTED_LINE = re.compile(r" *(\d+) │")
+_LABEL = re.compile(r" +│[ │╭╰]*(\^+) ?(.*)")
+_NOTE = re.compile(r"^ *= (?:note: )?(.*)", re.MULTILINE)
+_SCALAR = re.compile(r"(?:Scalar\()?Scalar \{ kind: (\w)\w+, width: (\d) \}\)?")
+_MAX_NOTES = 4
+
+
+def marked(generated: str, listing: Listing) -> str:
+    """`generated`, which follows `listing` line for line, with the origin of each line."""
+    pairs = zip(generated.split("\n"), listing.text.split("\n"), strict=True)
+    return "".join(
+        f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
+        for number, (line, original) in enumerate(pairs, 1)
+    )
+
+
+def explained(message: str, shader: Shader) -> str:
+    headline = _HEADLINE.search(message)
+    if headline is None:
+        cause = " ".join(message.partition("Caused by:")[2].split()[2:]) or message
+        return f"{shader.listing.file}: {cause}" if shader.listing else cause
+    notes = [note for note in _NOTE.findall(message) if not re.match(r".*\] .*is invalid$", note)]
+    problem = _readable(headline[1])
+    if notes and problem.endswith("is invalid"):
+        problem = _readable(notes.pop())
+    details = "".join(f"\n  {_readable(note)}" for note in notes[:_MAX_NOTES])
+    lines = shader.source.split("\n")
+    for line, column, label in _places(message):
+        label = "" if label.startswith("naga::") or not label else f" ({_readable(label)})"
+        if shader.listing is not None and line <= shader.listing.text.count("\n") + 1:
+            return shader.listing.report(line, column, problem + label) + details
+        if mark := _MARK.search(lines[min(line, len(lines)) - 1]):
+            return f"{mark[1]}: {problem}{label}\n  {mark[2]}{details}"
+    return message
+
+
+def _places(message: str) -> Iterator[tuple[int, int, str]]:
+    """The lines and columns that `message` points at, with their labels, the likeliest first."""
+    line, margin, labels = 0, 0, []
+    for text in message.splitlines():
+        if quoted := _QUOTED_LINE.match(text):
+            line = int(quoted[1])
+            # A label that spans lines is drawn in two more columns.
+            margin = quoted.end() + (2 if "╭" in message else 0)
+        elif label := _LABEL.match(text):
+            labels.append((line, max(label.start(1) - margin, 1), label[2]))
+    yield from reversed(labels)
+    if place := _PLACE.search(message):
+        yield int(place[1]), int(place[2]), ""
+
+
+def _readable(text: str) -> str:
+    def scalar(match: re.Match[str]) -> str:
+        kind = {"F": "f", "U": "u", "S": "i"}.get(match[1])
+        return f"{kind}{int(match[2]) * 8}" if kind else "bool"
+
+    text = re.sub(r"\[\d+\] \(of type (\w+)\)", r"\1", _SCALAR.sub(scalar, text))
+    return re.sub(rf"{SUFFIX}[a-z]+", "", text)[:400]
