@@ -1,0 +1,29 @@
+// Weights colour by alpha, so that what is transparent does not bleed into what is not.
+//
+// A transparent pixel has the weight FAINT rather than 0. Nothing visible changes, and where all
+// is transparent the colours are filtered as they are instead of becoming 0 / 0.
+
+const HAS_ALPHA = CHANNELS % 2u == 0u;
+const FAINT = 0x1p-50f;
+
+fn weighted(pixel: vec4f) -> vec4f {
+  if !HAS_ALPHA {
+    return pixel;
+  }
+  let weight = max(pixel.a, FAINT);
+  return vec4(pixel.rgb * weight, weight);
+}
+
+fn unweighted(sum: vec4f) -> vec4f {
+  if !HAS_ALPHA {
+    return sum;
+  }
+  // A filter with negative lobes can leave no weight at all.
+  let scale = select(0.0, 1.0 / sum.a, sum.a > FAINT / 2.0);
+  return vec4(sum.rgb * scale, select(0.0, sum.a, sum.a > FAINT * 2.0));
+}
+
+// `share` of the way from a pixel's colour to another. Sharpening goes backwards from the blur.
+fn blended(pixel: vec4f, colour: vec3f, share: f32) -> vec4f {
+  return vec4(pixel.rgb + share * (colour - pixel.rgb), pixel.a);
+}

@@ -1,0 +1,69 @@
+// What the one-pass Gaussian shaders share: filtering a quad along its row, and finishing it.
+//
+// RADIUS is a class: the weights past the true radius are zero.
+
+#import image/read
+#import image/write
+#import image/alpha
+
+const TAPS = 2u * RADIUS + 1u;
+// How many quads the filter reaches to each side.
+const SIDE = (RADIUS + 3u) / 4u;
+
+fn weight(tap: u32) -> f32 {
+  let distance = max(tap, RADIUS) - min(tap, RADIUS);
+  return params.weights[distance / 4u][distance % 4u];
+}
+
+fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
+  if ALIGNED {
+    return read_quad(row * (params.width / 4u) + quad);
+  }
+  return read_run(row * params.width + 4u * quad);
+}
+
+// The horizontal sums of a quad. `padded_row` counts from RADIUS rows above the image.
+fn row_sums(padded_row: u32, quad: u32) -> Quad {
+  let row = clamp(padded_row, RADIUS, params.height + RADIUS - 1u) - RADIUS;
+  let last_quad = (params.width - 1u) / 4u;
+  var raw: array<Raw, 8u * SIDE + 4u>;
+  @unroll for (var part = 0u; part < 2u * SIDE + 1u; part++) {
+    let four = quad_at(row, clamp(quad + part, SIDE, last_quad + SIDE) - SIDE);
+    @unroll for (var index = 0u; index < 4u; index++) { raw[4u * part + index] = four[index]; }
+  }
+  // Going outwards, a pixel past an edge repeats the one before.
+  const centre = 4u * SIDE;
+  @unroll for (var step = 1u; step < RADIUS + 1u; step++) {
+    raw[centre - step] = select(raw[centre - step], raw[centre - step + 1u], step > 4u * quad);
+  }
+  @unroll for (var step = 1u; step < RADIUS + 4u; step++) {
+    if step >= 4u || !ALIGNED {
+      let is_outside = 4u * quad + step >= params.width;
+      raw[centre + step] = select(raw[centre + step], raw[centre + step - 1u], is_outside);
+    }
+  }
+  var line: array<vec4f, TAPS + 3u>;
+  @unroll for (var index = 0u; index < TAPS + 3u; index++) {
+    line[index] = weighted(unpacked(raw[centre - RADIUS + index]));
+  }
+  var sums: Quad;
+  @unroll for (var index = 0u; index < 4u; index++) {
+    sums[index] = weight(RADIUS) * line[index + RADIUS];
+    @unroll for (var tap = 0u; tap < RADIUS; tap++) {
+      sums[index] += weight(tap) * (line[index + tap] + line[index + TAPS - 1u - tap]);
+    }
+  }
+  return sums;
+}
+
+fn finish(row: u32, quad: u32, sums: Quad) {
+  var pixels: Quad;
+  @unroll for (var index = 0u; index < 4u; index++) { pixels[index] = unweighted(sums[index]); }
+  if SHARPEN {
+    let original = unpacked_quad(quad_at(row, quad));
+    @unroll for (var index = 0u; index < 4u; index++) {
+      pixels[index] = blended(original[index], pixels[index].rgb, params.share);
+    }
+  }
+  write_pixels(row * params.pitch + 4u * quad, params.width - 4u * quad, pixels);
+}

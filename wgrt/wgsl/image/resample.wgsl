@@ -1,0 +1,52 @@
+// One pass of a separable filter of any length: weighted sums along the lines of `x`.
+//
+// Each invocation computes a block of 8 neighbouring results on one line, so that a pixel is loaded
+// once for all 8. A workgroup takes the same block of `lanes` lines, and so shares its weights.
+// A block's entry in `table` is 4 words that begin with its first tap's position, then 8 weights
+// for each tap. The first pass runs down columns and writes each block's results together, which
+// lets neighbouring invocations read neighbouring pixels in the second pass too.
+
+#import image/read
+#import image/write
+#import image/alpha
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let id = workgroup + params.origin;
+  let block = select(id.x, id.y, params.is_down != 0u);
+  let line = select(id.y, id.x, params.is_down != 0u) * params.lanes + thread;
+  if thread >= params.lanes || line >= params.lines {
+    return;
+  }
+  let entry = block * params.entry_stride;
+  let start = bitcast<i32>(load4_table(entry)[0] + block * params.advance);
+  let source = line / 8u * params.group_stride + line % 8u;
+  var sums: array<vec4f, 8>;
+  for (var tap = 0u; tap < params.taps; tap++) {
+    let position = u32(clamp(start + i32(tap), 0, i32(params.length) - 1));
+    var pixel = unpacked(read_pixel(source + position * params.tap_stride));
+    if IS_FIRST {
+      pixel = weighted(pixel);
+    }
+    @unroll for (var half = 0u; half < 2u; half++) {
+      let weights = load4_table(entry + 1u + 2u * tap + half);
+      @unroll for (var index = 0u; index < 4u; index++) {
+        sums[4u * half + index] += bitcast<f32>(weights[index]) * pixel;
+      }
+    }
+  }
+  @unroll for (var half = 0u; half < 2u; half++) {
+    let offset = 8u * block + 4u * half;
+    let first = line * params.line_stride + block * params.block_stride + 4u * half;
+    if offset < params.results {
+      var pixels = earlier_sums(first);
+      @unroll for (var index = 0u; index < 4u; index++) {
+        pixels[index] += sums[4u * half + index];
+        if IS_LAST {
+          pixels[index] = unweighted(pixels[index]);
+        }
+      }
+      write_pixels(first, params.results - offset, pixels);
+    }
+  }
+}
