@@ -117,7 +117,7 @@ class Tuner:
 def _agree(result: Array, reference: Array) -> bool:
     """Variants add in different orders, so they may differ by rounding, or by a pixel's level."""
     if reference.dtype.kind == "f":
-        allowed = np.sqrt(np.finfo(reference.dtype).eps) * np.abs(reference).max(initial=0)
+        allowed = np.sqrt(np.finfo(reference.dtype).eps) * np.nanmax(np.abs(reference))
     else:
         allowed = {1: 1, 2: 257}.get(reference.dtype.itemsize, 0)
     return bool(np.allclose(result, reference, rtol=0, atol=allowed, equal_nan=True))

@@ -39,17 +39,17 @@ class Mapped:
         self._staged: Array | None = None
 
     def __enter__(self) -> Array:
-        command = self._begin()
+        self._check_not_open()
         try:
-            return self._opened(command.result())
+            return self._opened(self._begin().result())
         except BaseException:
             self._end()
             raise
 
     async def __aenter__(self) -> Array:
-        command = self._begin()
+        self._check_not_open()
         try:
-            return self._opened(await command)
+            return self._opened(await self._begin())
         except BaseException:
             self._end()
             raise
@@ -59,6 +59,10 @@ class Mapped:
 
     async def __aexit__(self, *exception: Any) -> None:
         self._end()
+
+    def _check_not_open(self) -> None:
+        if self._allocation is not None:
+            _refuse("map")
 
     def _begin(self) -> Command[Array]:
         allocation = self._buffer._allocation
@@ -94,7 +98,8 @@ class Mapped:
     def _end(self) -> None:
         allocation, staged = self._allocation, self._staged
         self._allocation = self._staged = None
-        assert allocation is not None
+        if allocation is None:
+            return
         allocation.guard = None
         device = self._buffer.device
         if staged is not None and not device.closed:

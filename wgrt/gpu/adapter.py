@@ -117,6 +117,8 @@ def limits_for(adapter: Adapter, baseline: bool, lowered: Mapping[str, int]) -> 
         name = str(given).replace("_", "-")
         if name not in limits:
             raise ArgumentError(f"{given!r} is not a limit; see device.limits for their names")
+        if value == limits[name]:
+            continue
         if not isinstance(value, int) or value < _LEAST_LIMITS.get(name, 1) or value >= 2**63:
             least = _LEAST_LIMITS.get(name, 1)
             raise ArgumentError(f"limit {name} must be an integer from {least}, not {value!r}")

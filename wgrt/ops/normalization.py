@@ -65,7 +65,9 @@ def _plan_layer_norm(
     values, mean = converted(x, dtype), reduction.summing(dtype, dtype, length)
     centred = called("sub", values, _spread(builder, values, shape, mean))
     variances = _spread(builder, called("mul", centred, centred), shape, mean)
-    result: Formula = called("div", centred, called("sqrt", called("add", variances, scalar(eps, dtype))))
+    result: Formula = called(
+        "div", centred, called("sqrt", called("add", variances, scalar(eps, dtype)))
+    )
     if builder.target.max_bindings < 6:
         result = builder.evaluate(result, shape)
     for function, tensor in (("mul", weight), ("add", bias)):
