@@ -43,7 +43,8 @@ def test_a_driver_that_runs_out_of_memory_leaves_the_device_intact():
         with device.use():
             kept, hoard = wgrt.array(np.arange(1000)), []
             kept.numpy(), works()
-            used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
+            used = pages * resource.getpagesize()
             resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
             with raises(wgrt.OutOfMemoryError, "the driver refused"):
                 for _ in range(40):

@@ -1,19 +1,17 @@
 """Opening and closing devices, and which one is current."""
 
-import atexit
 import ctypes
 import dataclasses
 import os
 import sys
 import threading
-import time
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
-from wgrt.core import adapters, context, tuned
+from wgrt.core import adapters, context, process, tuned
 from wgrt.errors import ArgumentError
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
@@ -29,9 +27,6 @@ from wgrt.scheduler.thread import DriverThread
 
 if TYPE_CHECKING:
     from wgrt.core.stream import Stream
-
-_EXIT_SECONDS = 5.0
-_drivers: dict[Driver, Scheduler] = {}
 
 
 class Device:
@@ -146,8 +141,7 @@ def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver
     thread = adapters.thread if is_shared else DriverThread("wgrt driver", ends_when_empty=True)
     scheduler = Scheduler(thread)
     driver = Driver(scheduler, gpu)
-    _drivers[driver] = scheduler
-    waiting.add_waiter(driver.ended, waiting.call_each, lambda: _drivers.pop(driver))
+    process.watch(driver, scheduler)
     thread.drivers = [*thread.drivers, driver]
     if not is_shared:
         thread.start()
@@ -204,28 +198,3 @@ async def open(
     if baseline:
         options["baseline"] = True
     return await off_loop(lambda: _open_default(options))
-
-
-@atexit.register
-def _close_all() -> None:
-    """A driver thread that is inside wgpu while the process is torn down can crash it."""
-    drivers = list(_drivers)
-    for driver in drivers:
-        driver.close("the process is exiting")
-    deadline = time.monotonic() + _EXIT_SECONDS
-    for driver in drivers:
-        waiting.block(driver.ended, deadline - time.monotonic())
-
-
-def _abandon_all() -> None:
-    for driver, scheduler in _drivers.items():
-        scheduler.closed, scheduler.forked = adapters.FORKED, True
-        scheduler.lock = threading.Lock()
-        # Freeing the parent's wgpu objects would hang, even at exit.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(driver))
-    _drivers.clear()
-    waiting.state_lock = threading.Lock()
-
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_abandon_all)

@@ -1,6 +1,7 @@
 """The real `Backend`: one wgpu device."""
 
 import ctypes
+import mmap
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,7 @@ from wgrt.spec import Array, round_up
 
 _USAGE = wgpu.BufferUsage
 _STORAGE = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
+_DRIVER_HEADROOM = 64 * 2**20
 _KINDS: dict[str, Kind] = {
     "DiscreteGPU": "discrete",
     "IntegratedGPU": "integrated",
@@ -59,6 +61,14 @@ def _is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or "Not enough memory left" in str(error)
 
 
+def _check_host_memory(nbytes: int) -> None:
+    """Refused by the host, lavapipe 26 crashes, and llvmpipe's OpenGL goes on with no memory."""
+    try:
+        mmap.mmap(-1, nbytes + _DRIVER_HEADROOM).close()
+    except OSError:
+        raise OutOfMemoryError("the host is out of memory") from None
+
+
 class _Batch:
     __slots__ = ("downloads", "encoder", "estimate", "shares", "staging", "started", "timestamps")
 
@@ -84,10 +94,11 @@ class Gpu:
             raise NoDeviceError(f"{adapter} could not be opened: {error}") from None
         self._handle = native.handle(self._device)
         self._queue = native.handle(self._device.queue)
+        self._is_software = adapter.kind == "software"
         self._can_time = "timestamp-query" in features
         # Memory that the host can see may be slower for an integrated GPU, so there only the
         # buffers that are mapped move into it.
-        self._always_mappable = MAPPABLE in features and adapter.kind == "software"
+        self._always_mappable = MAPPABLE in features and self._is_software
         self._first_guess = pacing.FIRST_GUESS[adapter.kind]
         self._longest_side = limits["max-compute-workgroups-per-dimension"]
         self._programs = Programs(self._device)
@@ -364,6 +375,8 @@ class Gpu:
         return self._create_buffer(capacity, usage, mappable)
 
     def _create_buffer(self, capacity: int, usage: int, mappable: bool) -> Storage:
+        if self._is_software:
+            _check_host_memory(capacity)
         try:
             buffer = self._device.create_buffer(size=capacity, usage=usage)
         except native.GPUError as error:
