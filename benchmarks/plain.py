@@ -1,4 +1,4 @@
-"""The yardstick for small work: wgpu-py by itself, with a bind group, encoder and submit per add."""
+"""The yardstick for small work: wgpu-py alone, with a bind group, encoder and submit per add."""
 
 import numpy as np
 

@@ -21,6 +21,9 @@ from wgrt.scheduler.job import Allocation, Failure
 Results: TypeAlias = Tensor | tuple[Tensor, ...] | None
 Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
 
+# Arguments that need no uploading or converting.
+_READY = frozenset({Buffer, int, float, bool, str, type(None)})
+
 
 class Prepared(NamedTuple):
     """A plan whose slots are the arguments' allocations, then `closed_over`, then new outputs."""
@@ -107,8 +110,10 @@ class Work(ABC):
         else:
             buffers = []
             try:
-                inputs, params = self._on_device(channel, inputs, params)
-                key.append(arguments.frozen((inputs, params), buffers))
+                if not _READY.issuperset(map(type, (*inputs, *params.values()))):
+                    inputs, params = self._on_device(channel, inputs, params)
+                values = [arguments.frozen(each, buffers) for each in (*inputs, *params.values())]
+                key.append((tuple(params), *values))
             except Error as error:
                 raise named(self.name, error) from None
         if out is not None:

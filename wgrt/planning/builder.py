@@ -9,7 +9,7 @@ from wgrt.errors import LimitError, OutOfMemoryError
 from wgrt.plan import PADDING
 from wgrt.planning.operations import Launch, Move, Operation, Write
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import Broadcast, Formula, Tensor, broadcast, nodes, quads
+from wgrt.planning.tensor import Formula, Tensor, broadcast, nodes, quads, reads_in_step
 from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, ceil_div, format_bytes, round_up
 
 
@@ -106,7 +106,7 @@ class Builder:
         self.launch(
             "elementwise",
             grid=(ceil_div(count, threads * run), 1, 1),
-            work=result.size * 2 * sum(1 for _ in nodes(formula)),
+            work=result.size * 2 * len(nodes(formula)),
             inputs={"x": formula},
             outputs={"y": result},
             params={"quads": count},
@@ -165,13 +165,7 @@ def runs_in_place(operation: Operation, out: Tensor) -> bool:
     """Whether `operation` reads `out`'s slot only at the very element that it then writes."""
     if not (isinstance(operation, Launch) and operation.elementwise):
         return False
-    for node in nodes(operation.inputs["x"]):
-        if isinstance(node, Broadcast) and node.tensor.slot == out.slot:
-            return False
-        same_slot = isinstance(node, Tensor) and node.slot == out.slot
-        if same_slot and (node.region, node.dtype) != (out.region, out.dtype):  # type: ignore[union-attr]
-            return False
-    return True
+    return reads_in_step(operation.inputs["x"], out)
 
 
 def _can_compute_into(operations: Sequence[Operation], result: Tensor, out: Tensor) -> bool:

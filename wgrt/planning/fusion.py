@@ -4,18 +4,31 @@ First each elementwise launch moves into the load of its only reader. What is le
 moves into the store of the launch that feeds it, and a family may join launches of its own.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Launch, Operation
-from wgrt.planning.tensor import Broadcast, Formula, Stored, Tensor, nodes, substituted, tensors_in
+from wgrt.planning.tensor import (
+    Apply,
+    Broadcast,
+    Formula,
+    Stored,
+    Tensor,
+    leaves,
+    nodes,
+    reads_in_step,
+    substituted,
+    tensors_in,
+)
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
-# A 64-bit operation, or one that calls a library function, may be hundreds of instructions.
-_COSTLY = ("exp_", "log_", "tanh_", "sigmoid_", "gelu_")
+_OPERATION = re.compile(r"\w\(|[-+*/]")
+_COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
 
 
 def fused(builder: Builder, first: int, visible: set[int]) -> list[Operation]:
@@ -74,18 +87,19 @@ class _Graph:
         if len(bound) + len(read) > target.max_bindings:
             return False
         formulas = [*launch.inputs.values(), *launch.tails.values()]
-        parts = [node for formula in formulas for node in nodes(formula)]
         # A broadcast tensor wraps around, which a window into it cannot follow.
-        if any(isinstance(n, Broadcast) and n.tensor.nbytes > target.max_binding for n in parts):
+        repeated = [n.tensor for f in formulas for n in leaves(f) if isinstance(n, Broadcast)]
+        if any(tensor.nbytes > target.max_binding for tensor in repeated):
             return False
-        return sum(map(_cost, parts)) <= MAX_COST // (1 if launch.elementwise else 4)
+        templates = [n.template for f in formulas for n in nodes(f) if isinstance(n, Apply)]
+        return sum(map(_cost, templates)) <= MAX_COST // (1 if launch.elementwise else 4)
 
 
-def _cost(node: Formula) -> int:
-    template = getattr(node, "template", "")
-    if not template:
-        return 0
-    return (4 if template.startswith(_COSTLY) else 1) * (8 if "64" in template else 1)
+@lru_cache(256)
+def _cost(template: str) -> int:
+    """Roughly in additions. A 64-bit operation may be hundreds of instructions."""
+    operations = max(len(_OPERATION.findall(template)), 1) + 3 * len(_COSTLY.findall(template))
+    return operations * (8 if "64" in template else 1)
 
 
 def _label(early: str, late: str) -> str:
@@ -96,12 +110,8 @@ def _label(early: str, late: str) -> str:
 def _reads_only_whole(launch: Launch, value: Tensor) -> bool:
     """Whether each read of `value` is of all of it, at the index that is being computed."""
     for formula in (*launch.inputs.values(), *launch.tails.values()):
-        for node in nodes(formula):
-            if isinstance(node, Broadcast) and node.tensor.slot == value.slot:
-                return False
-            is_value = isinstance(node, Tensor) and node.slot == value.slot
-            if is_value and (node.region, node.dtype) != (value.region, value.dtype):  # type: ignore[union-attr]
-                return False
+        if not reads_in_step(formula, value):
+            return False
     return all(tensor.slot != value.slot for tensor in launch.updates.values())
 
 

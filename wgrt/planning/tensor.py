@@ -1,8 +1,8 @@
 """What planners compute with: tensors, and elementwise formulas over them."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,6 +96,16 @@ class Apply:
     dtype: DType
     # Functions that the template calls, besides those of `math/`.
     definitions: str = ""
+    # Everything below this, arguments first. Fusion asks for it again and again.
+    parts: "dict[Formula, None]" = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        parts: dict[Formula, None] = {}
+        for argument in self.arguments:
+            if isinstance(argument, Apply):
+                parts |= argument.parts
+            parts[argument] = None
+        object.__setattr__(self, "parts", parts)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -145,26 +155,28 @@ def converted(formula: Formula, dtype: DType) -> Formula:
     return Apply(template, (formula,), dtype)
 
 
-def nodes(formula: Formula) -> Iterator[Formula]:
+def nodes(formula: Formula) -> list[Formula]:
     """Each distinct part of `formula`, arguments before what uses them."""
-    seen: set[Formula] = set()
+    return [*formula.parts, formula] if isinstance(formula, Apply) else [formula]
 
-    def visit(node: Formula) -> Iterator[Formula]:
-        if node not in seen:
-            seen.add(node)
-            if isinstance(node, Apply):
-                for argument in node.arguments:
-                    yield from visit(argument)
-            yield node
 
-    return visit(formula)
+def leaves(formula: Formula) -> list[Tensor | Broadcast]:
+    """The parts of `formula` that are read from memory."""
+    return [node for node in nodes(formula) if type(node) is Tensor or type(node) is Broadcast]
 
 
 def tensors_in(formula: Formula) -> list[Tensor]:
-    if isinstance(formula, Tensor):
-        return [formula]
-    leaves = (node.tensor if isinstance(node, Broadcast) else node for node in nodes(formula))
-    return [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+    return [leaf.tensor if isinstance(leaf, Broadcast) else leaf for leaf in leaves(formula)]
+
+
+def reads_in_step(formula: Formula, tensor: Tensor) -> bool:
+    """Whether `formula` reads the slot of `tensor` only as that tensor, index for index."""
+    return all(
+        leaf.tensor.slot != tensor.slot
+        if isinstance(leaf, Broadcast)
+        else leaf.slot != tensor.slot or (leaf.region, leaf.dtype) == (tensor.region, tensor.dtype)
+        for leaf in leaves(formula)
+    )
 
 
 def substituted(formula: Formula, change: Callable[[Tensor], Formula]) -> Formula:
@@ -178,7 +190,7 @@ def substituted(formula: Formula, change: Callable[[Tensor], Formula]) -> Formul
             assert isinstance(tensor, Tensor)
             done[node] = Broadcast(tensor, node.terms)
         elif isinstance(node, Apply):
-            arguments = tuple(done[argument] for argument in node.arguments)
+            arguments = tuple(map(done.__getitem__, node.arguments))
             done[node] = Apply(node.template, arguments, node.dtype, node.definitions)
         else:
             done[node] = node

@@ -7,7 +7,7 @@ from wgrt.plan import Dispatch, Grid, Region
 from wgrt.planning.operations import Launch
 from wgrt.planning.prelude import Prelude
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import Broadcast, Tensor, nodes
+from wgrt.planning.tensor import Broadcast, Tensor, leaves
 from wgrt.spec import DType, format_bytes, round_up
 
 _Windows = dict[tuple[Region, DType], Region]
@@ -86,9 +86,7 @@ def _windows(launch: Launch, target: Target, first: Grid, stop: Grid) -> _Window
     windows: _Windows = {}
     for group in (launch.inputs, launch.outputs, launch.updates, launch.tails):
         for name, formula in group.items():
-            for leaf in nodes(formula):
-                if not isinstance(leaf, Tensor | Broadcast):
-                    continue
+            for leaf in leaves(formula):
                 tensor = leaf.tensor if isinstance(leaf, Broadcast) else leaf
                 window = padded(tensor)
                 if name in reach and window.nbytes > target.max_binding:
