@@ -1,31 +1,73 @@
-// Finds the operands of one part of c = a @ b. A part is one matrix of the batch, summed over at
-// most `params.part_depth` of the shared axis. Results are laid out as [slice of the axis][batch].
+// How the shaders of this folder read a and write c, in c = a @ b.
+//
+// A part is one matrix of the batch, summed over one slice of the shared axis, whose index is k.
+// Results are laid out as [slice][batch][row][column]. `find_columns` and `fetch_b` come from
+// matmul/matrix or conv2d/patches, and the planner defines `run_NAME` and `put_run_c`.
+//
+// Past an edge, the last row or columns are computed again and not stored.
+
+alias Quad = array<T, 4>;
 
 struct Part {
-  // The first element of each operand.
+  // Where each matrix starts.
   a: u32,
   b: u32,
   c: u32,
-  depth: u32,
+  // The range of k.
+  first: u32,
+  stop: u32,
 }
 
 fn find_part(index: u32) -> Part {
-  let slice = index / params.batches;
-  let batch = index - slice * params.batches;
-  // Each batch axis is (its length, a's stride, b's stride), innermost first.
+  var slice = 0u;
+  if params.part_depth < params.depth { slice = index / params.batches; }
+  // Each batch axis is (its length, a's stride in rows, b's stride), innermost first.
   var starts = vec2(0u);
-  var rest = batch;
+  var rest = index - slice * params.batches;
   for (var axis = 0u; axis < params.outermost; axis++) {
     let outer = rest / params.axes[axis].x;
     starts += (rest - outer * params.axes[axis].x) * params.axes[axis].yz;
     rest = outer;
   }
   starts += rest * params.axes[params.outermost].yz;
-  let skipped = slice * params.part_depth;
+  let first = slice * params.part_depth;
   return Part(
-    starts.x + skipped,
-    starts.y + skipped * params.columns,
+    starts.x * params.a_stride,
+    starts.y,
     index * params.rows * params.columns,
-    min(params.part_depth, params.depth - skipped),
+    first,
+    min(first + params.part_depth, params.depth),
   );
+}
+
+fn find_row(part: Part, row: u32) -> u32 {
+  return part.a + min(row, params.rows - 1u) * params.a_stride;
+}
+
+// Four elements from a k inside the row, with zeros past its end.
+fn fetch_a(row: u32, k: u32) -> Quad { return run_a(row + k, params.a_stride - k); }
+
+// The columns of b that meet `fetch_a(row, k)[step]`.
+fn fetch_step_b(columns: Columns, k: u32, step: u32) -> Quad {
+  if RAGGED_DEPTH && step > 0u && k + step >= params.depth { return Quad(); }
+  return fetch_b(columns, k + step);
+}
+
+fn put(part: Part, row: u32, column: u32, sums: Quad) {
+  if row < params.rows && column < params.columns {
+    put_run_c(part.c + row * params.columns + column, params.columns - column, sums);
+  }
+}
+
+fn add_scaled(scale: T, values: Quad, sums: Quad) -> Quad {
+  return Quad(
+    mul_add_T(scale, values[0], sums[0]),
+    mul_add_T(scale, values[1], sums[1]),
+    mul_add_T(scale, values[2], sums[2]),
+    mul_add_T(scale, values[3], sums[3]),
+  );
+}
+
+fn add_quads(a: Quad, b: Quad) -> Quad {
+  return Quad(add_T(a[0], b[0]), add_T(a[1], b[1]), add_T(a[2], b[2]), add_T(a[3], b[3]));
 }

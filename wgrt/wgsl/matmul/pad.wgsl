@@ -1,0 +1,18 @@
+// Copies rows of `params.depth` elements to longer rows that end in zeros. Each invocation writes
+// RUN quads of one row.
+
+alias Quad = array<T, 4>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let index = (workgroup.x + params.origin.x) * THREADS + thread;
+  let row = index / params.runs;
+  if row >= params.rows { return; }
+  let first = (index - row * params.runs) * RUN * 4u;
+  for (var quad = 0u; quad < RUN; quad++) {
+    let k = first + 4u * quad;
+    var values = Quad();
+    if k < params.depth { values = run_a(row * params.depth + k, params.depth - k); }
+    store4_padded(index * RUN + quad, values);
+  }
+}
