@@ -127,7 +127,7 @@ class Planner:
         threads: Shape,
     ) -> None:
         declared = {} if self._specs is None else self._declared(ask("outputs", self._specs))
-        model = next(iter(tensors), None)
+        model = next((each for each in self._storage if each.name in tensors), None)
         for output in self.outputs:
             name, spec = output.name, declared.get(output.name)
             if name in tensors:
@@ -135,8 +135,12 @@ class Planner:
                     error = ShapeError if spec.shape != given.shape else DTypeError
                     raise error(f"out has {given} for {name}, and the result is {spec}")
                 continue
-            if spec is None and model and custom_buffers.fits(output, _spec(tensors[model])):
-                spec = _spec(tensors[model])
+            if (
+                spec is None
+                and model
+                and custom_buffers.is_alike(output, model, _spec(tensors[model.name]))
+            ):
+                spec = _spec(tensors[model.name])
             if spec is None:
                 if not (model or threads) and layout.runtime_array(output.type):
                     raise ArgumentError(
@@ -144,7 +148,7 @@ class Planner:
                         "or give the kernel outputs="
                     )
                 spec = custom_buffers.holding(
-                    output.type, shapes[model] if model else threads[::-1]
+                    output.type, shapes[model.name] if model else threads[::-1]
                 )
             shapes[name] = custom_buffers.elements(output, spec)
             tensors[name] = builder.new(spec.shape, spec.dtype)
@@ -171,9 +175,10 @@ class Planner:
     ) -> None:
         reflection, target = self._reflection, builder.target
         is_split = custom_limits.can_split(reflection, target)
+        is_opengl = target.backend == "OpenGL"
         custom_limits.check_grid(grid, size, is_split, target)
         uniforms = [
-            self.parameters.packed(uniform, uniform.type, values)
+            self.parameters.packed(uniform, values, is_opengl)
             for uniform in self.parameters.uniforms
             if uniform.is_used
         ]
@@ -196,13 +201,17 @@ class Planner:
             for override in reflection.overrides
             if override.name in overrides and override.name in reflection.used
         )
+        odd = tuple(
+            r.name for r in self._storage if custom_buffers.is_odd(r, _spec(tensors[r.name]))
+        )
+        version = rewriting.Version(self._name, constants, size, is_split, is_opengl, odd)
         self._loop_warning.give(target)
         cost = reflection.length / _TOKENS_PER_OPERATION
         cost *= _TURNS_PER_LOOP if reflection.has_loop else 1
         # Even a shader that writes nothing runs, so that its errors are reported.
         builder.operations.append(
             CustomLaunch(
-                shader=rewriting.shader(reflection, self._name, constants, size, is_split),
+                shader=rewriting.shader(reflection, version),
                 tensors=tuple(used.values()),
                 uniforms=(*uniforms, *[struct.pack("<4I", *grid, 0)] * is_split),
                 grid=grid,

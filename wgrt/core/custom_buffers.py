@@ -40,7 +40,16 @@ def elements(resource: Resource, spec: Spec) -> Shape:
     return shape if array.count in (None, math.prod(shape)) else (array.count or 0,)
 
 
-def fits(resource: Resource, spec: Spec) -> bool:
+def is_odd(resource: Resource, spec: Spec) -> bool:
+    """Whether the buffer ends in an array of f16 that fills only half of its last word."""
+    tail = layout.runtime_array(resource.type)
+    return tail is not None and tail[1].stride == 2 and spec.nbytes % 4 != 0
+
+
+def is_alike(resource: Resource, model: Resource, spec: Spec) -> bool:
+    """Whether `spec`, which is that of the buffer for `model`, also serves for `resource`."""
+    if resource.type.scalars != model.type.scalars:
+        return False
     try:
         elements(resource, spec)
     except (DTypeError, ShapeError):

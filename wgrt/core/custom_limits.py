@@ -10,7 +10,13 @@ from wgrt.plan import Grid
 from wgrt.planning.target import Target
 from wgrt.wgsl.reflection import Reflection
 
-_FEATURES = {"f16": "shader-f16", "f64": "shader-f64", "i64": "shader-int64", "u64": "shader-int64"}
+_FEATURES = {
+    "subgroups": "subgroup",
+    "f16": "shader-f16",
+    "f64": "shader-f64",
+    "i64": "shader-int64",
+    "u64": "shader-int64",
+}
 
 
 def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: Target) -> None:
@@ -35,7 +41,7 @@ def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: 
         check(binding + 1, f"binding numbers for {name}", "max-bindings-per-bind-group")
         space = "uniform" if access == "uniform" else "storage"
         check(kind.size, f"bytes for {name}", f"max-{space}-buffer-binding-size")
-    scalars = (reflection.module.enables | reflection.words).union(*(r.type.scalars for r in used))
+    scalars = reflection.words.union(reflection.module.enables, *(r.type.scalars for r in used))
     for scalar, feature in _FEATURES.items():
         if scalar in scalars and feature not in target.features:
             raise DTypeError(f"it uses {scalar}, and the device lacks the feature {feature}")

@@ -12,7 +12,7 @@ from wgrt.core import arguments
 from wgrt.errors import ArgumentError
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
-from wgrt.wgsl import layout
+from wgrt.wgsl import layout, opengl
 from wgrt.wgsl.layout import Member, Struct, Type
 from wgrt.wgsl.reflection import Reflection, Resource
 
@@ -81,9 +81,9 @@ class Parameters:
             self.defaults[override.name] = REQUIRED if override.is_required else override.default
         check_names(self.defaults, ("out", "threads", "workgroups"))
 
-    def packed(self, uniform: Resource, kind: Type, values: Mapping[str, Any]) -> bytes:
-        """The contents of `uniform`, whose type the driver lays out as `kind`."""
-        data = bytearray(round_up(kind.size, 16))
+    def packed(self, uniform: Resource, values: Mapping[str, Any], is_opengl: bool) -> bytes:
+        kind = opengl.std140(uniform.type) if is_opengl else uniform.type
+        data = bytearray(round_up(max(kind.size, uniform.type.size), 16))
         for name, member, offset in self._fields(uniform, kind):
             if values[name] is not None or self.defaults[name] is REQUIRED:
                 layout.pack(member, values[name], name, data, offset)

@@ -4,22 +4,27 @@ A Python number stands for an abstract value and a NumPy one for a concrete valu
 WGSL's conversions. A vector or an array is a NumPy array, and a struct is a dict.
 """
 
+import copy
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wgrt.errors import ShaderError
+from wgrt.errors import Error, LimitError
 from wgrt.wgsl import layout
 from wgrt.wgsl.declarations import Declaration, Module
 from wgrt.wgsl.expressions import Node
 from wgrt.wgsl.layout import SCALARS, Sequence, Struct, Type
+from wgrt.wgsl.tokens import Tokens
 
 # Compilers count a type's bytes in 32 bits.
 _MAX_TYPE_BYTES = 2**31 - 1
+_MAX_FLOAT = float(np.finfo(np.float64).max)
 _SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32", "lf": "f64", "li": "i64", "lu": "u64"}
 _NUMBER = re.compile(r"(0[xX][\da-fA-F.]+(?:[pP][+-]?\d+)?|[\d.]+(?:[eE][+-]?\d+)?)(l?[fhiu])?")
 _SHAPED = re.compile(r"(?:vec([234])|mat([234])x([234]))([fhiu])?")
@@ -58,7 +63,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt, "pow": np.float_power, "exp2": np.exp2, "log2": np.log2,
     "exp": np.exp, "log": np.log, "sin": np.sin, "cos": np.cos, "radians": np.radians,
     "dot": np.dot, "all": np.all, "any": np.any,
-    "select": lambda no, yes, condition: np.where(condition, yes, no)[()],
+    "select": lambda no, yes, condition: np.asarray(np.where(condition, yes, no))[()],
     "countOneBits": lambda x: type(x)((int(x) % 2**32).bit_count()),
     "countLeadingZeros": lambda x: type(x)(32 - (int(x) % 2**32).bit_length()),
     "countTrailingZeros": lambda x: type(x)((int(x) & -int(x)).bit_length() - 1 if x else 32),
@@ -67,8 +72,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def literal(text: str) -> Any:
-    """The value of a number token. Raises `ValueError` or `ArithmeticError` if it has none."""
+def _literal(text: str) -> Any:
     match = _NUMBER.fullmatch(text)
     if match is None:
         raise ValueError
@@ -79,6 +83,31 @@ def literal(text: str) -> Any:
     else:
         value = int(digits) if digits.isdigit() else float(digits)
     return SCALARS[_SUFFIXES[suffix]].type(value) if suffix else value
+
+
+@contextmanager
+def _checked(tokens: Tokens, node: Node) -> Iterator[None]:
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            yield
+    except Error:
+        raise
+    except (ArithmeticError, ValueError, TypeError, LookupError, RecursionError):
+        raise tokens.error(node.at, "this is not a valid constant") from None
+
+
+def folded(tokens: Tokens, node: Node, operands: list[Any]) -> Any:
+    """The value of a number, or of an operator on constants."""
+    with _checked(tokens, node):
+        if node.kind == "number":
+            value = _literal(node.text)
+        else:
+            value = (_UNARY if node.kind == "unary" else _BINARY)[node.text](*operands)
+        if type(value) in (int, float) and not abs(value) <= (
+            2**63 if type(value) is int else _MAX_FLOAT
+        ):
+            raise OverflowError
+        return value
 
 
 def scalar_name(value: Any) -> str:
@@ -95,20 +124,12 @@ class Scope:
     def __init__(self, module: Module, overrides: Mapping[str, Any] | None = None) -> None:
         self._declarations = module.declarations
         self._tokens = module.tokens
-        self._values = dict(overrides or {})
+        self._values = ChainMap(dict(overrides or {}))
         self._types: dict[str, Type] = {}
 
     def value(self, node: Node) -> Any:
-        try:
-            with np.errstate(all="raise", under="ignore"):
-                value = self._value(node)
-        except ShaderError:
-            raise
-        except (ArithmeticError, ValueError, TypeError, LookupError, RecursionError):
-            raise self._tokens.error(node.at, "this is not a valid constant") from None
-        if type(value) is int and abs(value) > 2**63:
-            raise self._tokens.error(node.at, "this constant overflows")
-        return value
+        with _checked(self._tokens, node):
+            return self._value(node)
 
     def integer(self, node: Node, what: str, least: int) -> int:
         value = self.value(node)
@@ -127,19 +148,26 @@ class Scope:
     def constant(self, declaration: Declaration) -> Any:
         """The value of a `const` or an `override`."""
         if declaration.name not in self._values:
-            if declaration.value is None:
-                raise self._tokens.error(declaration.at, f"{declaration.name!r} has no value")
-            value = self.value(declaration.value)
-            if declaration.type is not None:
-                value = self.value(
-                    declaration.type._replace(kind="call", operands=(declaration.value,))
-                )
-            elif declaration.keyword == "override":
-                value = self.value(
-                    Node("call", scalar_name(value), declaration.at, (declaration.value,))
-                )
-            self._values[declaration.name] = value
+            self.define(declaration)
         return self._values[declaration.name]
+
+    def define(self, declaration: Declaration) -> None:
+        if declaration.value is None:
+            raise self._tokens.error(declaration.at, f"{declaration.name!r} has no value")
+        value = self.value(declaration.value)
+        kind = self.type(declaration.type) if declaration.type else None
+        if kind is None and declaration.keyword == "override":
+            kind = layout.scalar(scalar_name(value))
+        if kind is not None and len(kind.scalars) == 1 and not any(layout.structs_in(kind)):
+            with _checked(self._tokens, declaration.value):
+                value = np.array(value, SCALARS[min(kind.scalars)])[()]
+        self._values[declaration.name] = value
+
+    def inner(self) -> "Scope":
+        """The scope of a function, to `define` its own consts in."""
+        inner = copy.copy(self)
+        inner._values = self._values.new_child()
+        return inner
 
     def type(self, node: Node) -> Type:
         try:
@@ -147,13 +175,14 @@ class Scope:
         except RecursionError:
             raise self._tokens.error(node.at, "this type nests too deeply") from None
         if kind.size > _MAX_TYPE_BYTES:
-            raise self._tokens.error(node.at, f"{kind.name} is past the limit of 2 GiB for a type")
+            problem = f"{kind.name} is past the limit of 2 GiB for a type"
+            raise self._tokens.error(node.at, problem, LimitError)
         return kind
 
     def _value(self, node: Node) -> Any:
-        if node.kind == "number":
-            return literal(node.text)
         if node.kind == "name":
+            if node.text in self._values:
+                return self._values[node.text]
             declaration = self._declarations.get(node.text)
             if declaration is not None and declaration.keyword in ("const", "override"):
                 return self.constant(declaration)
@@ -161,8 +190,8 @@ class Scope:
                 return node.text == "true"
             raise self._tokens.error(node.at, f"{node.text!r} is not a const or an override")
         operands = [self.value(operand) for operand in node.operands]
-        if node.kind in ("unary", "binary"):
-            return (_UNARY if node.kind == "unary" else _BINARY)[node.text](*operands)
+        if node.kind in ("number", "unary", "binary"):
+            return folded(self._tokens, node, operands)
         if node.kind == "index":
             return operands[0][operands[1]]
         if node.kind == "member":
@@ -184,8 +213,6 @@ class Scope:
         if declaration or name in SCALARS or name == "array" or _SHAPED.fullmatch(name):
             kind = self.type(node._replace(kind="name"))
             if isinstance(kind, Struct):
-                if len(operands) == 1 and isinstance(operands[0], dict) and len(kind.members) > 1:
-                    return operands[0]
                 return {m.name: each for m, each in zip(kind.members, operands, strict=True)}
             dtype = SCALARS[min(kind.scalars)]
             if not isinstance(kind, Sequence):
@@ -193,8 +220,7 @@ class Scope:
             if kind.name.startswith("vec"):
                 return np.resize(np.hstack(operands or [0]), kind.count or 0).astype(dtype)
             if kind.is_array:
-                is_copy = len(operands) == 1 and kind.count != 1
-                return np.array(operands[0] if is_copy else operands).astype(dtype)
+                return np.array(operands).astype(dtype)
         raise self._tokens.error(node.at, f"wgrt cannot evaluate {name}() here; write its value")
 
     def _type(self, node: Node) -> Type:

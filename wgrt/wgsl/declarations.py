@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wgrt.wgsl.expressions import Node, parse, parse_list, parse_type
-from wgrt.wgsl.tokens import Tokens, is_name
+from wgrt.wgsl.tokens import Tokens
 
 _DIRECTIVES = ("enable", "requires", "diagnostic", "const_assert")
 
@@ -44,7 +44,8 @@ class Declaration:
 class Module:
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
-        self.enables: set[str] = set()
+        # The token of each enabled extension.
+        self.enables: dict[str, int] = {}
         self.declarations: dict[str, Declaration] = {}
         firsts, index = {}, 0
         while tokens.texts[index]:
@@ -83,6 +84,13 @@ class Module:
             pending += new
         return found
 
+    def struct(self, name: str) -> Declaration | None:
+        """The struct that `name` is, or is an alias of."""
+        found = self.declarations.get(name)
+        while found is not None and found.keyword == "alias" and found.type:
+            found = self.declarations.get(found.type.text)
+        return found if found and found.keyword == "struct" else None
+
     def variable(self, index: int) -> Declaration:
         """The `var`, `let`, `const`, `override` or `alias` whose keyword is at `index`."""
         tokens, texts = self.tokens, self.tokens.texts
@@ -108,7 +116,7 @@ class Module:
             if texts[index] in (";", "", "@", "fn", "var", "struct"):
                 break
         if texts[first] == "enable":
-            self.enables.update(filter(is_name, texts[first + 1 : index]))
+            self.enables.update((texts[at], at) for at in range(first + 1, index, 2))
         return self.tokens.expect(index, ";")
 
     def _declaration(self, index: int) -> Declaration:

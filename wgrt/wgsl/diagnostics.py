@@ -20,7 +20,7 @@ _MAX_NOTES = 4
 
 def marked(generated: str, listing: Listing) -> str:
     """`generated`, which follows `listing` line for line, with the origin of each line."""
-    pairs = zip(generated.split("\n"), listing.text.split("\n"), strict=True)
+    pairs = zip(generated.split("\n"), listing.text.split("\n"), strict=False)
     return "".join(
         f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
         for number, (line, original) in enumerate(pairs, 1)
@@ -33,13 +33,17 @@ def explained(message: str, shader: Shader) -> str:
         cause = " ".join(message.partition("Caused by:")[2].split()[2:]) or message
         return f"{shader.listing.file}: {cause}" if shader.listing else cause
     notes = [note for note in _NOTE.findall(message) if not re.match(r".*\] .*is invalid$", note)]
+    allowed = [note.split(": ", 1)[1] for note in notes if note.startswith("allowed type: ")]
+    if allowed:
+        notes = [f"it takes {', '.join(kind for kind in allowed if 'Abstract' not in kind)}"]
     problem = _readable(headline[1])
     if notes and problem.endswith("is invalid"):
         problem = _readable(notes.pop())
     details = "".join(f"\n  {_readable(note)}" for note in notes[:_MAX_NOTES])
     lines = shader.source.split("\n")
     for line, column, label in _places(message):
-        label = "" if label.startswith("naga::") or not label else f" ({_readable(label)})"
+        label = _readable(label)
+        label = "" if label.startswith("naga::") or label in problem else f" ({label})"
         if shader.listing is not None and line <= shader.listing.text.count("\n") + 1:
             return shader.listing.report(line, column, problem + label) + details
         if mark := _MARK.search(lines[min(line, len(lines)) - 1]):

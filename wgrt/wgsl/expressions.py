@@ -1,11 +1,12 @@
 """Parses WGSL expressions. A type is written like one, and is parsed as one."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from wgrt.wgsl.tokens import MAX_NESTING, Tokens, is_name
 
-_TAKES_TEMPLATE = re.compile(
+TAKES_TEMPLATE = re.compile(
     r"array|atomic|binding_array|bitcast|ptr|vec[234]|mat[234]x[234]|texture_\w+|coop_mat\w+"
 )
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
@@ -37,6 +38,15 @@ def parse_list(tokens: Tokens, first: int, closer: str) -> tuple[tuple[Node, ...
     """The expressions after the opening bracket at `first`, and the index after `closer`."""
     parser = _Parser(tokens, first)
     return parser.items(closer), parser.at
+
+
+def postorder(root: Node) -> Iterator[Node]:
+    """Each node after its operands. A long sum is too deep a tree to recurse over."""
+    pending, backwards = [root], []
+    while pending:
+        backwards.append(pending.pop())
+        pending += backwards[-1].operands
+    return reversed(backwards)
 
 
 class _Parser:
@@ -75,7 +85,7 @@ class _Parser:
     def name(self) -> Node:
         at, text = self.at, self._tokens.name(self.at)
         self.at += 1
-        if self._texts[self.at] == "<" and _TAKES_TEMPLATE.fullmatch(text):
+        if self._texts[self.at] == "<" and TAKES_TEMPLATE.fullmatch(text):
             return Node("name", text, at, template=self.items(">"))
         return Node("name", text, at)
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from wgrt.errors import ArgumentError, ShaderError
 from wgrt.plan import Binding, Grid, Listing
-from wgrt.wgsl import layout
+from wgrt.wgsl import complexity, layout
 from wgrt.wgsl.constants import Scope, scalar_name
 from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.expressions import Node
 from wgrt.wgsl.layout import SCALARS, Type
 from wgrt.wgsl.tokens import Tokens
 
@@ -44,6 +45,7 @@ class Reflection:
     """A declaration that only other entry points use is left out."""
 
     def __init__(self, module: Module, entry_point: str | None) -> None:
+        complexity.check_module(module)
         self.module, self._scope = module, Scope(module)
         self.entry = self._entry(entry_point)
         self.used = module.reachable([self.entry.name])
@@ -52,9 +54,10 @@ class Reflection:
         own = [d for d in declarations if d.name in self.used or d.name not in others]
         self.resources = self._resources([d for d in own if d.keyword == "var"])
         self.overrides = tuple(self._override(d) for d in own if d.keyword == "override")
-        self._functions = [d for d in own if d.keyword == "fn" and d.name in self.used]
+        complexity.check_values(module, self.used)
+        functions = [d for d in own if d.keyword == "fn" and d.name in self.used]
         texts = module.tokens.texts
-        code = [text for each in self._functions for text in texts[each.at : each.stop]]
+        code = [text for each in functions for text in texts[each.at : each.stop]]
         # The words of the functions that run, and how many tokens those have.
         self.words, self.length = frozenset(code), len(code)
         self.has_loop = not self.words.isdisjoint(("loop", "for", "while"))
@@ -76,7 +79,7 @@ class Reflection:
     def builtins(self) -> Iterator[tuple[str, Declaration, Declaration | None]]:
         """Each built-in value that it takes, with its parameter and its member of that, if any."""
         for parameter in self.entry.members:
-            struct = self._declared(parameter.type)
+            struct = self.module.struct(parameter.type.text) if parameter.type else None
             for member in struct.members if struct else [None]:
                 holder = member or parameter
                 attribute = holder.attributes.get("builtin")
@@ -124,13 +127,6 @@ class Reflection:
             self._scope.type(parameter.type)
         return entry
 
-    def _declared(self, node: Node | None) -> Declaration | None:
-        """The struct that `node` names, if it does."""
-        found = self.module.declarations.get(node.text) if node else None
-        while found is not None and found.keyword == "alias" and found.type:
-            found = self.module.declarations.get(found.type.text)
-        return found if found and found.keyword == "struct" else None
-
     def _resources(self, variables: list[Declaration]) -> tuple[Resource, ...]:
         found: dict[tuple[int, int], Resource] = {}
         for variable in sorted(variables, key=lambda each: each.name not in self.used):
@@ -167,14 +163,14 @@ class Reflection:
     def _override(self, declaration: Declaration) -> Override:
         name, scope = declaration.name, self._scope
         try:
-            default = scope.constant(declaration)
+            default = scope.constant(declaration) if declaration.value else None
         except ShaderError:
             default = None
         if declaration.type is not None:
             scalar = scope.type(declaration.type).name
         else:
             scalar = self._inferred(declaration) if default is None else scalar_name(default)
-        if scalar not in SCALARS or getattr(default, "ndim", 0):
+        if scalar not in SCALARS or isinstance(default, np.ndarray | dict):
             raise self.module.tokens.error(declaration.at, "an override is a scalar")
         sources = self.module.reachable(self.module.uses[name])
         is_fixed = all(self.module.declarations[each].keyword != "override" for each in sources)

@@ -1,34 +1,73 @@
 """Makes a user's shader fit to run. Every line of theirs keeps its number."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
+from typing import NamedTuple
 
+from wgrt.errors import ShapeError
 from wgrt.plan import Binding, Grid, Shader
+from wgrt.wgsl import opengl
+from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.reflection import Reflection
 from wgrt.wgsl.tokens import Edit
 
 
+class Version(NamedTuple):
+    """All that a shader's text depends on, besides its source."""
+
+    name: str
+    overrides: tuple[tuple[str, float], ...]
+    size: Grid
+    # Whether to add a last uniform, which holds the origin and then the size of the whole grid.
+    is_split: bool
+    is_opengl: bool
+    # Arrays of f16 with an odd length. A binding is whole words, so each looks one too long.
+    odd: tuple[str, ...]
+
+
 @lru_cache(256)
-def shader(
-    reflection: Reflection,
-    name: str,
-    overrides: tuple[tuple[str, float], ...],
-    size: Grid,
-    can_split: bool,
-) -> Shader:
-    """With `can_split`, a last uniform holds the origin and then the size of the whole grid."""
+def shader(reflection: Reflection, version: Version) -> Shader:
     tokens = reflection.module.tokens
+    prefix = next(f"wgrt{n}_" for n in count() if f"wgrt{n}_" not in tokens.listing.text)
     bindings = [r.binding for r in reflection.resources if r.is_used]
-    edits: list[Edit] = []
+    edits = [*_without_subgroups(reflection.module), *_shortened(reflection, version.odd)]
+    if version.is_opengl:
+        edits += opengl.padding(reflection, f"{prefix}gap_")
     entry_point, appendix = reflection.entry.name, ""
-    if can_split:
-        prefix = next(f"wgrt{n}_" for n in count() if f"wgrt{n}_" not in tokens.listing.text)
+    if version.is_split:
         taken = {resource.binding[:2] for resource in reflection.resources}
         bindings.append(Binding(0, next(n for n in count() if (0, n) not in taken), "uniform"))
         entry_point = f"{prefix}main"
-        appendix = _moved_entry(reflection, prefix, bindings[-1].binding, size, edits)
+        appendix = _moved_entry(reflection, prefix, bindings[-1].binding, version.size, edits)
     source = tokens.edited(edits) + appendix
-    return Shader(name, source, tuple(bindings), entry_point, overrides, listing=tokens.listing)
+    return Shader(
+        version.name, source, (*bindings,), entry_point, version.overrides, listing=tokens.listing
+    )
+
+
+def _without_subgroups(module: Module) -> Iterator[Edit]:
+    """naga has subgroups, and rejects the directive that browsers need for them."""
+    at, texts = module.enables.get("subgroups"), module.tokens.texts
+    if at is not None:
+        first, stop = at, at + (2 if texts[at + 1] == "," else 1)
+        if texts[first - 1] == "enable" and texts[stop] == ";":
+            first, stop = first - 1, stop + 1
+        yield module.tokens.blanked(first, stop)
+
+
+def _shortened(reflection: Reflection, odd: tuple[str, ...]) -> Iterator[Edit]:
+    module, tokens = reflection.module, reflection.module.tokens
+    for function in map(module.declarations.__getitem__, reflection.used if odd else ()):
+        for at in range(function.at, function.stop):
+            if tokens.texts[at : at + 2] != ["arrayLength", "("]:
+                continue
+            if tokens.texts[at + 2] != "&" or at + 3 not in function.mentions:
+                problem = f"{odd[0]} has an odd number of f16s, and needs arrayLength(&{odd[0]})"
+                raise tokens.error(at, problem, ShapeError)
+            if tokens.texts[at + 3] in odd:
+                end = tokens.end(tokens.partners[at + 1])
+                yield from [(tokens.starts[at], tokens.starts[at], "("), (end, end, " - 1u)")]
 
 
 def _moved_entry(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wgrt.errors import LimitError, ShaderError
+from wgrt.errors import Error, LimitError, ShaderError
 from wgrt.plan import Listing
 
 MAX_SOURCE_BYTES = 2**20
@@ -53,10 +53,10 @@ class Tokens:
     def text(self, first: int, stop: int) -> str:
         return self.listing.text[self.starts[first] : self.end(stop - 1)]
 
-    def error(self, index: int, problem: str) -> ShaderError:
-        return self._error_at(self.starts[index], problem)
+    def error(self, index: int, problem: str, kind: type[Error] = ShaderError) -> Error:
+        return self._error_at(self.starts[index], problem, kind)
 
-    def unexpected(self, index: int, wanted: str) -> ShaderError:
+    def unexpected(self, index: int, wanted: str) -> Error:
         found = repr(self.texts[index][:40]) if self.texts[index] else "the end"
         return self.error(index, f"expected {wanted}, found {found}")
 
@@ -88,10 +88,10 @@ class Tokens:
             done = stop
         return "".join(parts) + self.listing.text[done:]
 
-    def _error_at(self, offset: int, problem: str) -> ShaderError:
+    def _error_at(self, offset: int, problem: str, kind: type[Error] = ShaderError) -> Error:
         text = self.listing.text
         line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
-        return ShaderError(self.listing.report(line, column, problem))
+        return kind(self.listing.report(line, column, problem))
 
     def _split(self, text: str) -> None:
         offset = 0

@@ -1,0 +1,215 @@
+"""Custom kernels made from expressions. Each is a formula, so it fuses like a built-in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from wgrt.core import hostdata
+from wgrt.core.custom_limits import LoopWarning
+from wgrt.core.custom_params import REQUIRED, bound, check_names
+from wgrt.core.kernel import Kernel
+from wgrt.core.work import Results, delivered
+from wgrt.errors import ArgumentError, Error, LimitError, named
+from wgrt.ops import rules
+from wgrt.ops.arithmetic import operands
+from wgrt.ops.reduction import computed_in, reduced
+from wgrt.planning.builder import Builder
+from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
+from wgrt.spec import F16, F32, U8, U16, DType, Shape, as_dtype
+from wgrt.wgsl.snippets import Snippet
+
+Params: TypeAlias = Mapping[str, float] | Sequence[str]
+
+
+def elementwise(
+    expression: str,
+    inputs: Sequence[str] = ("x",),
+    params: Params = (),
+    *,
+    name: str | None = None,
+    dtype: npt.DTypeLike | None = None,
+    definitions: str = "",
+) -> Kernel:
+    """A kernel that computes a WGSL expression for each element of its inputs, which broadcast.
+
+    `params` maps names to defaults, or lists names that have none. Inputs, parameters and
+    literals are promoted as for `add` to one type, which the expression can call `T`; f16 is
+    computed in f32, and u8 and u16 in u32. The value is converted to `dtype`, by default the
+    promoted one. `definitions` holds functions, consts and structs for the expression to use.
+
+    In f64 and i64 an expression has operators and common functions, and the rest is a `DTypeError`.
+    """
+    return _Elementwise(expression, inputs, params, name, dtype, definitions)
+
+
+def reduction(
+    map: str,
+    combine: str,
+    identity: float,
+    inputs: Sequence[str] = ("x",),
+    params: Params = (),
+    *,
+    name: str | None = None,
+    dtype: npt.DTypeLike | None = None,
+    definitions: str = "",
+) -> Kernel:
+    """A kernel that computes `map` as `elementwise` does, and folds the values with `combine`.
+
+    `combine` is an expression over `a` and `b`. It must be associative and commutative, and leave
+    a value unchanged when the other is `identity`; for integers, an infinite identity stands for
+    the extreme value. Values are combined in `dtype`, which by default is u32 for u8 and u16.
+    The kernel takes `axis=None` and `keepdims=False`, like `reduce_sum`.
+    """
+    return _Reduction(combine, identity, map, inputs, params, name, dtype, definitions)
+
+
+class _Elementwise(Kernel):
+    _kind, _role = "elementwise", "expression"
+    _call_options: Mapping[str, Any] = {}
+
+    def __init__(
+        self, expression: str, inputs: Any, params: Any, name: Any, dtype: Any, definitions: str
+    ) -> None:
+        self._plans = {}
+        self.name, self.source = name or self._kind, expression
+        try:
+            _check_text(name=self.name, **{self._role: expression}, definitions=definitions)
+            self.inputs = _names(inputs, "inputs")
+            self._defaults = _defaults(params)
+            self.params = MappingProxyType({**self._defaults, **self._call_options})
+            names = _names([*self.inputs, *self._defaults], "inputs and params")
+            check_names(names, ("out", *self._call_options))
+            if not self.inputs:
+                raise ArgumentError("inputs must name at least one")
+            self._dtype = None if dtype is None else as_dtype(dtype)
+            self._snippet = Snippet(self._role, expression, names, definitions)
+        except Error as error:
+            raise named(str(self.name), error) from None
+        self._arguments = (expression, self.inputs, self._defaults, name, dtype, definitions)
+        self._loop_warning = LoopWarning(self.name, self._snippet.has_loop)
+
+    def __reduce__(self) -> Any:
+        return type(self), self._arguments
+
+    def _plan(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> Results:
+        try:
+            inputs, values = bound(self.inputs, self.params, inputs, params)
+            since, builder.label = builder.mark(), self.name
+            result = self._result(builder, self._operands(builder, inputs, values), values)
+            self._loop_warning.give(builder.target)
+            return delivered(builder, since, result, out)
+        except Error as error:
+            raise named(self.name, error) from None
+
+    def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
+        shape, formula = self._mapped(builder, values, self._dtype or self._promoted(values))
+        return builder.evaluate(formula, shape)
+
+    def _operands(self, builder: Builder, inputs: list[Any], params: dict[str, Any]) -> list[Any]:
+        for name, value in zip(self.inputs, inputs, strict=True):
+            if not (isinstance(value, Tensor) or hostdata.is_number(value)):
+                raise ArgumentError(
+                    f"{name} must be a buffer, a NumPy array or a number, "
+                    f"not {type(value).__name__}; wgrt.array() converts other data"
+                )
+        count = len({value for value in inputs if isinstance(value, Tensor)})
+        if count >= builder.target.max_bindings:
+            raise LimitError(
+                f"{count} inputs and an output are past the device's "
+                f"max-storage-buffers-per-shader-stage of {builder.target.max_bindings}"
+            )
+        values = list(inputs)
+        for name, default in self._defaults.items():
+            if not hostdata.is_number(value := params[name]):
+                raise ArgumentError(f"{name} must be a number, not {value!r}")
+            # So that `alpha=2` gives the dtype that `alpha=2.5` does.
+            is_float = isinstance(default, float | np.floating)
+            values.append(hostdata.as_scalar(value, as_dtype(float), name) if is_float else value)
+        return values
+
+    def _promoted(self, values: list[Any]) -> DType:
+        return rules.result_dtype(*values, *[0.5] * self._snippet.needs_floats)
+
+    def _mapped(self, builder: Builder, values: list[Any], dtype: DType) -> tuple[Shape, Formula]:
+        common = self._promoted(values)
+        if dtype.itemsize == 8 and common.itemsize < 8 and np.can_cast(common, dtype):
+            common = dtype
+        common = computed_in(common)
+        names = (*self.inputs, *self._defaults)
+        for name, value in zip(names, values, strict=True):
+            if not isinstance(value, Tensor):
+                hostdata.as_scalar(value, common, name)
+        shape, arguments = operands(builder, values, common)
+        # WGSL's own conversions serve among its 32-bit types, and `cast`'s for the rest.
+        is_cast = 8 in (common.itemsize, dtype.itemsize) or (common == F32 and dtype in (U8, U16))
+        result = common if is_cast else dtype
+        function, text = self._snippet.function(WGSL_TYPE[common], WGSL_TYPE[result])
+        places = ", ".join(f"{{{index}}}" for index in range(len(arguments)))
+        return shape, converted(Apply(f"{function}({places})", (*arguments,), result, text), dtype)
+
+
+class _Reduction(_Elementwise):
+    _kind, _role = "reduction", "map"
+    _call_options = MappingProxyType({"axis": None, "keepdims": False})
+
+    def __init__(self, combine: str, identity: float, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        try:
+            _check_text(combine=combine)
+            if not hostdata.is_number(identity):
+                raise ArgumentError(f"identity must be a number, not {identity!r}")
+            self._combine = Snippet("combine", combine, ("a", "b"), arguments[-1])
+        except Error as error:
+            raise named(self.name, error) from None
+        self._rule = combine, identity
+        self._loop_warning = LoopWarning(
+            self.name, self._snippet.has_loop or self._combine.has_loop
+        )
+
+    def __reduce__(self) -> Any:
+        return type(self), (*self._rule, *self._arguments)
+
+    def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
+        promoted = self._promoted(values)
+        dtype = self._dtype or (F16 if promoted == F16 else computed_in(promoted))
+        total, identity = computed_in(dtype), self._rule[1]
+        if total.kind != "f" and abs(identity) == math.inf:
+            identity = np.iinfo(total).max if identity > 0 else np.iinfo(total).min
+        start = Scalar(hostdata.as_scalar(identity, total, "the identity"))
+        shape, formula = self._mapped(builder, values, total)
+        function, text = self._combine.function(WGSL_TYPE[total], WGSL_TYPE[total])
+        axis, keepdims = options["axis"], options["keepdims"]
+        result = reduced(builder, formula, shape, axis, keepdims, f"{function}(a, b)", start, text)
+        return (
+            result if dtype == total else builder.evaluate(converted(result, dtype), result.shape)
+        )
+
+
+def _check_text(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise ArgumentError(f"{name} must be a string, not {type(value).__name__}")
+
+
+def _names(names: Any, what: str) -> tuple[str, ...]:
+    is_valid = isinstance(names, tuple | list) and all(
+        isinstance(name, str) and name.isidentifier() and name != "T" for name in names
+    )
+    if not is_valid or len(set(names)) != len(names):
+        raise ArgumentError(f"{what} must be a list of distinct names other than T, not {names!r}")
+    return tuple(names)
+
+
+def _defaults(params: Any) -> dict[str, Any]:
+    if not isinstance(params, Mapping):
+        return dict.fromkeys(_names(params or (), "params"), REQUIRED)
+    for name, default in params.items():
+        if default is not REQUIRED and not hostdata.is_number(default):
+            raise ArgumentError(f"the default of {name} must be a number, not {default!r}")
+    return dict(params)

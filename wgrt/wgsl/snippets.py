@@ -1,0 +1,100 @@
+"""Turns a user's expression, and the definitions that it calls, into a function for any shader."""
+
+import hashlib
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from wgrt.plan import Listing
+from wgrt.wgsl import complexity, constants, diagnostics, wide
+from wgrt.wgsl.declarations import Module
+from wgrt.wgsl.expressions import parse, postorder
+from wgrt.wgsl.tokens import Tokens
+
+# In user text, `T` is the type that the expression is computed in.
+_CONVERTS = re.compile(r"f32|vec|mat|bitcast|unpack|ldexp")
+_ALIAS = "\nalias T = {};"
+
+
+class Snippet:
+    def __init__(self, role: str, expression: str, names: Sequence[str], definitions: str) -> None:
+        self._tokens = tokens = Tokens(Listing(f"<{role}>", expression))
+        self._names, self._definitions = tuple(names), definitions
+        complexity.check_tokens(tokens)
+        self._root, stop = parse(tokens, 0)
+        if tokens.texts[stop]:
+            raise tokens.unexpected(stop, "an operator or the end of the expression")
+        module = _module(definitions, "f32")
+        known = {*names, *module.declarations, "true", "false"}
+        for node in postorder(self._root):
+            if node.kind == "name" and node.text not in known:
+                raise tokens.error(
+                    node.at, f"unknown name {node.text!r}; it has {', '.join(names)}"
+                )
+        called = {n.text for n in postorder(self._root)} & module.declarations.keys()
+        used = map(module.declarations.__getitem__, module.reachable(called))
+        words = {text for each in used for text in module.tokens.texts[each.at : each.stop]}
+        # As in `x * 0.5`. Where the expression converts by itself, its inputs stay as they are.
+        nodes = list(postorder(self._root))
+        converts = any(
+            n.kind == "call" and (n.text in called - {"T"} or _CONVERTS.match(n.text))
+            for n in nodes
+        )
+        numbers = [constants.folded(tokens, node, []) for node in nodes if node.kind == "number"]
+        self.needs_floats = not converts and any(
+            constants.scalar_name(n)[0] == "f" for n in numbers
+        )
+        self.has_loop = not words.isdisjoint(("loop", "for", "while"))
+
+    def function(self, kind: str, result: str) -> tuple[str, str]:
+        """The name and the WGSL of a function from values of type `kind` to one of `result`."""
+        identity = (self._tokens.listing, self._names, self._definitions, kind, result)
+        digest = hashlib.sha256(repr(identity).encode()).digest()
+        suffix = diagnostics.SUFFIX + "".join(chr(ord("a") + byte % 26) for byte in digest[:12])
+        name = f"custom_{kind}{suffix}"
+        parameters = ", ".join(f"{each}{suffix}: {kind}" for each in self._names)
+        head = f"fn {name}({parameters}) -> {result}"
+        if kind in ("F64", "I64"):
+            module = _module(self._definitions, kind.lower())
+            names = {each: each + suffix for each in self._names}
+            body = wide.translated(self._tokens, self._root, names, module, kind)
+            return name, f"{head} {{\n{body}\n}}\n"
+        module = _module(self._definitions, kind)
+        declared = {i for d in module.declarations.values() for i in (d.at, *d.mentions)}
+        definitions = _renamed(module.tokens, declared, suffix)
+        texts, own = self._tokens.texts, {*self._names, *module.declarations}
+        named = {
+            index
+            for index, text in enumerate(texts)
+            if text in (module.declarations if texts[index + 1 :][:1] == ["("] else own)
+            and texts[index - 1] != "."
+        }
+        expression = f"{head} {{ return {result}({_renamed(self._tokens, named, suffix)}); }}"
+        return name, (
+            diagnostics.marked(definitions, module.tokens.listing)
+            + diagnostics.marked(expression, self._tokens.listing)
+        )
+
+
+@lru_cache(64)
+def _module(definitions: str, kind: str) -> Module:
+    # Parsed alone first, so that an unfinished definition is not blamed on the alias.
+    Module(Tokens(Listing("<definitions>", definitions)))
+    module = Module(Tokens(Listing("<definitions>", definitions + _ALIAS.format(kind))))
+    for each in module.declarations.values():
+        if each.keyword in ("var", "override") or each.attributes.keys() - {"must_use"}:
+            problem = "definitions hold plain functions, consts, structs and aliases"
+            raise module.tokens.error(each.at, problem)
+    complexity.check_module(module)
+    complexity.check_values(module, module.declarations)
+    return module
+
+
+def _renamed(tokens: Tokens, indexes: Collection[int], suffix: str) -> str:
+    """The text without its comments, and with `suffix` on the tokens at `indexes`."""
+    parts, done = [], 0
+    for index, text in enumerate(tokens.texts):
+        gap = tokens.listing.text[done : tokens.starts[index]]
+        parts += [re.sub(r"[^\n]+", " ", gap), text, suffix * (index in indexes)]
+        done = tokens.end(index)
+    return "".join(parts)
