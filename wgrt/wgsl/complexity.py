@@ -23,20 +23,23 @@ _OPERATORS = {*"+-*/%&|^~!<>.[", "<<", "&&", "||", "==", "!=", "<=", "--", "++"}
 
 
 def check_tokens(tokens: Tokens) -> None:
-    # For each open bracket: the operators on the way to it, and the chained elses.
-    outer: list[tuple[int, int]] = [(0, 0)]
-    operators = elses = templates = 0
+    # `operators` bounds the depth of the current item's tree, and `deepest` that of earlier items
+    # in the same brackets. `outer` keeps the counts from outside each open bracket.
+    outer = [(0, 0, 0)]
+    operators = deepest = elses = templates = 0
     for index, text in enumerate(tokens.texts):
         before = tokens.texts[index - 1]
         operators += text in _OPERATORS
         if text in ("(", "[", "{"):
-            outer.append((operators, elses))
+            outer.append((operators, deepest, elses))
+            deepest = 0
         elif text in (")", "]", "}"):
-            operators, elses = outer.pop()
-        if text in (",", ";", "}"):
-            operators = outer[-1][0]
+            operators = 0 if text == "}" else max(operators, deepest)
+            _, deepest, elses = outer.pop()
+        elif text in (",", ";"):
+            operators, deepest = outer[-1][0], max(operators, deepest)
         elif text == "if":
-            elses = elses + 1 if before == "else" else outer[-1][1]
+            elses = elses + 1 if before == "else" else outer[-1][2]
         elif text == "<" and TAKES_TEMPLATE.fullmatch(before):
             templates += 1
         elif text == ">" and templates:
