@@ -35,6 +35,7 @@ from wgrt.errors import (
 )
 from wgrt.gpu.adapter import Adapter
 from wgrt.lut import Lut
+from wgrt.ops.custom import elementwise, reduction
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Status
 from wgrt.spec import Spec
@@ -76,6 +77,7 @@ __all__ = [
     "current_stream",
     "device",
     "devices",
+    "elementwise",
     "from_bytes",
     "imap",
     "is_available",
@@ -86,6 +88,7 @@ __all__ = [
     "pipeline",
     "profile",
     "ready",
+    "reduction",
     "register",
     "submit",
     "synchronize",
