@@ -11,7 +11,17 @@ from wgrt.plan import Binding, Shader
 from wgrt.planning.access import Access
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import WGSL_TYPE, Apply, Broadcast, Formula, Scalar, Stored, Tensor, nodes
+from wgrt.planning.tensor import (
+    WGSL_TYPE,
+    Apply,
+    Broadcast,
+    Formula,
+    Scalar,
+    Stored,
+    Tensor,
+    as_divisor,
+    nodes,
+)
 from wgrt.spec import F16, U8, U16, DType, dtype_name
 from wgrt.wgsl import loader
 
@@ -59,6 +69,7 @@ class Prelude:
         self._target = target
         self._uniform = Uniform()
         self._functions: dict[str, None] = {launch.definitions: None}
+        self._files = dict.fromkeys((launch.shader, *launch.imports))
         self._dtypes = set(launch.types.values())
         self._accesses: dict[tuple[Any, DType], Access] = {}
         for name, value in launch.params.items():
@@ -96,7 +107,7 @@ class Prelude:
             *self._functions,
         ]
         return _assemble(
-            (launch.shader, *launch.imports),
+            tuple(self._files),
             "\n".join(lines),
             tuple((letter, WGSL_TYPE[dtype]) for letter, dtype in launch.types.items()),
             arithmetic_files(self._dtypes, self._target),
@@ -179,16 +190,19 @@ class Prelude:
         return self._uniform.add(name, node.value.astype(f"{kind[0]}4"))
 
     def _index(self, name: str, leaf: Broadcast) -> None:
-        terms = []
-        for number, (divisor, length, stride) in enumerate(leaf.terms):
-            term = "at"
+        lines, terms = [], []
+        for n, (divisor, length, stride) in enumerate(leaf.terms):
+            turns = "at"
             if divisor > 1:
-                term += f" / {self._uniform.add(f'{name}_divisor{number}', divisor)}"
-            term += f" % {self._uniform.add(f'{name}_length{number}', length)}"
+                turns = f"quotient(at, {self._uniform.add(f'{name}_step{n}', as_divisor(divisor))})"
+            period = self._uniform.add(f"{name}_period{n}", as_divisor(length))
+            lines.append(f"let turns{n} = {turns};")
+            terms.append(f"(turns{n} - quotient(turns{n}, {period}) * {period}.x)")
             if stride > 1:
-                term += f" * {self._uniform.add(f'{name}_stride{number}', stride)}"
-            terms.append(term)
-        self._define(f"fn index_{name}(at: u32) -> u32 {{ return {' + '.join(terms) or '0u'}; }}")
+                terms[-1] += f" * {self._uniform.add(f'{name}_stride{n}', stride)}"
+            self._files["quotient"] = None
+        body = f"{' '.join(lines)} return {' + '.join(terms) or '0u'};"
+        self._define(f"fn index_{name}(at: u32) -> u32 {{ {body} }}")
 
     def _evaluation(
         self, name: str, leaves: list[Tensor | Broadcast | Stored], in_quads: bool

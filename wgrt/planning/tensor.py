@@ -8,7 +8,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wgrt.plan import Region
-from wgrt.spec import F16, F32, F64, I32, I64, U8, U16, U32, DType, Shape, ceil_div, dtype_name
+from wgrt.spec import (
+    F16,
+    F32,
+    F64,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    Array,
+    DType,
+    Shape,
+    ceil_div,
+    dtype_name,
+)
 
 # The WGSL type that each dtype is computed in. F64 and I64 are aliases that `math/` defines.
 WGSL_TYPE = {
@@ -200,3 +214,9 @@ def substituted(formula: Formula, change: Callable[[Tensor], Formula]) -> Formul
 def quads(count: int) -> int:
     """How many groups of four hold `count` elements."""
     return ceil_div(count, 4)
+
+
+def as_divisor(value: int) -> Array:
+    """`value` as a parameter for `quotient.wgsl`."""
+    shift = (value - 1).bit_length()
+    return np.array([value, ceil_div(2 ** (31 + shift), value), shift, 0], U32)
