@@ -93,6 +93,15 @@ def test_kernels_fuse_though_their_definitions_share_names(fresh_device):
     assert len(chain.steps) == fresh_device.stats().dispatches == 1
 
 
+def test_definitions_may_loop():
+    definitions = """fn thrice(x: T) -> T {
+      var total: T;
+      for (var n = 0; n < 3; n++) { var term: T; term += x; total += term; }
+      return total;
+    }"""
+    assert_array_equal(elementwise("thrice(x)", definitions=definitions)(X).numpy(), 3 * X)
+
+
 def test_a_new_parameter_value_compiles_nothing(fresh_device):
     for alpha in (2, 3.5):
         kernel = pickle.loads(pickle.dumps(AXPY))

@@ -347,6 +347,11 @@ def test_a_loop_gets_one_warning_where_the_driver_cuts_it_short(fresh_device):
     assert caught or total == 150_000
 
 
+def test_a_variable_in_a_loop_starts_every_turn_at_zero():
+    loop = "for (var n = 0; n < 3; n++) { var sum: array<f32, 2>; sum[1] += x[i]; y[i] += sum[1]; }"
+    assert_array_equal(each(loop)(X).numpy(), 3 * X)
+
+
 async def test_in_pipelines_captures_and_streams():
     x = wgrt.array(X)
     traced = wgrt.pipeline(lambda x, alpha: REVERSE(SAXPY(ops.neg(x), x, alpha=alpha)) + 1)

@@ -236,6 +236,8 @@ USES_X = MAIN % "_ = &x;"
         ("@compute @workgroup_size(0) fn main() {}", "size is an integer from 1"),
         ("@compute @workgroup_size(N) fn main() {}", "'N' is not a const"),
         ("@compute @workgroup_size(1) fn main(id: u32) {}", "needs a @builtin"),
+        ("@compute @workgroup_size(1) fn f(@builtin(global_id) a: u32) {}", "unknown @builtin"),
+        ("@compute @workgroup_size(1) fn f(@builtin(workgroup_id) a: u32) {}", "is a vec3<u32>"),
         (MAIN % "\0", "cannot hold"),
         (MAIN % "\ud800", "cannot hold"),
     ],

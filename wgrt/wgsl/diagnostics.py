@@ -48,7 +48,7 @@ def explained(message: str, shader: Shader) -> str:
             return shader.listing.report(line, column, problem + label) + details
         if mark := _MARK.search(lines[min(line, len(lines)) - 1]):
             return f"{mark[1]}: {problem}{label}\n  {mark[2]}{details}"
-    return message
+    return f"{shader.listing.file}: {problem}{details}" if shader.listing else message.strip()
 
 
 def _places(message: str) -> Iterator[tuple[int, int, str]]:

@@ -13,13 +13,24 @@ from wgrt.wgsl import complexity, layout
 from wgrt.wgsl.constants import Scope, scalar_name
 from wgrt.wgsl.declarations import Declaration, Module
 from wgrt.wgsl.layout import SCALARS, Type
-from wgrt.wgsl.tokens import Tokens
+from wgrt.wgsl.tokens import LOOPS, Tokens
 
 _ACCESS: dict[tuple[str, ...], Literal["read", "read_write", "uniform"]] = {
     ("storage",): "read",
     ("storage", "read"): "read",
     ("storage", "read_write"): "read_write",
     ("uniform",): "uniform",
+}
+_BUILTINS = {
+    "global_invocation_id": "vec3<u32>",
+    "local_invocation_id": "vec3<u32>",
+    "workgroup_id": "vec3<u32>",
+    "num_workgroups": "vec3<u32>",
+    "local_invocation_index": "u32",
+    "subgroup_invocation_id": "u32",
+    "subgroup_id": "u32",
+    "subgroup_size": "u32",
+    "num_subgroups": "u32",
 }
 _STAGES = {"compute", "vertex", "fragment"}
 
@@ -60,7 +71,7 @@ class Reflection:
         code = [text for each in functions for text in texts[each.at : each.stop]]
         # The words of the functions that run, and how many tokens those have.
         self.words, self.length = frozenset(code), len(code)
-        self.has_loop = not self.words.isdisjoint(("loop", "for", "while"))
+        self.has_loop = not self.words.isdisjoint(LOOPS)
         if not any(module.declarations[name].keyword == "override" for name in self.used):
             self.workgroup({})
 
@@ -122,9 +133,18 @@ class Reflection:
             raise tokens.error(entry.at, "a @compute function needs a @workgroup_size")
         if entry.type is not None:
             raise tokens.error(entry.type.at, "a @compute function returns nothing")
-        for _, parameter, _ in self.builtins():
-            assert parameter.type is not None
-            self._scope.type(parameter.type)
+        seen = set()
+        for builtin, parameter, member in self.builtins():
+            holder = member or parameter
+            assert holder.type is not None
+            if builtin not in _BUILTINS:
+                problem = f"unknown @builtin({builtin}); there are {', '.join(_BUILTINS)}"
+                raise tokens.error(holder.at, problem)
+            if builtin in seen:
+                raise tokens.error(holder.at, f"@builtin({builtin}) is taken twice")
+            if self._scope.type(holder.type).name != _BUILTINS[builtin]:
+                raise tokens.error(holder.type.at, f"{builtin} is a {_BUILTINS[builtin]}")
+            seen.add(builtin)
         return entry
 
     def _resources(self, variables: list[Declaration]) -> tuple[Resource, ...]:

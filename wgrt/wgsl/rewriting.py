@@ -1,16 +1,17 @@
 """Makes a user's shader fit to run. Every line of theirs keeps its number."""
 
+import contextlib
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
-from wgrt.errors import ShapeError
+from wgrt.errors import ShaderError, ShapeError
 from wgrt.plan import Binding, Grid, Shader
 from wgrt.wgsl import opengl
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.reflection import Reflection
-from wgrt.wgsl.tokens import Edit
+from wgrt.wgsl.tokens import LOOPS, Edit
 
 
 class Version(NamedTuple):
@@ -32,6 +33,7 @@ def shader(reflection: Reflection, version: Version) -> Shader:
     prefix = next(f"wgrt{n}_" for n in count() if f"wgrt{n}_" not in tokens.listing.text)
     bindings = [r.binding for r in reflection.resources if r.is_used]
     edits = [*_without_subgroups(reflection.module), *_shortened(reflection, version.odd)]
+    edits += zeroed_in_loops(reflection.module)
     if version.is_opengl:
         edits += opengl.padding(reflection, f"{prefix}gap_")
     entry_point, appendix = reflection.entry.name, ""
@@ -54,6 +56,25 @@ def _without_subgroups(module: Module) -> Iterator[Edit]:
         if texts[first - 1] == "enable" and texts[stop] == ";":
             first, stop = first - 1, stop + 1
         yield module.tokens.blanked(first, stop)
+
+
+def zeroed_in_loops(module: Module) -> Iterator[Edit]:
+    """In a loop, naga lets `var x: T;` keep its value from the last turn. WGSL says it is zero."""
+    tokens, texts = module.tokens, module.tokens.texts
+    for function in module.declarations.values():
+        indexes = range(function.at, function.stop)
+        first_loop = next((at for at in indexes if texts[at] in LOOPS), function.stop)
+        for at in function.locals:
+            if at > first_loop and texts[at] == "var":
+                # A declaration that cannot be read is the compiler's to report.
+                with contextlib.suppress(ShaderError):
+                    variable = module.variable(at)
+                    if variable.type is not None and variable.value is None:
+                        written = tokens.text(variable.type.at, variable.stop - 1)
+                        if "\n" in written:
+                            written = " ".join(texts[variable.type.at : variable.stop - 1])
+                        end = tokens.starts[variable.stop - 1]
+                        yield end, end, f" = {written}()"
 
 
 def _shortened(reflection: Reflection, odd: tuple[str, ...]) -> Iterator[Edit]:

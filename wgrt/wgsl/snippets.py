@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from wgrt.plan import Listing
-from wgrt.wgsl import complexity, constants, diagnostics, wide
+from wgrt.wgsl import complexity, constants, diagnostics, rewriting, wide
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.expressions import parse, postorder
-from wgrt.wgsl.tokens import Tokens
+from wgrt.wgsl.tokens import LOOPS, Tokens
 
 # In user text, `T` is the type that the expression is computed in.
 _CONVERTS = re.compile(r"f32|vec|mat|bitcast|unpack|ldexp")
@@ -44,7 +44,7 @@ class Snippet:
         self.needs_floats = not converts and any(
             constants.scalar_name(n)[0] == "f" for n in numbers
         )
-        self.has_loop = not words.isdisjoint(("loop", "for", "while"))
+        self.has_loop = not words.isdisjoint(LOOPS)
 
     def function(self, kind: str, result: str) -> tuple[str, str]:
         """The name and the WGSL of a function from values of type `kind` to one of `result`."""
@@ -79,7 +79,8 @@ class Snippet:
 @lru_cache(64)
 def _module(definitions: str, kind: str) -> Module:
     # Parsed alone first, so that an unfinished definition is not blamed on the alias.
-    Module(Tokens(Listing("<definitions>", definitions)))
+    alone = Module(Tokens(Listing("<definitions>", definitions)))
+    definitions = alone.tokens.edited(rewriting.zeroed_in_loops(alone))
     module = Module(Tokens(Listing("<definitions>", definitions + _ALIAS.format(kind))))
     for each in module.declarations.values():
         if each.keyword in ("var", "override") or each.attributes.keys() - {"must_use"}:

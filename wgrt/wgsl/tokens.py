@@ -9,6 +9,7 @@ from wgrt.plan import Listing
 MAX_SOURCE_BYTES = 2**20
 # Compilers recurse, and a stack overflow in one ends the process.
 MAX_NESTING = 64
+LOOPS = ("loop", "for", "while")
 
 # `>` always stands alone, since `>>` may close two template lists.
 _TOKEN = re.compile(
