@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wgrt
-from wgrt import ops
-from wgrt.ops.custom import elementwise, reduction
+from wgrt import elementwise, ops, reduction
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has a loop")
 

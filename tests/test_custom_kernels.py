@@ -178,6 +178,13 @@ def test_a_long_kernel_runs_in_slices(fresh_device, monkeypatch):
     assert fresh_device.stats().dispatches >= 15
 
 
+def test_a_buffer_past_the_binding_limit_is_refused(kernel_devices):
+    with kernel_devices["cramped"].use():
+        assert REVERSE(wgrt.zeros(5001)).numpy().size == 5001
+        with pytest.raises(wgrt.LimitError, match=r"x has 19\.54 KiB, past .* of 20,004 bytes"):
+            REVERSE(wgrt.zeros(5002))
+
+
 def test_a_grid_that_cannot_be_split_is_refused():
     limits = {"max-uniform-buffers-per-shader-stage": 1, "max-compute-workgroups-per-dimension": 3}
     with wgrt.Device(limits=limits):

@@ -1,7 +1,7 @@
 """Refuses WGSL that would overflow a compiler's stack, or keep it busy for ever.
 
-Neither can be caught or interrupted. naga's stack overflows at 20,000 or so chained operators, and
-lavapipe takes minutes over an array of 100 KB in an invocation's own memory.
+Neither can be caught or interrupted. naga's stack of 8 MiB overflows by 30,000 chained operators,
+and lavapipe takes seconds to compile an array of only 8 KiB in an invocation's own memory.
 """
 
 import contextlib
