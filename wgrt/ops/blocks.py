@@ -14,6 +14,7 @@ from wgrt.ops.arithmetic import called
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor, converted
 from wgrt.spec import DType, ceil_div, round_up
 
@@ -32,12 +33,16 @@ class Need(NamedTuple):
     axes: Lengths
 
 
+def largest_binding(target: Target) -> int:
+    """Bindings are padded to whole quads, which may be of 64-bit elements."""
+    return target.max_binding // 32 * 32
+
+
 def block_lengths(
-    builder: Builder, lengths: Lengths, needs: Callable[[Lengths], Sequence[Need]]
+    target: Target, lengths: Lengths, needs: Callable[[Lengths], Sequence[Need]]
 ) -> Lengths:
     """Halves `lengths` until all that a block of those lengths needs can be bound."""
-    # Bindings are padded to whole quads of 64-bit elements.
-    limit = builder.target.max_binding // 32 * 32
+    limit = largest_binding(target)
     lengths = dict(lengths)
     while need := next((need for need in needs(lengths) if need.nbytes > limit), None):
         longest = max(need.axes, key=lengths.__getitem__)

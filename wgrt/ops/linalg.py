@@ -86,7 +86,7 @@ def _multiply_in_blocks(builder: Builder, a: Tensor, b: Tensor, c: Tensor) -> No
         products.multiply(builder, product, part)
         return part
 
-    steps = blocks.block_lengths(builder, lengths, needs)
+    steps = blocks.block_lengths(builder.target, lengths, needs)
     if steps == lengths:
         products.multiply(builder, _product(a, b, accumulator), c)
     else:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wgrt.ops.arithmetic import called
+from wgrt.ops.blocks import largest_binding
 from wgrt.ops.tilings import Sizes, Tiling, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
@@ -118,8 +119,10 @@ def _part_depth(target: Target, sizes: Sizes, tiling: Tiling, accumulator: DType
         # Short sums are more accurate. Their results may be a 32nd of the operands.
         wanted = 32 * rows * columns // (rows + columns)
     groups = batches * ceil_div(rows, tiling.rows) * ceil_div(columns, tiling.columns)
+    if tiling.shader == "direct":
+        groups = ceil_div(groups, tiling.constants["THREADS"])
     wanted = min(wanted, depth // ceil_div(4 if target.software else 128, groups))
-    most_slices = target.max_binding // 32 * 32 // (batches * rows * columns * accumulator.itemsize)
+    most_slices = largest_binding(target) // (batches * rows * columns * accumulator.itemsize)
     part_depth = min(max(wanted, least, ceil_div(depth, most_slices)), MAX_DEPTH)
     return round_up(part_depth, 128)
 
@@ -130,14 +133,15 @@ def _launch(
     batches, rows, depth, columns = product.sizes
     dtype, parts = product.accumulator, batches * ceil_div(depth, part_depth)
     a, a_stride = product.a, round_up(depth, tiling.constants.get("HELD", 1))
-    if a_stride > depth or (tiling.shader == "held" and a.dtype != dtype):
-        a = _padded(builder, a, depth, a_stride, dtype)
+    if tiling.shader == "held":
+        a = padded(builder, a, depth, a_stride, dtype)
     axes = [axis for axis in reversed(product.axes) if axis[0] > 1]
     table = np.zeros((_BATCH_AXES, 4), np.uint32)
     table[: len(axes), :3] = np.reshape(axes, (-1, 3))
     grid = (ceil_div(columns, tiling.columns), ceil_div(rows, tiling.rows), parts)
+    work = batches * depth * grid[0] * tiling.columns * grid[1] * tiling.rows
     if tiling.shader == "direct":
-        grid = (ceil_div(parts * rows * ceil_div(columns, 4), tiling.constants["THREADS"]), 1, 1)
+        grid = (ceil_div(math.prod(grid), tiling.constants["THREADS"]), 1, 1)
     definitions = run_loader("a", a_stride % 4 == 0) + run_storer("c", columns % 4 == 0)
     if product.patches is None:
         b_run = depth if tiling.constants.get("IS_VECTOR") else columns
@@ -145,9 +149,7 @@ def _launch(
     builder.launch(
         f"matmul/{tiling.shader}",
         grid=grid,
-        work=batches * depth * round_up(rows, tiling.rows) * round_up(columns, tiling.columns)
-        if tiling.shader != "direct"
-        else batches * depth * rows * round_up(columns, 4),
+        work=work,
         inputs={"a": converted(a, dtype), "b": converted(product.b, dtype)},
         params={
             "axes": table,
@@ -170,18 +172,22 @@ def _launch(
     )
 
 
-def _padded(builder: Builder, a: Tensor, depth: int, stride: int, dtype: DType) -> Tensor:
-    rows, run = a.size // depth, 8
-    padded = builder.new((rows, stride), dtype)
+def padded(builder: Builder, a: Tensor, depth: int, stride: int, dtype: DType) -> Tensor:
+    """`a` in `dtype`, with its rows of `depth` elements lengthened to `stride` by zeros."""
+    if (depth, a.dtype) == (stride, dtype):
+        return a
+    rows, run = a.size // depth, 16
+    runs = ceil_div(stride, 4 * run)
+    result = builder.new((rows, stride), dtype)
     builder.launch(
         "matmul/pad",
-        grid=(ceil_div(padded.size, 4 * run * 64), 1, 1),
-        work=2 * padded.size,
+        grid=(ceil_div(rows * runs, 64), 1, 1),
+        work=2 * result.size,
         inputs={"a": converted(a, dtype)},
-        outputs={"padded": padded},
-        params={"rows": rows, "depth": depth, "runs": stride // (4 * run)},
+        outputs={"padded": result},
+        params={"rows": rows, "depth": depth, "stride": stride, "runs": runs},
         constants={"THREADS": 64, "RUN": run},
         types={"T": dtype},
         definitions=run_loader("a", depth % 4 == 0),
     )
-    return padded
+    return result

@@ -8,7 +8,7 @@ from wgrt.spec import DType, ceil_div, round_up
 
 _MOST_HELD_ROWS = 256
 # Under this many multiply-adds, what "held" saves does not repay its longer compile.
-_HELD_WORK = 2**24
+HELD_WORK = 2**24
 
 
 class Sizes(NamedTuple):
@@ -19,7 +19,7 @@ class Sizes(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """A shader of `wgsl/matmul`, and the results that one of its workgroups computes."""
+    """A shader of `wgsl/matmul`, and the results of one workgroup ("direct": one invocation)."""
 
     shader: str
     constants: Mapping[str, int | bool]
@@ -30,7 +30,7 @@ class Tiling(NamedTuple):
 def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict[str, Tiling]:
     """Those worth trying, the default first. `is_matrix` says that b is a matrix in memory."""
     _, rows, depth, columns = sizes
-    is_tiny = rows * columns < 256 and depth < 64
+    is_tiny = depth < 64 and (rows * columns < 256 or (rows < 32 and columns <= 16))
     is_narrow = is_matrix and columns <= 16
     if dtype.itemsize == 8:
         # Each multiply-add may be hundreds of instructions, and is inlined.
@@ -38,13 +38,18 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
         if is_native and not (is_tiny or columns <= 16):
             return {"strips": _strips(8 if target.software else 64, 4)}
         is_long = is_narrow and columns == 1 and depth >= 64
-        return {"teams": _dots(64, 32, 1, 1)} if is_long else {"direct": _direct()}
-    if is_tiny or (columns <= 16 and depth < 16):
-        return {"direct": _direct()}
+        return {"teams": _dots(64, 32, 1, 1)} if is_long else {"direct": _direct(1)}
+    if is_tiny:
+        return {"direct": _direct(4 if target.software and rows > 2 else 1)}
     if is_narrow:
         return _narrow(target, sizes)
     for_software, for_hardware = _for_software(target, sizes), _for_hardware(target, sizes)
     return {**for_software, **for_hardware} if target.software else {**for_hardware, **for_software}
+
+
+def has_scalar_loads(target: Target) -> bool:
+    """Whether it is a software driver that loads once where all invocations have one address."""
+    return target.software and not target.cuts_long_loops
 
 
 def _narrow(target: Target, sizes: Sizes) -> dict[str, Tiling]:
@@ -53,7 +58,7 @@ def _narrow(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     if depth < 64:
         return {"dots": alone}
     teams = _dots(64, 32, 4 if columns > 1 and rows >= 4 else 1, min(columns, 4))
-    if target.software and rows >= 4:
+    if target.software and rows >= 16:
         return {"dots": alone, "teams": teams}
     return {"teams": teams, "dots": alone}
 
@@ -63,15 +68,14 @@ def _for_software(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     threads = 8 if target.software else 64
     if rows <= 12:
         return {"strips": _strips(threads, 1 if rows == 1 else 4 if rows <= 4 else 8)}
-    # The drivers that cut loops short also load for each invocation, whatever the address.
-    if not target.software or target.cuts_long_loops:
+    if not has_scalar_loads(target):
         return {"strips": _strips(threads, 8, 2 if target.software and columns > 32 else 1)}
     strips = {"strips": _strips(threads, 16)}
     held = _held(sizes)
     padded_bytes = batches * rows * round_up(depth, held.constants["HELD"]) * 4
     if not target.native_i64 or rows < 32 or depth < 24 or padded_bytes > target.max_binding:
         return strips
-    is_large = rows >= 48 and batches * rows * depth * columns >= _HELD_WORK
+    is_large = rows >= 48 and batches * rows * depth * columns >= HELD_WORK
     return {"held": held, **strips} if is_large else {**strips, "held": held}
 
 
@@ -93,8 +97,8 @@ def _for_hardware(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     return {name: fitting[name] for name in sorted(fitting, key=leaves_cores_idle)}
 
 
-def _direct() -> Tiling:
-    return Tiling("direct", {"THREADS": 64}, 16, 16)
+def _direct(rows: int) -> Tiling:
+    return Tiling("direct", {"THREADS": 64, "ROWS": rows}, rows, 4)
 
 
 def _strips(threads: int, rows: int, quads: int = 1) -> Tiling:
@@ -115,11 +119,14 @@ def _held(sizes: Sizes) -> Tiling:
     # A block of 32 costs two thirds as much as one of 64.
     held = 32 if 2 * ceil_div(depth, 32) < 3 * ceil_div(depth, 64) else 64
     quads = 1 if columns <= 32 else 2
-    constants = {
-        "THREADS": 8,
-        "QUADS": quads,
-        "HELD": held,
-        "CARRIES": depth > held,
-        "MOST_ROWS": _MOST_HELD_ROWS if depth > held else 1,
-    }
-    return Tiling("held", constants, ceil_div(rows, ceil_div(rows, _MOST_HELD_ROWS)), 32 * quads)
+    group_rows, carrying = carried_rows(rows, carries=depth > held)
+    constants = {"THREADS": 8, "QUADS": quads, "HELD": held, **carrying}
+    return Tiling("held", constants, group_rows, 32 * quads)
+
+
+def carried_rows(rows: int, carries: bool) -> tuple[int, dict[str, int | bool]]:
+    """The rows that one workgroup of a "held" shader takes, and the consts of `matmul/carry`."""
+    group_rows = ceil_div(rows, ceil_div(rows, _MOST_HELD_ROWS))
+    # A long array is slow to compile.
+    most = 1 if not carries else 64 if group_rows <= 64 else _MOST_HELD_ROWS
+    return group_rows, {"CARRIES": carries, "MOST_ROWS": most}

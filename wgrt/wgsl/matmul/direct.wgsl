@@ -1,5 +1,5 @@
-// c = a @ b for matrices too small to fill a workgroup. Each invocation takes four results of one
-// row, and a workgroup runs on across rows and through the batch.
+// c = a @ b for matrices too small to fill a workgroup. Each invocation takes ROWS rows of four
+// results, and a workgroup runs on down the matrix and through the batch.
 
 #import matmul/parts
 
@@ -7,24 +7,25 @@
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let index = (workgroup.x + params.origin.x) * THREADS + thread;
   let quads = (params.columns + 3u) / 4u;
-  // Division is slow, and often not needed.
-  var line = index;
-  if quads > 1u { line = index / quads; }
-  if line >= params.parts * params.rows { return; }
-  var matrix = 0u;
-  if params.parts > 1u { matrix = line / params.rows; }
+  let bands = (params.rows + ROWS - 1u) / ROWS;
+  let band = index / quads;
+  let matrix = band / bands;
+  if matrix >= params.parts { return; }
   let part = find_part(matrix);
-  let top = line - matrix * params.rows;
-  let left = (index - line * quads) * 4u;
+  let top = (band - matrix * bands) * ROWS;
+  let left = (index - band * quads) * 4u;
 
-  let row = find_row(part, top);
   let columns = find_columns(part, left);
-  var sums = Quad();
+  var sums: array<Quad, ROWS>;
   for (var k = part.first; k < part.stop; k += 4u) {
-    let along = fetch_a(row, k);
-    @unroll for (var step = 0u; step < 4u; step++) {
-      sums = add_scaled(along[step], fetch_step_b(columns, k, step), sums);
+    var across: array<Quad, 4>;
+    @unroll for (var step = 0u; step < 4u; step++) { across[step] = fetch_step_b(columns, k, step); }
+    @unroll for (var row = 0u; row < ROWS; row++) {
+      let along = fetch_a(find_row(part, top + row), k);
+      @unroll for (var step = 0u; step < 4u; step++) {
+        sums[row] = add_scaled(along[step], across[step], sums[row]);
+      }
     }
   }
-  put(part, top, left, sums);
+  @unroll for (var row = 0u; row < ROWS; row++) { put(part, top + row, left, sums[row]); }
 }

@@ -2,24 +2,13 @@
 // as thirty multiply-adds. Each invocation loads a block of b once, HELD deep and QUADS quads wide,
 // and runs the workgroup's many rows of a past it. Those loads are the same for all invocations,
 // and so are cheap. The rows of a are padded with zeros to a multiple of HELD.
+// Without CARRIES there is only one block.
 
 #import matmul/parts
+#import matmul/carry
 
 // The steps of k that one turn loads. Unrolling them all takes twice as long to compile.
 const LOADED = 8u;
-
-// Each row's sums between blocks, two to a word. Without CARRIES there is only one block.
-var<private> carried: array<array<vec2<u64>, QUADS>, MOST_ROWS>;
-
-fn packed(sums: Quad) -> vec2<u64> {
-  let bits = bitcast<vec4u>(vec4(sums[0], sums[1], sums[2], sums[3]));
-  return vec2<u64>(bits.xz) | (vec2<u64>(bits.yw) << vec2(32u));
-}
-
-fn unpacked(pairs: vec2<u64>) -> Quad {
-  let sums = bitcast<vec4<T>>(vec4(vec2u(pairs), vec2u(pairs >> vec2(32u))));
-  return Quad(sums.x, sums.z, sums.y, sums.w);
-}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -61,7 +50,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
       }
       @unroll for (var quad = 0u; quad < QUADS; quad++) {
         if CARRIES {
-          carried[row][quad] = packed(add_quads(unpacked(carried[row][quad]), sums[quad]));
+          carry(row, quad, sums[quad]);
         } else {
           put(part, top + row, left + quad * THREADS * 4u, sums[quad]);
         }
@@ -72,7 +61,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   if CARRIES {
     for (var row = 0u; row < height; row++) {
       @unroll for (var quad = 0u; quad < QUADS; quad++) {
-        put(part, top + row, left + quad * THREADS * 4u, unpacked(carried[row][quad]));
+        put(part, top + row, left + quad * THREADS * 4u, carried(row, quad));
       }
     }
   }

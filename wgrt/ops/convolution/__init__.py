@@ -1,49 +1,22 @@
-"""Two-dimensional convolution: as a matrix product, or by sliding windows."""
+"""Two-dimensional convolution: its arguments, and its blocks past the binding limit."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import blocks, products, rules
+from wgrt.ops.convolution.methods import SHADERS, Axis, Convolution, convolve
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Zero
-from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, broadcast, converted
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import DType, ceil_div
 
 __all__ = ["conv2d"]
 
 # Coordinates are u32, and those in the padding must not wrap all the way round.
 _MAX_EXTENT = 2**31
-
-
-class _Axis(NamedTuple):
-    """How the kernel moves along the rows or the columns."""
-
-    stride: int
-    dilation: int
-    # The padding before the first pixel.
-    before: int
-
-    def extent(self, outputs: int, taps: int) -> int:
-        return (outputs - 1) * self.stride + (taps - 1) * self.dilation + 1
-
-    def cut(self, length: int, outputs: range, taps: range) -> tuple[range, "_Axis"]:
-        """The pixels that some outputs read with some taps, and how the kernel moves on them."""
-        first = outputs.start * self.stride + taps.start * self.dilation - self.before
-        pixels = range(max(first, 0), min(first + self.extent(len(outputs), len(taps)), length))
-        return pixels, self._replace(before=pixels.start - first)
-
-
-class _Convolution(NamedTuple):
-    x: Tensor  # (images, groups, channels, height, width)
-    w: Tensor  # (groups, filters, channels, taps down, taps across)
-    bias: Tensor | None  # (groups, filters)
-    down: _Axis
-    across: _Axis
-    accumulator: DType
 
 
 def _plan_conv2d(
@@ -75,12 +48,12 @@ def _plan_conv2d(
     dtype = rules.result_dtype(*(tensor for tensor in (x, w, bias) if tensor is not None))
     images, filters = x.shape[0], w.shape[0] // groups
     result = builder.new((images, w.shape[0], *size), dtype)
-    convolution = _Convolution(
+    convolution = Convolution(
         x.reshape(images, groups, w.shape[1], *x.shape[2:]),
         w.reshape(groups, filters, *w.shape[1:]),
         None if bias is None else bias.reshape(groups, filters),
-        _Axis(strides[0], dilations[0], pads[0]),
-        _Axis(strides[1], dilations[1], pads[1]),
+        Axis(strides[0], dilations[0], pads[0]),
+        Axis(strides[1], dilations[1], pads[1]),
         products.accumulator_of(dtype),
     )
     if result.size:
@@ -131,7 +104,7 @@ def _pads(
     return [total // 2 for total in totals] + [total - total // 2 for total in totals]
 
 
-def _convolve_in_blocks(builder: Builder, whole: _Convolution, y: Tensor) -> None:
+def _convolve_in_blocks(builder: Builder, whole: Convolution, y: Tensor) -> None:
     x, w, bias, down, across, accumulator = whole
     y_axes = ("images", "groups", "filters", "rows", "columns")
     w_axes = ("groups", "filters", "channels", "taps_y", "taps_x")
@@ -160,7 +133,7 @@ def _convolve_in_blocks(builder: Builder, whole: _Convolution, y: Tensor) -> Non
         w_ranges = [block[name] for name in w_axes]
         is_first = not any(block[name].start for name in summed)
         part = builder.new((len(block[name]) for name in y_axes), dtype)
-        convolution = _Convolution(
+        convolution = Convolution(
             blocks.cut(builder, x, x_ranges),
             blocks.cut(builder, w, w_ranges),
             blocks.cut(builder, bias, w_ranges[:2]) if bias is not None and is_first else None,
@@ -168,99 +141,18 @@ def _convolve_in_blocks(builder: Builder, whole: _Convolution, y: Tensor) -> Non
             block_across,
             accumulator,
         )
-        _convolve(builder, convolution, part)
+        convolve(builder, convolution, part)
         return part
 
-    steps = blocks.block_lengths(builder, lengths, needs) if x.size else lengths
-    if steps == lengths:
-        _convolve(builder, whole, y)
+    steps = blocks.block_lengths(builder.target, lengths, needs) if x.size else lengths
+    # Pixels that no output reads are not among the needs, so they may have to be cut off.
+    if steps == lengths and x.nbytes <= blocks.largest_binding(builder.target):
+        convolve(builder, whole, y)
     else:
         blocks.compute_in_blocks(builder, y, lengths, steps, accumulator, compute)
 
 
-def _convolve(builder: Builder, convolution: _Convolution, y: Tensor) -> None:
-    x, w, bias, down, across, accumulator = convolution
-    biases: Formula | None = None
-    if bias is not None:
-        biases = broadcast(bias.reshape(*bias.shape, 1, 1), y.shape)
-    if not x.size:
-        if biases is None:
-            builder.add(Zero(y))
-        else:
-            builder.store(converted(biases, y.dtype), y)
-        return
-    images, groups, filters, out_height, out_width = y.shape
-    depth, pixels = math.prod(w.shape[2:]), out_height * out_width
-    geometry = {
-        "height": x.shape[3],
-        "width": x.shape[4],
-        "out_width": out_width,
-        "taps_y": w.shape[3],
-        "taps_x": w.shape[4],
-        "stride_y": down.stride,
-        "stride_x": across.stride,
-        "dilation_y": down.dilation,
-        "dilation_x": across.dilation,
-        "top": down.before,
-        "left": across.before,
-    }
-    is_pointwise = w.shape[3:] == (1, 1) and x.shape[3:] == y.shape[3:]
-    is_pointwise &= all((axis.stride, axis.before) == (1, 0) for axis in (down, across))
-    methods = ["product"]
-    if not is_pointwise and depth <= products.MAX_DEPTH and pixels >= 32:
-        methods.insert(0 if filters < (48 if builder.target.software else 16) else 1, "windows")
-    if builder.choose("conv2d", [images * groups, filters, depth, pixels], methods) == "windows":
-        _slide_windows(builder, convolution, y, geometry)
-        return
-    plane = math.prod(x.shape[2:])
-    axes = [(images, 0, groups * plane), (groups, filters, plane)]
-    patches = None if is_pointwise else geometry
-    product = products.Product(w, x, filters, depth, pixels, axes, accumulator, biases, patches)
-    products.multiply(builder, product, y)
-
-
-def _slide_windows(
-    builder: Builder, convolution: _Convolution, y: Tensor, geometry: dict[str, int]
-) -> None:
-    x, w, bias, _, across, accumulator = convolution
-    images, groups, filters, out_height, out_width = y.shape
-    is_software, is_64_bit = builder.target.software, accumulator.itemsize == 8
-    shares_taps = w.shape[4] in (3, 5, 7) and across.dilation == 1 and across.stride <= 2
-    taps, stride = (w.shape[4], across.stride) if shares_taps and not is_64_bit else (1, 1)
-    own_filters = 1 if filters == 1 or is_64_bit else 4 if filters <= 4 else 8
-    pixels = 8 if is_software and not is_64_bit else 4
-    threads = 16 if is_software else 64
-    inputs = {"x": x, "w": w} | ({} if bias is None else {"bias": bias})
-    kind = WGSL_TYPE[accumulator]
-    biased = "sum" if bias is None else f"add_{kind}(sum, load_bias(at))"
-    runs = out_height * ceil_div(out_width, pixels)
-    builder.launch(
-        "conv2d/windows",
-        grid=(ceil_div(runs, threads), ceil_div(filters, own_filters), images * groups),
-        work=y.size * math.prod(w.shape[2:]),
-        inputs={name: converted(tensor, accumulator) for name, tensor in inputs.items()},
-        params={
-            **geometry,
-            "out_height": out_height,
-            "groups": groups,
-            "filters": filters,
-            "channels": x.shape[2],
-        },
-        constants={
-            "THREADS": threads,
-            "FILTERS": own_filters,
-            "PIXELS": pixels,
-            "TAPS": taps,
-            "STRIDE": stride,
-        },
-        types={"T": accumulator},
-        definitions=products.run_storer("y", out_width % 4 == 0)
-        + f"fn biased(sum: {kind}, at: u32) -> {kind} {{ return {biased}; }}",
-        **products.final_output(builder.target, "y", y, accumulator),
-    )
-
-
-@builtin(_plan_conv2d, "conv2d/windows", "conv2d/patches", *products.SHADERS, inputs=3)
+@builtin(_plan_conv2d, *SHADERS, inputs=3)
 def conv2d(
     x: Input,
     w: Input,

@@ -1,0 +1,17 @@
+// Keeps an invocation's sums for many rows between the blocks of a "held" shader. An array that is
+// indexed at run time costs a software driver as much for 64 bits as for 32, so they go in pairs.
+
+var<private> carried_pairs: array<array<vec2<u64>, QUADS>, MOST_ROWS>;
+
+fn carried(row: u32, quad: u32) -> Quad {
+  let pairs = carried_pairs[row][quad];
+  let sums = bitcast<vec4<T>>(vec4(vec2u(pairs), vec2u(pairs >> vec2(32u))));
+  return Quad(sums.x, sums.z, sums.y, sums.w);
+}
+
+fn carry(row: u32, quad: u32, more: Quad) {
+  let old = carried(row, quad);
+  let sums = vec4(old[0], old[1], old[2], old[3]) + vec4(more[0], more[1], more[2], more[3]);
+  let bits = bitcast<vec4u>(sums);
+  carried_pairs[row][quad] = vec2<u64>(bits.xz) | (vec2<u64>(bits.yw) << vec2(32u));
+}
