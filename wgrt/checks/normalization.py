@@ -18,8 +18,9 @@ def _softmax(x: Array, axis: int = -1) -> Expected:
     shifted = wide - wide.max(axis, keepdims=True, initial=-np.inf)
     values = np.exp(shifted) / np.exp(shifted).sum(axis, keepdims=True)
     # The sum, two exponentials and a division; and exp magnifies the rounding of its argument.
-    relative = _accuracy(x.dtype) * (2 + np.abs(shifted) / 4)
-    allowed = np.where(np.isinf(shifted), 0, relative * values + rounding(values, x.dtype, 1))
+    is_masked = np.isinf(shifted)
+    relative = _accuracy(x.dtype) * (2 + np.where(is_masked, 0, np.abs(shifted)) / 4)
+    allowed = np.where(is_masked, 0, relative * values + rounding(values, x.dtype, 1))
     return Expected(values, x.dtype, allowed)
 
 

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from wgrt.core import hostdata
+from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.layout.strided import RAW, Axis, Box, copy_box, gathered, raw, strides_of
 from wgrt.ops.reduction import split_at
-from wgrt.ops.reduction.passes import window
+from wgrt.ops.teams import divisor, window
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted, quads, scalar
@@ -60,10 +60,12 @@ def _plan_take(builder: Builder, x: Tensor, indices: Any, axis: Any) -> Tensor:
 def _take(builder: Builder, x: Tensor, indices: Tensor, result: Tensor) -> None:
     """One launch for each window of `x` that can be bound, which fills in what lies there."""
     outer, length, inner = x.shape
-    spread = builder.broadcast(indices.reshape(indices.size, 1), (outer, indices.size, inner))
+    spread = builder.broadcast(indices.reshape(indices.size), (outer, indices.size))
     missing = x.dtype.type(np.nan if x.dtype.kind == "f" else 0).view(RAW[x.dtype.itemsize])
     block, lanes = indices.size * inner, 1 if inner % 4 else 4
-    threads, run = 64, 2 if builder.target.software else 1
+    threads, run = 64, 16 if builder.target.software else 1
+    while run > 1 and threads * run * 4 > window(builder.target, 8) // 2:
+        run //= 2
     kind = WGSL_TYPE[missing.dtype]
     loaded = "load4_x(at / 4u)" if lanes == 4 else "array(load_x(at))"
     load_lanes = f"fn load_lanes(at: u32) -> array<{kind}, LANES> {{ return {loaded}; }}"
@@ -78,8 +80,9 @@ def _take(builder: Builder, x: Tensor, indices: Tensor, result: Tensor) -> None:
             first: Grid, last: Grid, skip: int = first_quad, bound: tuple[int, int] = (start, stop)
         ) -> dict[str, tuple[int, int]]:
             begin, end = (4 * (skip + group[0] * threads * run) for group in (first, last))
-            made = begin, min(end, result.size)
-            return {"x": bound, "y": made, "positions": made}
+            end = min(end, result.size)
+            slots = begin // inner, ceil_div(end, inner)
+            return {"x": bound, "y": (begin, end), "positions": slots}
 
         otherwise = "load4_y(quad)" if start else "load4_missing(quad)"
         builder.launch(
@@ -91,16 +94,17 @@ def _take(builder: Builder, x: Tensor, indices: Tensor, result: Tensor) -> None:
                 "positions": _positions(spread, length),
                 "missing": Scalar(missing),
             },
-            **{"updates" if start else "outputs": {"y": raw(result)}},
+            outputs={} if start else {"y": raw(result)},
+            updates={"y": raw(result)} if start else {},
             params={
                 "first": start,
                 "count": stop - start,
                 "first_quad": first_quad,
                 "stop_quad": stop_quad,
                 "last": result.size - 1,
-                "block": block,
+                "indices": divisor(indices.size),
                 "length": length,
-                "inner": inner,
+                "inner": divisor(inner),
             },
             constants={"THREADS": threads, "RUN": run, "LANES": lanes},
             definitions=(
@@ -204,16 +208,25 @@ def _plan_slice(builder: Builder, x: Tensor, index: Any) -> Tensor:
     return gathered(builder, x, start, as_shape(shape), strides)
 
 
+def _refuse_index(item: Any) -> NoReturn:
+    kind = "an array" if isinstance(item, Tensor | np.ndarray) else type(item).__name__
+    raise ArgumentError(
+        f"an index holds integers, slices, ... and None, not {kind}; "
+        "ops.take(x, indices, axis) picks by an array of integers"
+    )
+
+
+def _without_arrays(index: Any) -> Any:
+    """Refuses NumPy arrays before they are uploaded, except those that are one number."""
+    return arguments.mapped(index, np.ndarray, lambda a: _refuse_index(a) if a.ndim else a.item())
+
+
 def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
     """`items` checked, with full slices for the Ellipsis and for the axes left out."""
     for item in items:
         is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
         if not (is_integer or isinstance(item, slice) or item is None or item is ...):
-            kind = "a buffer" if isinstance(item, Tensor) else type(item).__name__
-            raise ArgumentError(
-                f"an index holds integers, slices, ... and None, not {kind}; "
-                "ops.take(x, indices, axis) picks by an array of indices"
-            )
+            _refuse_index(item)
     if items.count(...) > 1:
         raise IndexError("an index can hold only one ellipsis")
     used = sum(item is not None and item is not ... for item in items)
@@ -224,6 +237,6 @@ def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
 
 
 # The index counts as an input, so that a buffer in it gets the error that points to `take`.
-@builtin(_plan_slice, "layout/gather", "layout/copy", inputs=2)
+@builtin(_plan_slice, "layout/gather", "layout/copy", inputs=2, convert=_without_arrays)
 def _slice(x: Input, index: Any, *, out: Buffer | None = None) -> Buffer:
     """`Buffer.__getitem__`, where the result is not a view."""

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.ops.reduction.passes import window
+from wgrt.ops.teams import divisor, window
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
 from wgrt.planning.tensor import Tensor, quads
-from wgrt.spec import I64, U8, U16, U32, Shape, ceil_div
+from wgrt.spec import I64, U8, U16, U32, Array, Shape, ceil_div
 
 # Floats travel as integers, which no driver flushes or quiets.
 RAW = {1: U8, 2: U16, 4: U32, 8: I64}
@@ -123,8 +123,9 @@ def copy_box(builder: Builder, source: Tensor, target: Tensor, box: Box, is_firs
         spans = {"x": piece.source_span, "y": piece.target_span}
         builder.launch(
             **_method(builder, piece.merged(), target),
-            **{"outputs" if is_first else "updates": {"y": target}},
             inputs={"x": source},
+            outputs={"y": target} if is_first else {},
+            updates={} if is_first else {"y": target},
             work=2 * piece.size,
             types={"T": source.dtype},
             reach=lambda first, stop, spans=spans: spans,
@@ -151,7 +152,7 @@ def _pieces(box: Box, limit: int) -> Iterator[Box]:
 def _method(builder: Builder, box: Box, target: Tensor) -> dict[str, Any]:
     """The fields of the launch that suits `box`."""
     if in_quads := box.grouped(4):
-        return _walking(builder, "layout/copy", in_quads) | {"definitions": _COPY_QUAD}
+        return _copy(builder, in_quads, _COPY_QUAD)
     methods = {}
     down, *others = box.axes
     across = next((axis for axis in others if axis.source == 1), None)
@@ -163,38 +164,60 @@ def _method(builder: Builder, box: Box, target: Tensor) -> dict[str, Any]:
         if blocks := _blocks(builder, batch, down, across):
             methods["blocks"] = blocks
     if box.size == target.size:
-        methods["gather"] = _walking(builder, "layout/gather", box, quads(box.size))
+        methods["gather"] = _gather(
+            builder, box, down.length if across and down.length >= 32 else box.size
+        )
     else:
-        methods["copy"] = _walking(builder, "layout/copy", box) | {"definitions": _COPY_ELEMENT}
+        methods["copy"] = _copy(builder, box, _COPY_ELEMENT)
     names = list(methods)
     if builder.target.software:
         names.sort(key="tiles".__eq__)
     return methods[builder.choose("transpose", [down.length, box.size // down.length], names)]
 
 
+def _pair(source: int, target: int) -> Array:
+    return np.array([source, target, 0, 0], I64).astype(U32)
+
+
 def _walk(box: Box) -> tuple[dict[str, Any], dict[str, int]]:
     """The parameters and constants of `layout/walk`. Ranks come in few classes."""
-    rank = next(rank for rank in (2, 3, 4, 10) if rank >= len(box.axes))
-    axes = [(*axis, 0) for axis in (*box.axes, *[_SINGLE] * rank)[:rank]]
+    rank = next(rank for rank in (2, 3, 4, 8) if rank >= len(box.axes))
+    axes = (*box.axes, *[_SINGLE] * rank)[:rank]
     params = {
-        "axes": np.array(axes, np.int64).astype(U32),
+        "lengths": np.array([divisor(axis.length) for axis in axes]),
+        "strides": np.array([_pair(axis.source, axis.target) for axis in axes]),
         "source_start": box.source_start,
         "target_start": box.target_start,
     }
     return params, {"RANK": rank}
 
 
-def _walking(builder: Builder, shader: str, box: Box, count: int | None = None) -> dict[str, Any]:
-    count = box.size if count is None else count
-    run = 16 if builder.target.software else 1
+def _walking(
+    builder: Builder, shader: str, box: Box, invocations: int, run: int, **params: Any
+) -> dict[str, Any]:
     threads = 64 if builder.target.software or not builder.target.fits_workgroup(256) else 256
-    params, constants = _walk(box)
+    walk, constants = _walk(box)
     return {
         "shader": shader,
-        "grid": (ceil_div(count, threads * run), 1, 1),
-        "params": {**params, "count": count},
-        "constants": {**constants, "THREADS": threads, "RUN": run},
+        "grid": (ceil_div(invocations, threads), 1, 1),
+        "params": walk | params,
+        "constants": constants | {"THREADS": threads, "RUN": run},
     }
+
+
+def _copy(builder: Builder, box: Box, copy_one: str) -> dict[str, Any]:
+    run = 16 if builder.target.software else 1
+    fields = _walking(builder, "layout/copy", box, ceil_div(box.size, run), run, count=box.size)
+    return fields | {"definitions": copy_one}
+
+
+def _gather(builder: Builder, box: Box, line: int) -> dict[str, Any]:
+    lines = box.size // line
+    run = 32 if builder.target.software else 1 if lines == 1 else 8
+    invocations = lines * ceil_div(quads(line), run)
+    return _walking(
+        builder, "layout/gather", box, invocations, run, line=line, lines=divisor(lines)
+    )
 
 
 def _blocks(builder: Builder, batch: Box, down: Axis, across: Axis) -> dict[str, Any] | None:
@@ -207,17 +230,27 @@ def _blocks(builder: Builder, batch: Box, down: Axis, across: Axis) -> dict[str,
         rows, target_pitch = down.length, 4
     if down.length % rows or across.length % columns or source_pitch % 4 or target_pitch % 4:
         return None
-    axes = (
-        Axis(across.length // columns, columns, across.target * columns),
-        Axis(down.length // rows, down.source * rows, rows),
-    )
-    axes = tuple(axis for axis in (*axes, *batch.axes) if axis.length > 1)
-    box = replace(batch, axes=axes).divided(4)
+    sideways = Axis(across.length // columns, columns, across.target * columns)
+    downwards = Axis(down.length // rows, down.source * rows, rows)
+    # Runs along a short axis would not repay the cost of starting an invocation.
+    if builder.target.software and downwards.length < min(sideways.length, _SHORT):
+        sideways, downwards = downwards, sideways
+    axes = (axis if axis.length > 1 else _SINGLE for axis in (sideways, downwards, *batch.axes))
+    box = replace(batch, axes=tuple(axes)).divided(4)
     if box is None:
         return None
-    fields = _walking(builder, "layout/blocks", box)
-    fields["params"] |= {"source_pitch": source_pitch // 4 % 2**32}
-    fields["params"] |= {"target_pitch": target_pitch // 4}
+    sideways, step, *others = box.axes
+    # Two quads in a row fill a GPU's 32-byte memory sector.
+    run = 64 if builder.target.software else 2 if rows == columns else 1
+    runs = Axis(ceil_div(step.length, run), step.source * run, step.target * run)
+    box = replace(box, axes=(sideways, runs, *others))
+    fields = _walking(builder, "layout/blocks", box, box.size, run, count=box.size)
+    fields["params"] |= {
+        "depth": step.length,
+        "step": _pair(step.source, step.target),
+        "source_pitch": source_pitch // 4 % 2**32,
+        "target_pitch": target_pitch // 4,
+    }
     fields["constants"] |= {"ROWS": rows, "COLUMNS": columns}
     return fields
 

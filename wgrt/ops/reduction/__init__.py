@@ -56,7 +56,8 @@ def combined(
         return builder.evaluate(converted(rule.identity, rule.dtype), result_shape)
     # Neighbouring axes that are all reduced, or all kept, act as one.
     long_axes = (axis for axis, length in enumerate(shape) if length > 1)
-    lengths, pending = [], []
+    lengths: list[int] = []
+    pending = []
     for is_reduced, run in itertools.groupby(long_axes, axes.__contains__):
         pending += [len(lengths)] if is_reduced else []
         lengths.append(math.prod(shape[axis] for axis in run))

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wgrt.ops.teams import Teams, divisor, window
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
-from wgrt.planning.target import Target
 from wgrt.planning.tensor import (
     WGSL_TYPE,
     Broadcast,
@@ -71,20 +71,15 @@ class _Pass:
     """How one launch divides its work. It leaves an axis of `length`."""
 
     shader: str
-    team: str
+    teams: Teams
     length: int
     outputs_per_group: int
     # The most elements of the input between the first and the last that one workgroup reads.
     span: int
     sources: _Sources
-    params: dict[str, int]
+    params: dict[str, Any]
     constants: dict[str, int]
     definitions: str = ""
-
-
-def window(target: Target, itemsize: int) -> int:
-    """How many elements in a row one binding can cover, wherever they start."""
-    return (target.max_binding - target.alignment) // itemsize - 8
 
 
 def reduce_axis(
@@ -104,7 +99,9 @@ def reduce_axis(
         return _in_strips(builder, partial, limit // 16 * 4, rule, result)
     first = partial
     while True:
-        step = (_along_rows if partial.inner == 1 else _down_columns)(builder, partial, limit)
+        # A row of a few elements is better read as a column than as quads that are mostly surplus.
+        is_row = partial.inner == 1 and partial.length > 8
+        step = (_along_rows if is_row else _down_columns)(builder, partial, limit)
         partial = _launch(builder, partial, step, rule)
         if partial.length == 1:
             return result(first, partial)
@@ -141,18 +138,13 @@ def _in_strips(
 
 
 def _along_rows(builder: Builder, partial: Partial, limit: int) -> _Pass:
-    rows, length, target = partial.outer, partial.length, builder.target
-    variants = ["serial", "teams"] if target.software else ["teams", "serial"]
-    in_teams = builder.choose("reduce_rows", [rows, length], variants) == "teams"
-    threads = 256 if in_teams and target.fits_workgroup(256) else 64
-    if in_teams:
-        # Several loads each hide the tree's cost, and many teams fill the GPU.
-        team = min(threads, 1 << (ceil_div(length, 16) - 1).bit_length())
-        chunk = team * 4 * _RUN
-    else:
-        team, chunk = 1, 4 * _RUN * _RUN
+    rows, length = partial.outer, partial.length
+    # Several loads for each member hide the cost of merging, and many teams fill a GPU.
+    wanted = ceil_div(length, 16)
+    teams = Teams.chosen(builder, "reduce_rows", [rows, length], partial.values.dtype, wanted)
+    chunk = 4 * _RUN * (_RUN if teams.kind == "alone" else teams.size)
     if partial.size > limit:
-        chunk = min(chunk, limit // (threads // team))
+        chunk = min(chunk, limit // teams.per_group)
     parts = ceil_div(length, chunk)
     chunk = min(chunk, round_up(ceil_div(length, parts), 4))
 
@@ -161,25 +153,24 @@ def _along_rows(builder: Builder, partial: Partial, limit: int) -> _Pass:
 
     return _Pass(
         "reduce/rows",
-        "team/shared" if in_teams else "team/alone",
+        teams,
         length=parts,
-        outputs_per_group=threads // team,
-        span=threads // team * chunk,
+        outputs_per_group=teams.per_group,
+        span=teams.per_group * chunk,
         sources=lambda first, stop: (start(first), start(stop)),
         params={
             "length": length,
-            "parts": parts,
+            "parts": divisor(parts),
             "chunk": chunk,
             "segments": rows * parts,
-            "team": team,
         },
-        constants={"THREADS": threads, "RUN": _RUN},
+        constants={"RUN": _RUN},
     )
 
 
 def _down_columns(builder: Builder, partial: Partial, limit: int) -> _Pass:
     length, inner, block = partial.length, partial.inner, partial.length * partial.inner
-    threads = 64
+    teams = Teams("alone", 64)
     # Several rows may be read as one: then odd rows come in whole quads, and narrow ones coalesce.
     fold = 1 << (ceil_div(64, inner) - 1).bit_length()
     fold = max(fold, 4 if inner % 4 else 1)
@@ -187,7 +178,7 @@ def _down_columns(builder: Builder, partial: Partial, limit: int) -> _Pass:
         fold = 1
     width = fold * inner
     lanes = 4 if width % 4 == 0 and (partial.outer == 1 or block % 4 == 0) else 1
-    segments_per_group = ceil_div(threads * lanes, width) + 1
+    segments_per_group = ceil_div(teams.threads * lanes, width) + 1
     steps = 2 * _RUN
     if partial.size > limit:
         steps = max(min(steps, limit // (segments_per_group * width)), 2)
@@ -201,19 +192,19 @@ def _down_columns(builder: Builder, partial: Partial, limit: int) -> _Pass:
     kind = WGSL_TYPE[partial.values.dtype]
     return _Pass(
         "reduce/columns",
-        "team/alone",
+        teams,
         length=parts * fold,
-        outputs_per_group=threads * lanes,
+        outputs_per_group=teams.threads * lanes,
         span=segments_per_group * chunk,
         sources=lambda first, stop: (start(first // width), start(ceil_div(stop, width))),
         params={
             "block": block,
-            "width": width,
-            "parts": parts,
+            "width": divisor(width),
+            "parts": divisor(parts),
             "chunk": chunk,
-            "segments": partial.outer * parts,
+            "outputs": partial.outer * parts * width,
         },
-        constants={"THREADS": threads, "LANES": lanes},
+        constants={"LANES": lanes},
         definitions=f"fn load_columns(at: u32) -> array<{kind}, LANES> {{ return {loaded}; }}",
     )
 
@@ -222,10 +213,10 @@ def _launch(builder: Builder, partial: Partial, step: _Pass, rule: Combination |
     dtype, count = partial.values.dtype, partial.outer * step.length * partial.inner
     kind = WGSL_TYPE[dtype]
     inputs: dict[str, Formula] = {"x": partial.values, "identity": rule.identity}
-    params: dict[str, Any] = dict(step.params)
-    constants = dict(step.constants)
+    params = step.params | step.teams.params
+    constants = step.constants | {"THREADS": step.teams.threads}
     if isinstance(rule, Search):
-        state = "reduce/places"
+        state, fields = "reduce/places", ["value", "place"]
         outputs = {"y": builder.new([count], dtype), "places": builder.new([count], U32)}
         constants["LARGEST"] = rule.largest
         if partial.places is not None:
@@ -233,7 +224,7 @@ def _launch(builder: Builder, partial: Partial, step: _Pass, rule: Combination |
         place = "at" if partial.places is None else "load_earlier(at)"
         definitions = f"fn place_of(at: u32) -> u32 {{ return {place}; }}"
     else:
-        state = "reduce/values"
+        state, fields = "reduce/values", ["value"]
         rule = rule if step.length == 1 else rule.unfinished()
         outputs = {"y": builder.new([count], rule.dtype)}
         params["divisor"] = rule.divisor
@@ -259,9 +250,9 @@ def _launch(builder: Builder, partial: Partial, step: _Pass, rule: Combination |
         params=params,
         constants=constants,
         types={"T": dtype},
-        imports=(state, step.team),
-        definitions=f"{definitions}\n{step.definitions}",
+        imports=(state, step.teams.file),
+        definitions=f"{definitions}\n{step.definitions}\n{step.teams.definitions(fields)}",
         reach=reach,
-        fusable=frozenset("xy" if takes_head else "y"),
+        fusable=frozenset("xy" if takes_head else ""),
     )
     return Partial(outputs["y"], partial.outer, step.length, partial.inner, outputs.get("places"))

@@ -1,5 +1,7 @@
-// Walks RANK axes, the innermost first. Each entry of `params.axes` is a length, a stride in the
-// source and a stride in the target. A negative stride is a u32 that wraps around.
+// Walks RANK axes, the innermost first. Each has a length, and strides in the source (x) and in
+// the target (y). A negative stride is a u32 that wraps around.
+
+#import quotient
 
 struct Walk { positions: array<u32, RANK>, at: vec2u }
 
@@ -8,23 +10,23 @@ fn walk_from(index: u32) -> Walk {
   walk.at = vec2(params.source_start, params.target_start);
   var rest = index;
   @unroll for (var axis = 0u; axis < RANK; axis++) {
-    let further = select(rest / params.axes[axis].x, 0u, axis + 1u == RANK);
-    walk.positions[axis] = rest - further * params.axes[axis].x;
-    walk.at += walk.positions[axis] * params.axes[axis].yz;
+    let further = select(quotient(rest, params.lengths[axis]), 0u, axis + 1u == RANK);
+    walk.positions[axis] = rest - further * params.lengths[axis].x;
+    walk.at += walk.positions[axis] * params.strides[axis].xy;
     rest = further;
   }
   return walk;
 }
 
-// Carries like an odometer, since divisions are slow. After the last place comes the first.
+// Carries like an odometer, which is cheaper than dividing. After the last place comes the first.
 fn advance(walk: ptr<function, Walk>) {
   var carries = true;
   @unroll for (var axis = 0u; axis < RANK; axis++) {
     let position = (*walk).positions[axis];
-    let wraps = carries & (position + 1u == params.axes[axis].x);
+    let wraps = carries & (position + 1u == params.lengths[axis].x);
     let next = select(position + u32(carries), 0u, wraps);
     (*walk).positions[axis] = next;
-    (*walk).at += (next - position) * params.axes[axis].yz;
+    (*walk).at += (next - position) * params.strides[axis].xy;
     carries = wraps;
   }
 }

@@ -3,22 +3,23 @@
 // an invocation walks down LANES columns of one segment, beside its neighbours in memory.
 // The planner defines `load_columns`, which gives LANES elements.
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let output = ((workgroup.x + params.origin.x) * THREADS + thread) * LANES;
-  let segment = output / params.width;
-  if segment >= params.segments {
+#import quotient
+
+fn run(thread: u32, member: u32) {
+  let output = thread * LANES;
+  if output >= params.outputs {
     return;
   }
-  let block = segment / params.parts;
-  let start = block * params.block + (segment - block * params.parts) * params.chunk;
+  let segment = quotient(output, params.width);
+  let block = quotient(segment, params.parts);
+  let start = block * params.block + (segment - block * params.parts.x) * params.chunk;
   let stop = min(start + params.chunk, (block + 1u) * params.block);
 
   var totals: array<State, LANES>;
   @unroll for (var lane = 0u; lane < LANES; lane++) {
     totals[lane] = empty_state();
   }
-  for (var at = start + output - segment * params.width; at < stop; at += params.width) {
+  for (var at = start + output - segment * params.width.x; at < stop; at += params.width.x) {
     let values = load_columns(at);
     @unroll for (var lane = 0u; lane < LANES; lane++) {
       let state = state_of(values[lane], at + lane, at + lane < stop);

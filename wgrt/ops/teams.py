@@ -1,0 +1,72 @@
+"""What the planners of reductions, normalization and layout share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
+from wgrt.spec import U32, Array, DType, ceil_div
+
+
+def window(target: Target, itemsize: int) -> int:
+    """How many elements in a row one binding can cover, wherever they start."""
+    return (target.max_binding - target.alignment) // itemsize - 8
+
+
+def divisor(value: int) -> Array:
+    """`value` as `quotient.wgsl` takes it."""
+    shift = (value - 1).bit_length()
+    return np.array([value, ceil_div(2 ** (31 + shift), value), shift, 0], U32)
+
+
+@dataclass(frozen=True)
+class Teams:
+    """Workgroups of `threads` invocations, in teams of `size`. `kind` names a file of `team/`."""
+
+    kind: str
+    threads: int
+    size: int = 1
+
+    @classmethod
+    def chosen(
+        cls, builder: Builder, family: str, sizes: Sequence[int], dtype: DType, wanted: int
+    ) -> "Teams":
+        """The variant for `family`, where a team of `wanted` invocations would suit a GPU."""
+        target = builder.target
+        # Shuffles of 64-bit values are a further feature.
+        has_shuffles = "subgroup" in target.features and dtype.itemsize <= 4
+        kinds = ["subgroups", "shared"] if has_shuffles else ["shared"]
+        is_alone = target.software or wanted == 1
+        kind = builder.choose(family, sizes, ["alone", *kinds] if is_alone else [*kinds, "alone"])
+        if kind == "alone":
+            return cls.alone(target)
+        threads = 256 if target.fits_workgroup(256, shared_bytes=256 * 32) else 64
+        return cls(kind, threads, min(threads, 1 << (wanted - 1).bit_length()))
+
+    @classmethod
+    def alone(cls, target: Target) -> "Teams":
+        # Small workgroups spread a few long rows over a CPU's cores.
+        return cls("alone", 32 if target.software else 64)
+
+    @property
+    def per_group(self) -> int:
+        return self.threads // self.size
+
+    @property
+    def file(self) -> str:
+        return f"team/{self.kind}"
+
+    @property
+    def params(self) -> dict[str, int]:
+        return {"team_bits": self.size.bit_length() - 1}
+
+    def definitions(self, fields: Sequence[str]) -> str:
+        """The WGSL that the file needs for a `State` with `fields`."""
+        if self.kind != "subgroups":
+            return ""
+        shuffled = ", ".join(f"subgroupShuffleXor(state.{field}, mask)" for field in fields)
+        return (
+            f"fn shuffled_state(state: State, mask: u32) -> State {{ return State({shuffled}); }}"
+        )

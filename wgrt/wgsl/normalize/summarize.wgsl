@@ -1,0 +1,15 @@
+// The first launch for rows that are too long for one team: each team stores a segment's state.
+
+#import normalize/batch
+
+fn run(team: u32, member: u32) {
+  let segment = segment_of(team, member);
+  var state = empty_state();
+  for (var step = 0u; step < params.steps; step++) {
+    state = merged_states(state, state_of(batch_of(segment, step)));
+  }
+  state = team_total(state);
+  if member == 0u && team < params.teams {
+    store4_y(team, quad_of_state(state));
+  }
+}
