@@ -21,7 +21,7 @@ def survives(source, stderr=""):
 
 
 PRELUDE = """
-import contextlib, os, pathlib, resource, signal, sys, threading, time
+import contextlib, gc, os, pathlib, resource, signal, sys, threading, time
 
 @contextlib.contextmanager
 def raises(kind, text=""):
@@ -79,6 +79,8 @@ def test_a_lost_device_fails_every_waiter_and_is_replaced(fault):
 
         device, stream, gate = wgrt.device(), wgrt.current_stream(), threading.Event()
         x = wgrt.array([1.0])
+        with wgrt.array(np.ones(2**24, np.float32)).map() as view:
+            pass
         stream.call(gate.wait)
         {fault}
         commands = [wgrt.submit("neg", x), x.read(), stream.fork().synchronize()]
@@ -87,6 +89,9 @@ def test_a_lost_device_fails_every_waiter_and_is_replaced(fault):
             x + 1
         assert wgrt.device() is not device
         works()
+        del device, stream, x, commands
+        gc.collect()
+        assert view.sum() == 2**24
     """,
         stderr="(DEVICE LOST!.*)?",
     )

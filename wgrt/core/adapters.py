@@ -1,7 +1,7 @@
 """The set-up thread, which imports wgpu, lists the adapters once, and opens every device.
 
-With OpenGL, any wgpu call from a second thread during a long submit aborts the process, and
-opening any device polls all the others. So OpenGL devices are also driven from this thread.
+With OpenGL, any wgpu call from a second thread during a long submit aborts the process. So
+OpenGL devices are also driven from this thread.
 """
 
 import functools

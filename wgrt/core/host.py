@@ -88,11 +88,7 @@ def raw_job(channel: Channel, fn: Callable[..., Any], buffers: Sequence[Buffer])
 
     def run(job: Job) -> Any:
         storages = [each.storage for each in job.allocations if each.storage is not None]
-        token = host_job.set(job)
-        try:
-            return gpu.lend(fn, list(zip(storages, sizes, strict=True)))
-        finally:
-            host_job.reset(token)
+        return gpu.lend(fn, list(zip(storages, sizes, strict=True)))
 
     regions = tuple(_region(slot, buffer) for slot, buffer in enumerate(buffers))
     allocations = [buffer._allocation for buffer in buffers]

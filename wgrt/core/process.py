@@ -37,11 +37,11 @@ def _abandon_all() -> None:
         return
     for driver, scheduler in _drivers.items():
         scheduler.closed, scheduler.forked = adapters.FORKED, True
-        scheduler.lock = threading.Lock()
+        scheduler.lock = threading.RLock()
         # Freeing the parent's wgpu objects would hang, even at exit.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(driver))
     _drivers.clear()
-    waiting.state_lock = threading.Lock()
+    waiting.state_lock = threading.RLock()
     libc = ctypes.CDLL(None)
     if hasattr(libc, "on_exit"):
         # Mesa's exit handlers join threads that a child does not have, and crash. Handlers run

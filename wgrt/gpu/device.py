@@ -87,9 +87,7 @@ class Gpu:
         self, adapter: Adapter, features: frozenset[str], limits: Mapping[str, int], memory: int
     ) -> None:
         try:
-            self._device = adapter._raw.request_device_sync(
-                required_features=sorted(features), required_limits=dict(limits)
-            )
+            self._device = native.request_device(adapter._raw, sorted(features), limits)
         except (native.GPUError, RuntimeError) as error:
             raise NoDeviceError(f"{adapter} could not be opened: {error}") from None
         self._handle = native.handle(self._device)
@@ -216,11 +214,13 @@ class Gpu:
 
     def close(self) -> None:
         self._programs.close()
-        self._pool.close()
+        has_views = self._pool.close()
         self._staging.close()
         self.dead.clear()
         self._open = self._flying = None
-        native.release(self._device)
+        # Releasing a lost device frees all its memory. Views keep it alive through their buffers.
+        if not has_views:
+            native.release(self._device)
 
     def _current(self) -> _Batch:
         if self._open is None:

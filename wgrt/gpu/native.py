@@ -7,6 +7,7 @@ keeping the GIL, with integers for handles. The calls that block let it go.
 
 import ctypes
 import os
+import re
 from collections.abc import Mapping, Sequence
 from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any
@@ -15,6 +16,7 @@ if "XDG_RUNTIME_DIR" not in os.environ:
     # Mesa's device-select layer prints an error without that folder.
     os.environ.setdefault("NODEVICE_SELECT", "1")
 
+import cffi.model
 import wgpu
 from wgpu.backends.wgpu_native import _api, _ffi, _helpers
 
@@ -25,6 +27,26 @@ GPUError: type[Exception] = wgpu.GPUError
 
 _library = ctypes.CDLL(str(_ffi.lib_path))
 _BOUNDS_CHECKS_ONLY = 1
+
+
+def _parse_simple_types_directly() -> None:
+    """cffi reads all of wgpu's typedefs again for each new type string: a second in all."""
+    parser = ffi._parser
+    parse = parser.parse_type
+
+    def parse_type(text: str) -> Any:
+        name, suffix = re.fullmatch(r"(.*?) ?(\*|\[\]|)", text, re.DOTALL).groups()  # type: ignore[union-attr]
+        if f"typedef {name}" not in parser._declarations:
+            return parse(text)
+        declared, qualifiers = parser._declarations[f"typedef {name}"]
+        if suffix == "*":
+            return cffi.model.PointerType(declared, qualifiers)
+        return cffi.model.ArrayType(declared, None) if suffix else declared
+
+    parser.parse_type = parse_type
+
+
+_parse_simple_types_directly()
 
 
 def _quick(name: str, result: Any, *arguments: Any) -> Any:
@@ -71,6 +93,19 @@ def _address(pointer: Any) -> int:
 def release(wgpu_object: Any) -> None:
     """Lets go now, on this thread. wgpu frees it once the GPU has finished with it."""
     wgpu_object._release()
+
+
+def request_device(adapter: Any, features: Sequence[str], limits: Mapping[str, int]) -> Any:
+    """Opens a device without the poll of all others that wgpu-py adds for good measure.
+
+    Polling a lost device frees its memory, which a view from `map` may still look into.
+    """
+    poll_all = _api.libf.wgpuInstanceProcessEvents
+    _api.libf.wgpuInstanceProcessEvents = lambda instance: None
+    try:
+        return adapter.request_device_sync(required_features=features, required_limits=dict(limits))
+    finally:
+        _api.libf.wgpuInstanceProcessEvents = poll_all
 
 
 def watch_errors() -> None:
@@ -141,7 +176,7 @@ def nanoseconds_per_tick(device: Any) -> float:
 def create_shader_module(device: Any, source: str, trusted: bool) -> Any:
     """A trusted module keeps its bounds checks, and loses the counters that end endless loops."""
     encoded = source.encode()
-    code = ffi.new("char[]", encoded)
+    code = ffi.from_buffer(encoded)
     wgsl = ffi.new("WGPUShaderSourceWGSL *")
     wgsl.chain.sType = lib.WGPUSType_ShaderSourceWGSL
     wgsl.code.data, wgsl.code.length = code, len(encoded)

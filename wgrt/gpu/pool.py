@@ -116,13 +116,16 @@ class Pool:
         self._evict_while(lambda oldest: self._free_since[oldest] < cutoff)
         return bool(self._all)
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Frees all storage that is not shared, and returns whether any is."""
+        has_shared = any(storage.shared for storage in self._all)
         for storage in self._all:
             if not storage.shared:
                 self._free(storage)
         self._all, self._free_since = set(), {}
         self._classes.clear()
         self._live = self._pooled = 0
+        return has_shared
 
     def _collect(self) -> None:
         now = time.monotonic()

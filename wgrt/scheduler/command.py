@@ -112,6 +112,8 @@ class Command(Generic[Result]):
         if scheduler.thread.asleep and scheduler.inbox:
             # Ctrl-C may have cut a submit short of this.
             scheduler.thread.wake()
+        if scheduler.thread.is_current:
+            raise DeadlockError(f"code on the driver thread cannot wait for {job.name}")
         host = host_job.get()
         if host is not None and not host.done:
             _refuse_deadlock(scheduler, job, host)
@@ -121,8 +123,6 @@ def _refuse_deadlock(scheduler: Scheduler, job: Job, host: Job) -> None:
     extras = host.extras
     if extras is None:
         return
-    if not extras.holds_lane:
-        raise DeadlockError(f"call_raw runs on the driver thread, and cannot wait for {job.name}")
     answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
     def check() -> None:

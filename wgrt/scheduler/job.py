@@ -35,9 +35,6 @@ class Failure:
     __slots__ = ("_traceback", "error", "lane", "reported")
 
     def __init__(self, error: BaseException, lane: "Lane | None", reported: bool = False) -> None:
-        if isinstance(error, Error):
-            # The driver thread's frames say nothing to users, and would keep storage alive.
-            error = copy.copy(error)
         self.error = error
         self.lane = lane
         self.reported = reported
@@ -49,8 +46,9 @@ class Failure:
         for each in (lane, self.lane):
             if each is not None:
                 each.unseen.pop(self, None)
-        # A raised exception holds the frames that it passed, and so the caller's buffers.
-        if isinstance(self.error, Error):
+        # wgrt's own errors were never raised. Copies are, since a raised exception holds the
+        # frames that it passed, and so the caller's buffers.
+        if self._traceback is None:
             return copy.copy(self.error)
         return self.error.with_traceback(self._traceback)
 

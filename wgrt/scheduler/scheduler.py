@@ -19,7 +19,7 @@ class Scheduler:
         self.queues = Queues()
         self.admission = admission.Admission(self._has_room)
         # Makes a job's number, its lane and the inbox agree on the order.
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self._numbers = itertools.count(1)
         self.inbox: deque[Job] = deque()
         # Jobs that have left the inbox and are not finished. Only the driver thread writes this.

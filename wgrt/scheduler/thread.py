@@ -43,7 +43,7 @@ class DriverThread:
 
     @property
     def is_current(self) -> bool:
-        return threading.current_thread() is self._thread
+        return threading.get_ident() == self._thread.ident
 
     def _run(self) -> None:
         while self.drivers or not self._ends_when_empty:

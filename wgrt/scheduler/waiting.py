@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import threading
 import time
 import weakref
@@ -12,8 +13,9 @@ import trio
 
 from wgrt.scheduler.job import CANCELLED, COMPLETED, FAILED, Failure, Job, logger
 
-# Guards `status`, `done` and `waiters` of every job. Nothing slow happens under it.
-state_lock = threading.Lock()
+# Guards `status`, `done` and `waiters` of every job. Nothing slow happens under it. It is
+# reentrant because a user's finalizer or signal handler can run anywhere.
+state_lock = threading.RLock()
 # The driver threads that have work. They may be waiting for the GIL.
 busy_threads: set[object] = set()
 
@@ -64,7 +66,7 @@ def finish(jobs: Iterable[Job]) -> None:
 
 
 def fail(job: Job, error: BaseException) -> None:
-    job.failure = Failure(error, job.lane, reported=True)
+    job.failure = Failure(copy.copy(error), job.lane, reported=True)
     finish([job])
 
 
