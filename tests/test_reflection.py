@@ -289,6 +289,10 @@ def test_long_and_flat_source_is_accepted():
     assert wgrt.Kernel((table + MAIN % body).ljust(2**20)).name == "main"
 
 
+def test_many_mistakes_inside_functions_are_left_to_the_compiler():
+    assert wgrt.Kernel((MAIN % ("var a: array<q>;" * 10_000)).ljust(2**20)).name == "main"
+
+
 def test_rewriting_keeps_every_line_in_place():
     source = FULL.replace("@ compute", "@\ncompute")
     version = rewriting.Version("blend", (), (8, 4, 2), True, True, ())

@@ -5,6 +5,7 @@ Plans are pure data. `planning` makes them, the scheduler orders them, and `gpu`
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -32,17 +33,22 @@ class Binding(NamedTuple):
     access: Literal["read", "read_write", "uniform"]
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
     """WGSL as its author wrote it."""
 
     file: str
     text: str
 
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
     def report(self, line: int, column: int, problem: str) -> str:
         """`problem`, with the place that it is at. Lines and columns count from 1."""
-        text = self.text.split("\n")[line - 1].rstrip().replace("\t", " ")
         skip = max(column - 100, 0)
-        shown = text[skip : skip + 200].encode(errors="replace").decode().replace("\0", " ")
+        text = self.lines[line - 1][skip : skip + 200].rstrip()
+        shown = "".join(letter if letter.isprintable() else " " for letter in text)
         return f"{self.file}:{line}:{column}: {problem}\n  {shown}\n  {'^':>{column - skip}}"
 
 

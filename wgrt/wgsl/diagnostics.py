@@ -20,7 +20,7 @@ _MAX_NOTES = 4
 
 def marked(generated: str, listing: Listing) -> str:
     """`generated`, which follows `listing` line for line, with the origin of each line."""
-    pairs = zip(generated.split("\n"), listing.text.split("\n"), strict=False)
+    pairs = zip(generated.split("\n"), listing.lines, strict=False)
     return "".join(
         f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
         for number, (line, original) in enumerate(pairs, 1)
@@ -44,7 +44,7 @@ def explained(message: str, shader: Shader) -> str:
     for line, column, label in _places(message):
         label = _readable(label)
         label = "" if label.startswith("naga::") or label in problem else f" ({label})"
-        if shader.listing is not None and line <= shader.listing.text.count("\n") + 1:
+        if shader.listing is not None and line <= len(shader.listing.lines):
             return shader.listing.report(line, column, problem + label) + details
         if mark := _MARK.search(lines[min(line, len(lines)) - 1]):
             return f"{mark[1]}: {problem}{label}\n  {mark[2]}{details}"

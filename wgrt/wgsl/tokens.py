@@ -1,7 +1,9 @@
 """Splits a user's WGSL into tokens, and points at places in it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from wgrt.errors import Error, LimitError, ShaderError
 from wgrt.plan import Listing
@@ -43,6 +45,7 @@ class Tokens:
         self.starts: list[int] = []
         self.partners: dict[int, int] = {}
         check_size(len(listing.text.encode(errors="replace")))
+        self._line_starts = [0, *accumulate(len(line) + 1 for line in listing.lines)]
         if unreadable := re.search("[\0\ud800-\udfff]", listing.text):
             raise self._error_at(unreadable.start(), f"WGSL cannot hold {unreadable[0]!r}")
         self._split(listing.text)
@@ -90,8 +93,8 @@ class Tokens:
         return "".join(parts) + self.listing.text[done:]
 
     def _error_at(self, offset: int, problem: str, kind: type[Error] = ShaderError) -> Error:
-        text = self.listing.text
-        line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+        line = bisect_right(self._line_starts, offset)
+        column = offset - self._line_starts[line - 1] + 1
         return kind(self.listing.report(line, column, problem))
 
     def _split(self, text: str) -> None:
