@@ -1,0 +1,292 @@
+"""An image service: `POST /filter`, a page at `/`, and `GET /health`. See docs/demos.md."""
+
+import argparse
+import contextlib
+import dataclasses
+import io
+import os
+import re
+import signal
+from pathlib import Path
+from typing import NamedTuple
+
+import hypercorn.trio
+import numpy as np
+import trio
+from filters import teal_and_orange
+from PIL import Image, ImageOps, UnidentifiedImageError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+import wgrt
+from wgrt import ops
+
+PAGE = Path(__file__).with_suffix(".html")
+UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+ENCODINGS = {"jpeg": {"quality": 90}, "png": {"compress_level": 1}, "webp": {"quality": 90}}
+PRIORITIES = {"normal": 0, "high": 1}
+MAX_FILTERS, MAX_SIGMA, UPLOAD_SECONDS = 16, 100, 60
+
+NUMBER, SIDE = r"(\d{1,4}(?:\.\d+)?)", r"([1-9]\d{0,6})"
+# Each parameter's pattern, whose groups are its arguments, and how an error describes it.
+SYNTAX = {
+    "resize": (f"(?!x$){SIDE}?x{SIDE}?", "WIDTHxHEIGHT, WIDTHx or xHEIGHT"),
+    "fit": (f"{SIDE}x{SIDE}", "WIDTHxHEIGHT"),
+    "blur": (NUMBER, "SIGMA"),
+    "sharpen": (f"{NUMBER}(?:,{NUMBER})?", "AMOUNT or AMOUNT,SIGMA"),
+    "lut": (f"([^,]+)(?:,{NUMBER})?", "NAME or NAME,STRENGTH"),
+    "grayscale": ("", "no value"),
+    "format": ("(jpeg|png|webp)", "jpeg, png or webp"),
+    "priority": ("(normal|high)", "normal or high"),
+}
+
+
+class Order(NamedTuple):
+    # Each is a name and its arguments.
+    filters: tuple[tuple, ...]
+    format: str | None = None
+    priority: str = "normal"
+
+
+def parse(query, luts):
+    filters, options = [], {}
+    for name, text in query.multi_items():
+        if name not in SYNTAX:
+            raise HTTPException(400, f"unknown parameter {name!r}; there are {', '.join(SYNTAX)}")
+        pattern, usage = SYNTAX[name]
+        if not (match := re.fullmatch(pattern, text)):
+            raise HTTPException(400, f"{name} takes {usage}, not {text!r}")
+        match name, *match.groups():
+            case "resize" | "fit", width, height:
+                filters.append((name, int(width or 0), int(height or 0)))
+            case "blur", sigma:
+                filters.append((name, checked_sigma(name, sigma)))
+            case "sharpen", amount, sigma:
+                filters.append((name, float(amount), checked_sigma(name, sigma or 1)))
+            case "lut", look, strength:
+                if look not in luts:
+                    raise HTTPException(400, f"unknown lut {look!r}; there are {', '.join(luts)}")
+                filters.append((name, luts[look], float(strength or 1)))
+            case ("grayscale",):
+                filters.append((name,))
+            case _:
+                options[name] = text
+    if len(filters) > MAX_FILTERS:
+        raise HTTPException(400, f"{len(filters)} filters are more than {MAX_FILTERS}")
+    return Order(tuple(filters), **options)
+
+
+def checked_sigma(name, text):
+    if float(text) > MAX_SIGMA:
+        raise HTTPException(400, f"{name} takes a sigma of at most {MAX_SIGMA}, not {text}")
+    return float(text)
+
+
+def size_after(size, name, width, height):
+    """What `resize` or `fit` makes of a (width, height)."""
+    if name == "resize" and width and height:
+        return width, height
+    scales = [new / old for new, old in zip((width, height), size, strict=True) if new]
+    scale = min(1, *scales) if name == "fit" else scales[0]
+    return tuple(max(1, round(side * scale)) for side in size)
+
+
+@wgrt.pipeline
+def apply(image, filters):
+    for name, *arguments in filters:
+        if name in ("resize", "fit"):
+            image = ops.resize(image, size_after(image.shape[1::-1], name, *arguments)[::-1])
+        else:
+            image = wgrt.lookup(name)(image, *arguments)
+    return image
+
+
+def check_pixels(what, size, limit):
+    if size[0] * size[1] > limit:
+        raise HTTPException(413, f"{what} {size[0]}x{size[1]}, more than {limit:,} pixels")
+
+
+def decode(body, order, max_pixels):
+    """An upright image in L, LA, RGB or RGBA, and the format to reply in."""
+    try:
+        photo = Image.open(io.BytesIO(body), formats=UPLOAD_FORMATS)
+        check_pixels("the image is", photo.size, max_pixels)
+        ImageOps.exif_transpose(photo, in_place=True)
+    except UnidentifiedImageError:
+        raise HTTPException(400, "the body is not a JPEG, PNG, WebP or TIFF image") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise HTTPException(400, f"the image is damaged: {error}") from None
+    size = photo.size
+    for name, *arguments in order.filters:
+        if name in ("resize", "fit"):
+            size = size_after(size, name, *arguments)
+            check_pixels(f"{name} gives", size, max_pixels)
+    format = order.format or {"JPEG": "jpeg", "MPO": "jpeg", "WEBP": "webp"}.get(
+        photo.format, "png"
+    )
+    if photo.mode in ("I", "F"):
+        raise HTTPException(400, "the image has signed or 32-bit samples, with no agreed white")
+    if photo.mode.startswith("I;16"):
+        return Image.fromarray(np.rint(np.asarray(photo) / 257).astype(np.uint8)), format
+    mode = "L" if photo.mode in ("1", "L", "LA") else "RGB"
+    mode += "A" if photo.has_transparency_data else ""
+    return (photo if photo.mode == mode else photo.convert(mode)), format
+
+
+def encode(result, format, photo):
+    # A profile names its colour space at byte 16, and holds only for pixels in that space.
+    profile = photo.info.get("icc_profile") or b""
+    space = b"RGB " if result.mode.startswith("RGB") or format == "webp" else b"GRAY"
+    file = io.BytesIO()
+    try:
+        kept = profile if profile[16:20] == space else None
+        result.save(file, format, icc_profile=kept, **ENCODINGS[format])
+    except (OSError, ValueError) as error:
+        raise HTTPException(400, f"the result does not fit in {format}: {error}") from None
+    headers = {"Original-Size": f"{photo.width}x{photo.height}"}
+    return Response(file.getvalue(), headers=headers, media_type=f"image/{format}")
+
+
+class Service:
+    def __init__(self, options):
+        self.options = options
+        self.luts = {"teal-and-orange": teal_and_orange()}
+        self.luts |= {path.stem: wgrt.Lut.load(path) for path in options.lut}
+        self.requests = 0
+        # Only these hold decoded pixels, which bounds memory. Previews have turns of their own.
+        turns = min(os.cpu_count() or 1, 8) + 1
+        self.turns = {"normal": trio.CapacityLimiter(turns), "high": trio.CapacityLimiter(2)}
+
+    async def start(self):
+        await wgrt.open()
+
+    def describe(self):
+        device = wgrt.device()
+        return {"adapter": str(device.adapter), "memory": dataclasses.asdict(device.memory())}
+
+    async def render(self, photo, order):
+        # Leaving the block by cancellation withdraws the work that has not started.
+        async with wgrt.Stream(priority=PRIORITIES[order.priority]):
+            # Submitting copies the pixels, which is too slow for the event loop.
+            result = await trio.to_thread.run_sync(lambda: apply(np.asarray(photo), order.filters))
+            return await trio.to_thread.run_sync(Image.fromarray, await result.read())
+
+    async def filter(self, request):
+        chunks = request.stream()
+        try:
+            order = parse(request.query_params, self.luts)
+            with self.admitted():
+                body = await self.receive(chunks)
+                return await unless_hung_up(request, self.reply(body, order))
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except HTTPException as error:
+            # A client that is still sending would see a broken connection, and not the cause.
+            with trio.move_on_after(5), contextlib.suppress(ClientDisconnect):
+                async for _ in chunks:
+                    pass
+            raise error
+
+    @contextlib.contextmanager
+    def admitted(self):
+        if self.requests >= self.options.max_requests:
+            raise overloaded(f"{self.requests} requests are in progress")
+        self.requests += 1
+        try:
+            yield
+        finally:
+            self.requests -= 1
+
+    async def receive(self, chunks):
+        body, limit = bytearray(), self.options.max_bytes
+        with trio.move_on_after(UPLOAD_SECONDS):
+            async for chunk in chunks:
+                body += chunk
+                if len(body) > limit:
+                    raise HTTPException(413, f"the upload is more than {limit:,} bytes")
+            return body
+        raise HTTPException(408, f"the upload took more than {UPLOAD_SECONDS} seconds")
+
+    async def reply(self, body, order):
+        async with self.turns[order.priority]:
+            limit = self.options.max_pixels
+            photo, format = await trio.to_thread.run_sync(decode, body, order, limit)
+            try:
+                result = await self.render(photo, order)
+            except wgrt.LimitError as error:
+                raise HTTPException(413, str(error)) from None
+            except (wgrt.ArgumentError, wgrt.ShapeError) as error:
+                raise HTTPException(400, str(error)) from None
+            except (wgrt.OutOfMemoryError, wgrt.QueueFullError, wgrt.DeviceLostError) as error:
+                raise overloaded(str(error)) from None
+            return await trio.to_thread.run_sync(encode, result, format, photo)
+
+    async def health(self, request):
+        return JSONResponse({"requests": self.requests, **self.describe()})
+
+    async def list_luts(self, request):
+        return JSONResponse(list(self.luts))
+
+    async def serve(self):
+        await self.start()
+        routes = [
+            Route("/", FileResponse(PAGE), methods=["GET"]),
+            Route("/filter", self.filter, methods=["POST"]),
+            Route("/health", self.health),
+            Route("/luts", self.list_luts),
+        ]
+        app = Starlette(routes=routes, exception_handlers={HTTPException: explain})
+        config = hypercorn.Config()
+        config.bind, config.backlog = [self.options.bind], 1024
+        # With a bound, a reply that leaves much of the body unread never finishes.
+        config.max_app_queue_size = float("inf")
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            await hypercorn.trio.serve(app, config, shutdown_trigger=signals.__anext__)
+
+
+def overloaded(cause):
+    return HTTPException(503, f"overloaded: {cause}", {"Retry-After": "1"})
+
+
+async def explain(request, error):
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+async def unless_hung_up(request, reply):
+    """Awaits `reply`, and cancels it if the client leaves."""
+
+    async def watch():
+        await request.receive()
+        nursery.cancel_scope.cancel()
+
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            response = await reply
+            nursery.cancel_scope.cancel()
+            return response
+    except* HTTPException as errors:
+        raise errors.exceptions[0] from None
+    raise ClientDisconnect
+
+
+def main(service=Service):
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--bind", default="127.0.0.1:8000", metavar="HOST:PORT", help="port 0 takes a free one")
+    add("--lut", action="append", default=[], type=Path, metavar="FILE", help="offer this LUT too")
+    add("--max-bytes", type=int, default=32 * 2**20, metavar="N", help="of an upload")
+    add("--max-pixels", type=int, default=64_000_000, metavar="N", help="before and after resizing")
+    add("--max-requests", type=int, default=128, metavar="N", help="in progress at once")
+    Image.MAX_IMAGE_PIXELS = None  # --max-pixels takes its place
+    try:
+        trio.run(service(parser.parse_args()).serve)
+    except* (OSError, wgrt.Error) as errors:
+        parser.exit(1, f"{errors.exceptions[0]}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Grades a clip. One thread decodes and another encodes while the GPU filters the frames between.
+
+Usage: python demos/video.py [CLIP]
+"""
+
+import sys
+import time
+from collections import deque
+from pathlib import Path
+
+import av
+import numpy as np
+import trio
+from filters import teal_and_orange
+
+import wgrt
+from wgrt import ops
+
+OUT = Path("out")
+LOOK = teal_and_orange()
+
+
+@wgrt.pipeline
+def grade(frame):
+    return ops.lut(ops.sharpen(frame, amount=0.6), LOOK)
+
+
+class Transcoder:
+    """Decodes a clip's frames to RGB, and encodes their replacements with the same timestamps."""
+
+    def __init__(self, source, target):
+        self.source, self.target = source, target
+        self.video = source.streams.best("video")
+        self.video.thread_type = "AUTO"
+        self.encoder = target.add_stream("libx264", self.video.guessed_rate)
+        self.audio = {each: target.add_stream_from_template(each) for each in source.streams.audio}
+        # The frames in flight and the audio between them, in order. Only the encoder's thread
+        # may write to the file.
+        self.pending = deque()
+
+    def decode(self):
+        for packet in self.source.demux(self.video, *self.audio):
+            if packet.stream is self.video:
+                for frame in packet.decode():
+                    self.pending.append(frame)
+                    yield frame.to_ndarray(format="rgb24")
+            elif packet.size:
+                packet.stream = self.audio[packet.stream]
+                self.pending.append(packet)
+
+    def encode(self, pixels):
+        audio = []
+        while isinstance(self.pending[0], av.Packet):
+            audio.append(self.pending.popleft())
+        original = self.pending.popleft()
+        if not self.encoder.codec_context.is_open:
+            self.start(original)
+        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24").reformat(
+            format=self.encoder.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG"
+        )
+        frame.pts, frame.time_base = original.pts, original.time_base
+        frame.duration = original.duration
+        self.target.mux([*audio, *self.encoder.encode(frame)])
+
+    def start(self, frame):
+        self.encoder.time_base = self.video.time_base
+        self.encoder.set_display_rotation(frame.rotation)
+        codec = self.encoder.codec_context
+        codec.width, codec.height, codec.time_base = frame.width, frame.height, frame.time_base
+        codec.sample_aspect_ratio = self.video.sample_aspect_ratio or 1
+        codec.pix_fmt = "yuv444p" if frame.width % 2 or frame.height % 2 else "yuv420p"
+        codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
+        codec.colorspace = codec.color_range = 1  # BT.709, in video range
+        codec.options = {"crf": "18", "preset": "veryfast"}
+
+    def finish(self):
+        self.target.mux([*self.encoder.encode(None), *self.pending])
+
+
+async def grade_clip(clip, result):
+    """Returns the number of frames."""
+    count = 0
+    with av.open(clip) as source:
+        if not source.streams.video:
+            sys.exit(f"{clip} has no video")
+        with av.open(result, "w") as target:
+            transcoder = Transcoder(source, target)
+            async with wgrt.imap(grade, transcoder.decode()) as frames:
+                async for frame in frames:
+                    await trio.to_thread.run_sync(transcoder.encode, await frame.read())
+                    count += 1
+            transcoder.finish()
+    return count
+
+
+def make_clip(path):
+    """Four seconds of panning across a photo."""
+    from skimage import data
+
+    photo = data.coffee()  # by Rachel Michetti, CC0
+    with av.open(path, "w") as clip:
+        stream = clip.add_stream("libx264", 30, {"crf": "18"}, width=480, height=360)
+        for left in range(120):
+            window = np.ascontiguousarray(photo[20:380, left : left + 480])
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(window, "rgb24")))
+        clip.mux(stream.encode(None))
+    return path
+
+
+async def main():
+    OUT.mkdir(exist_ok=True)
+    clip = Path(sys.argv[1]) if len(sys.argv) > 1 else make_clip(OUT / "pan.mp4")
+    # The audio is copied as it is, and Matroska holds any kind.
+    suffix = clip.suffix if clip.suffix.lower() in (".mp4", ".mov") else ".mkv"
+    result = OUT / f"{clip.stem}-graded{suffix}"
+    device = await wgrt.open()
+    started = time.perf_counter()
+    try:
+        count = await grade_clip(clip, result)
+    except av.FFmpegError as error:
+        sys.exit(f"{clip}: {error.strerror}")
+    rate = count / (time.perf_counter() - started)
+    print(f"Graded {count} frames, {rate:.0f} a second, on {device.adapter}")
+    print(f"Device memory peaked at {device.memory().peak / 2**20:.1f} MiB\nWrote {result}")
+
+
+if __name__ == "__main__":
+    trio.run(main)

@@ -1,0 +1,310 @@
+import contextlib
+import importlib
+import io
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+import trio
+from PIL import Image, ImageCms
+from playwright.sync_api import expect, sync_playwright
+from skimage import data
+from starlette.datastructures import QueryParams
+
+import wgrt
+from wgrt import ops
+
+pytestmark = pytest.mark.one_driver
+
+SERVICE = Path(__file__).parents[1] / "demos/service.py"
+PHOTO = data.coffee()[100:220, 200:360]
+INVERT = wgrt.Lut([[1, 1, 1], [0, 0, 0]])
+BROWSER_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextlib.contextmanager
+def running(folder, *arguments):
+    """A client of a new service, which must stop cleanly on Ctrl-C with nothing in its log."""
+    log = folder / "log.txt"
+    with log.open("w") as file:
+        command = [sys.executable, SERVICE, "--bind", "127.0.0.1:0", *arguments]
+        process = subprocess.Popen(command, stderr=file)
+    try:
+        while not (started := re.search(r"Running on (\S+) .*\n", log.read_text())):
+            assert process.poll() is None, log.read_text()
+            time.sleep(0.05)
+        with httpx.Client(base_url=started[1], timeout=120, trust_env=False) as client:
+            yield client
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        assert log.read_text().partition(started[0])[2] == ""
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    (folder / "invert.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    limits = ["--max-bytes", "2000000", "--max-pixels", "3000000"]
+    with running(folder, "--lut", folder / "invert.cube", *limits) as client:
+        yield client
+
+
+def encoded(image, format="png", **options):
+    file = io.BytesIO()
+    image = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def opened(response):
+    assert response.status_code == 200, response.text
+    return Image.open(io.BytesIO(response.content))
+
+
+def health_with(client, requests):
+    """Waits until so many requests are in progress, and no image is on the device."""
+    for _ in range(1200):
+        health = client.get("/health").json()
+        if health["requests"] == requests and health["memory"]["live"] < 60 * 80 * 3:
+            return health
+        time.sleep(0.05)
+    raise AssertionError(health)
+
+
+def request_bytes(query, body):
+    head = (
+        f"POST /filter?{query} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    return head.encode() + body
+
+
+@pytest.mark.parametrize(
+    ("query", "reference"),
+    [
+        ("", wgrt.array),
+        ("blur=2.5", lambda x: ops.blur(x, sigma=2.5)),
+        ("sharpen=1.5", lambda x: ops.sharpen(x, amount=1.5)),
+        ("sharpen=1,3", lambda x: ops.sharpen(x, amount=1, sigma=3)),
+        ("grayscale", ops.grayscale),
+        ("lut=invert", lambda x: 255 - x),
+        ("lut=invert,0.25", lambda x: ops.lut(x, INVERT, strength=0.25)),
+        ("resize=50x70", lambda x: ops.resize(x, (70, 50))),
+        ("resize=80x", lambda x: ops.resize(x, (60, 80))),
+        ("resize=x240", lambda x: ops.resize(x, (240, 320))),
+        ("fit=80x30", lambda x: ops.resize(x, (30, 40))),
+        ("fit=999x999", wgrt.array),
+        ("blur=2&resize=40x&priority=high", lambda x: ops.resize(ops.blur(x, 2), (30, 40))),
+        ("resize=40x&blur=2&blur=1", lambda x: ops.blur(ops.blur(ops.resize(x, (30, 40)), 2), 1)),
+    ],
+)
+def test_filters_run_in_the_order_given(service, query, reference):
+    response = service.post(f"/filter?{query}", content=encoded(PHOTO))
+    np.testing.assert_array_equal(opened(response), np.asarray(reference(PHOTO)))
+    assert response.headers["Original-Size"] == "160x120"
+
+
+@pytest.mark.parametrize(
+    ("mode", "format", "query", "expected"),
+    [
+        ("RGB", "jpeg", "", ("RGB", "jpeg")),
+        ("CMYK", "jpeg", "", ("RGB", "jpeg")),
+        ("RGB", "webp", "", ("RGB", "webp")),
+        ("RGB", "tiff", "", ("RGB", "png")),
+        ("RGB", "png", "&format=jpeg", ("RGB", "jpeg")),
+        ("P", "png", "", ("RGB", "png")),
+        ("1", "png", "", ("L", "png")),
+        ("LA", "png", "", ("LA", "png")),
+        ("RGBA", "png", "&grayscale", ("LA", "png")),
+    ],
+)
+def test_the_reply_is_in_the_uploads_format_unless_told(service, mode, format, query, expected):
+    body = encoded(Image.fromarray(PHOTO).convert(mode), format)
+    response = service.post(f"/filter?blur=1{query}", content=body)
+    assert (opened(response).mode, opened(response).format.lower()) == expected
+    assert response.headers["Content-Type"] == f"image/{expected[1]}"
+
+
+def test_sixteen_bits_are_scaled_and_not_clipped(service):
+    response = service.post("/filter", content=encoded(PHOTO[..., 0].astype(np.uint16) * 257))
+    np.testing.assert_array_equal(opened(response), PHOTO[..., 0])
+
+
+def test_orientation_is_applied_once_and_the_profile_kept_while_it_holds(service):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    body = encoded(PHOTO, exif=exif, icc_profile=profile)
+    result = opened(service.post("/filter", content=body))
+    np.testing.assert_array_equal(result, np.rot90(PHOTO, -1))
+    assert 0x0112 not in result.getexif() and result.info["icc_profile"] == profile
+    assert "icc_profile" not in opened(service.post("/filter?grayscale", content=body)).info
+
+
+REFUSALS = [
+    ("", b"", 400, "not a JPEG, PNG, WebP or TIFF"),
+    ("", encoded(PHOTO, "bmp"), 400, "not a JPEG, PNG, WebP or TIFF"),
+    ("", encoded(PHOTO)[:9000], 400, "damaged: .*truncated"),
+    ("", encoded(PHOTO, "jpeg")[:2000], 400, "damaged: .*truncated"),
+    ("", encoded(np.ones((4, 4), np.float32), "tiff"), 400, "32-bit"),
+    ("format=jpeg", encoded(np.ones((4, 4, 4), np.uint8)), 400, "jpeg: .*RGBA"),
+    ("format=webp&resize=17000x1", encoded(PHOTO), 400, "does not fit in webp"),
+    ("format=gif", encoded(PHOTO), 400, "format takes jpeg, png or webp, not 'gif'"),
+    ("blurr=1", bytes(1_900_000), 400, "unknown parameter 'blurr'"),
+    ("blur=nan", encoded(PHOTO), 400, "blur takes SIGMA, not 'nan'"),
+    ("blur=-1", encoded(PHOTO), 400, "blur takes SIGMA"),
+    ("sharpen=1,101", encoded(PHOTO), 400, "at most 100, not 101"),
+    ("resize=x", encoded(PHOTO), 400, "resize takes WIDTHxHEIGHT"),
+    ("resize=0x5", encoded(PHOTO), 400, "resize takes WIDTHxHEIGHT"),
+    ("grayscale=no", encoded(PHOTO), 400, "grayscale takes no value"),
+    ("lut=sepia", encoded(PHOTO), 400, "'sepia'; there are teal-and-orange, invert"),
+    ("&".join(["blur=1"] * 17), encoded(PHOTO), 400, "17 filters"),
+    ("", bytes(8_000_000), 413, "more than 2,000,000 bytes"),
+    ("", encoded(Image.new("1", (2000, 2000))), 413, "2000x2000, more than 3,000,000 pixels"),
+    ("resize=4000x&resize=10x", encoded(PHOTO), 413, "resize gives 4000x3000"),
+    ("resize=2000000x1", encoded(PHOTO), 413, "1,?048,?576"),
+]
+
+
+@pytest.mark.parametrize(("query", "body", "status", "cause"), REFUSALS, ids=range(len(REFUSALS)))
+def test_a_refusal_names_its_cause(service, query, body, status, cause):
+    response = service.post(f"/filter?{query}", content=body)
+    assert response.status_code == status
+    assert re.search(cause, response.json()["error"])
+
+
+def test_an_upload_of_unstated_length_is_limited_too(service):
+    assert service.post("/filter", content=iter([bytes(500_000)] * 5)).status_code == 413
+
+
+def test_overload_gets_503_until_a_client_leaves(tmp_path):
+    body = encoded(PHOTO)
+    with running(tmp_path, "--max-requests", "1") as client:
+        with socket.create_connection((client.base_url.host, client.base_url.port)) as slow:
+            slow.sendall(request_bytes("blur=1", body)[:-1])
+            health_with(client, requests=1)
+            response = client.post("/filter", content=body)
+            assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
+            assert "overloaded" in response.json()["error"]
+        health_with(client, requests=0)
+        assert client.post("/filter", content=body).status_code == 200
+
+
+async def test_64_clients_get_their_own_replies_in_flat_memory_while_some_hang_up(tmp_path):
+    checked = []
+
+    async def hang_up(url, message):
+        async with await trio.open_tcp_stream(url.host, url.port) as stream:
+            await stream.send_all(message)
+            await trio.sleep(len(message) % 20 / 100)
+
+    async def visit(client, number):
+        pixels, sigma = np.roll(PHOTO, number, axis=1), 1 + number % 3 / 2
+        query = f"blur={sigma}&lut=invert&resize=80x&priority={'normal' if number % 5 else 'high'}"
+        body, message = encoded(pixels), request_bytes(query, encoded(pixels))
+        if number % 4 == 0:
+            # In the middle of the upload, or while waiting for the reply.
+            await hang_up(client.base_url, message[: -1000 if number % 8 else None])
+        response = await client.post(f"/filter?{query}", content=body)
+        expected = ops.resize(ops.lut(ops.blur(pixels, sigma), INVERT), (60, 80))
+        np.testing.assert_array_equal(opened(response), await expected.read())
+        assert (await client.get("/health")).status_code == 200
+        checked.append(number)
+
+    (tmp_path / "invert.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    with running(tmp_path, "--lut", tmp_path / "invert.cube") as service:
+        options = {"timeout": 120, "trust_env": False, "headers": {"Connection": "close"}}
+        async with httpx.AsyncClient(base_url=service.base_url, **options) as client:
+            for _ in range(4):
+                async with trio.open_nursery() as nursery:
+                    for number in range(64):
+                        nursery.start_soon(visit, client, number)
+                memory = health_with(service, requests=0)["memory"]
+    assert len(checked) == 4 * 64
+    # At most 11 requests have a turn at once, and each holds less than 4 images' worth.
+    assert max(memory["peak"], memory["pooled"]) < 11 * 4 * PHOTO.nbytes
+
+
+@pytest.mark.parametrize(("query", "priority"), [("", 0), ("priority=high", 1)])
+async def test_previews_run_on_a_stream_of_higher_priority(monkeypatch, query, priority):
+    monkeypatch.syspath_prepend(SERVICE.parent)
+    demo = importlib.import_module("service")
+    monkeypatch.setattr(
+        demo, "apply", lambda *_: wgrt.array([[wgrt.current_stream().priority]], "u8")
+    )
+    order = demo.parse(QueryParams(query), {})
+    result = await demo.Service(Namespace(lut=[])).render(Image.fromarray(PHOTO), order)
+    assert result.getpixel((0, 0)) == priority
+
+
+def shown(page):
+    """The preview's pixels, once the page has caught up with its controls."""
+    expect(page.locator("#preview")).to_have_attribute("aria-busy", "false", timeout=60_000)
+    rows = page.evaluate("""() => {
+        const { naturalWidth: width, naturalHeight: height } = preview;
+        const canvas = new OffscreenCanvas(width, height).getContext("2d");
+        canvas.drawImage(preview, 0, 0);
+        return [height, width, canvas.getImageData(0, 0, width, height).data.join()];
+    }""")
+    return np.array(rows[2].split(","), np.uint8).reshape(*rows[:2], 4)[..., :3]
+
+
+def drop(page, name, body):
+    transfer = page.evaluate_handle(
+        """([name, bytes]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([new Uint8Array(bytes)], name));
+            return transfer;
+        }""",
+        [name, list(body)],
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": transfer})
+
+
+def test_the_page_previews_a_dropped_photo_and_downloads_it(service):
+    chromium = shutil.which("chromium")
+    assert chromium, "this test needs chromium on PATH"
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
+        errors, urls = [], []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: urls.append(request.url))
+        page.goto(str(service.base_url))
+        drop(page, "notes.txt", b"not a photo")
+        expect(page.locator("#status")).to_contain_text("not a JPEG", timeout=60_000)
+
+        drop(page, "coffee.png", encoded(PHOTO))
+        np.testing.assert_array_equal(shown(page), PHOTO)
+        page.get_by_label("Look").select_option("invert")
+        page.get_by_label("Strength").fill("1")
+        for sigma in ("0.5", "1", "2"):
+            page.get_by_label("Blur").fill(sigma)
+        np.testing.assert_array_equal(shown(page), 255 - ops.blur(PHOTO, 2).numpy())
+        assert all("priority=high" in url for url in urls if "/filter" in url)
+
+        page.get_by_label("Width").fill("80")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+        assert download.value.suggested_filename == "coffee-filtered.png"
+        with Image.open(download.value.path()) as result:
+            expected = 255 - ops.blur(ops.resize(PHOTO, (60, 80)), 1).numpy()
+            np.testing.assert_array_equal(result, expected)
+        assert errors == []
