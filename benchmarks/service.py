@@ -95,7 +95,7 @@ async def exchange(port, request):
 
 
 async def load(port, process, seconds, samples):
-    """Adds to `samples`, once the queue has filled. Each reply must equal that of an idle service."""
+    """Adds to `samples` once the queue has filled. Each reply must equal an idle service's."""
     photo, health = upload(QUERY, SIZE), message("GET /health")
     preview = upload("blur=2&lut=teal-and-orange&priority=high", (640, 360))
     expected = {request: await exchange(port, request) for request in (photo, preview)}
