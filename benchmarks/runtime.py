@@ -122,6 +122,7 @@ async def heartbeat_delays(work):
 async def responsiveness():
     large, small = wgrt.zeros(2**24), wgrt.zeros(LENGTH)
     await wgrt.submit(ops.tanh, large, out=large)
+    await wgrt.submit(ops.tanh, small)
 
     async def keep_busy():
         until = trio.current_time() + 3

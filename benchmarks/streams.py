@@ -1,5 +1,6 @@
 """Replaying a capture, urgent work behind slow work, and the cost of many tasks and streams."""
 
+import math
 import statistics
 import time
 
@@ -67,9 +68,11 @@ def seconds_of(*work):
 def priority():
     slow, urgent = wgrt.Stream(priority=-1), wgrt.Stream(priority=1)
     small, large = wgrt.zeros(LENGTH), wgrt.zeros(2**24)
-    repeats = int(SLOW_SECONDS / seconds_of(ops.tanh, large))
+    seconds_of(ops.tanh, small)
+    repeats = math.ceil(1.5 * SLOW_SECONDS / seconds_of(ops.tanh, large))
     square = wgrt.zeros((1024, 1024))
-    side = 1024 * min(round((SLOW_SECONDS / seconds_of(ops.matmul, square, square)) ** (1 / 3)), 8)
+    side = 1024 * math.ceil((SLOW_SECONDS / seconds_of(ops.matmul, square, square)) ** (1 / 3))
+    side = min(side, 8192)
     matrix = wgrt.zeros((side, side))
     loads = {
         f"{repeats} kernels": lambda: [slow.submit(ops.tanh, large) for _ in range(repeats)][-1],

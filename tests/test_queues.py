@@ -23,6 +23,9 @@ class Bench:
         self.queues.admit(job)
         return job
 
+    def drain(self):
+        return [name for _ in iter(lambda: len(self.queues.levels), 0) for name in self.batch()]
+
     def batch(self, size=None):
         names = []
         for job in itertools.islice(self.queues.runnable(), size):
@@ -39,7 +42,7 @@ def test_higher_priority_goes_first():
     bench = Bench()
     for priority in (0, -5, 9):
         bench.add(priority, Lane(0, priority))
-    assert bench.batch() == [9, 0, -5]
+    assert [bench.batch() for _ in range(3)] == [[9], [0], [-5]]
 
 
 def test_what_urgent_work_needs_inherits_its_priority():
@@ -48,7 +51,7 @@ def test_what_urgent_work_needs_inherits_its_priority():
     bench.add("unneeded", low)
     bench.add("normal", Lane(0, 0))
     bench.add("urgent", Lane(0, 1), reads=[x])
-    assert bench.batch() == ["needed", "urgent", "normal", "unneeded"]
+    assert bench.drain() == ["needed", "urgent", "normal", "unneeded"]
 
 
 def test_a_write_follows_earlier_readers_and_readers_do_not_follow_each_other():
@@ -57,7 +60,7 @@ def test_a_write_follows_earlier_readers_and_readers_do_not_follow_each_other():
     bench.add("quick read", Lane(0, 2), reads=[x])
     bench.add("normal", Lane(0, 0))
     bench.add("write", Lane(0, 1), writes=[x])
-    assert bench.batch() == ["quick read", "slow read", "write", "normal"]
+    assert bench.drain() == ["quick read", "slow read", "write", "normal"]
 
 
 def test_streams_of_one_priority_take_turns():
@@ -84,10 +87,10 @@ def test_a_gate_holds_only_what_depends_on_it():
     free = bench.add("free", Lane(0, 0))
     assert bench.queues.is_behind(reader, gate)
     assert not bench.queues.is_behind(free, gate)
-    assert bench.batch() == ["free"]
+    assert bench.drain() == ["free"]
     gate.done = True
     bench.queues.unpark(gate)
-    assert bench.batch() == ["gated", "reader"]
+    assert bench.drain() == ["gated", "reader"]
 
 
 def test_a_chain_through_thousands_of_streams_needs_no_recursion():

@@ -11,7 +11,7 @@ from wgrt.plan import Grid
 # A command buffer takes no further job once it holds this much.
 BATCH_SECONDS = 0.012
 # A job is cut across command buffers only if it is longer than this.
-CUT_SECONDS = 0.04
+CUT_SECONDS = 0.03
 DISPATCH_SECONDS = 20e-6
 SECONDS_PER_BYTE = 0.25e-9
 

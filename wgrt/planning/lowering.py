@@ -8,9 +8,7 @@ has to know.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from wgrt.errors import LimitError
 from wgrt.plan import (
-    PADDING,
     Clear,
     Copy,
     Dispatch,
@@ -25,7 +23,7 @@ from wgrt.planning import windows
 from wgrt.planning.builder import Builder, runs_in_place
 from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import U8, ceil_div, format_bytes, round_up
+from wgrt.spec import U8, ceil_div, round_up
 
 # A large write can lose the device, and each piece of a transfer needs its size in staging memory.
 TRANSFER_CHUNK = 16 * 2**20
@@ -217,17 +215,9 @@ class _Lowering:
             self._move(result, tensor)
 
     def _custom_dispatch(self, launch: CustomLaunch) -> Dispatch:
-        # Binding an empty range aborts the process.
-        regions = tuple(
-            _in_words(t.region) if t.size else Region(t.slot, 0, PADDING) for t in launch.tensors
-        )
-        for region in regions:
-            if region.nbytes > self._target.max_binding:
-                raise LimitError(
-                    f"a buffer of {format_bytes(region.nbytes)} is past the device's "
-                    f"max-storage-buffer-binding-size of {self._target.max_binding:,} bytes, and "
-                    "a custom kernel cannot be split; submit it on slices"
-                )
+        regions = tuple(_in_words(tensor.region) for tensor in launch.tensors)
+        # Binding an empty range aborts the process. Kernels refuse empty buffers.
+        assert all(region.nbytes for region in regions)
         shader = launch.shader
         return Dispatch(
             shader, regions, launch.uniforms, launch.grid, launch.origin, launch.work, shader.name

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from wgrt.errors import Error
 from wgrt.gpu.backend import Observer
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Plan

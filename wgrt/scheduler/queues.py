@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 
 from wgrt.scheduler.job import Job, Lane
 
-# One batch in this many goes to the priority that has waited longest.
+# While priorities are passed over, one batch in this many goes to the one that has waited longest.
 AGING_PERIOD = 8
 
 
@@ -29,7 +29,8 @@ class Queues:
         # Gates that were parked on since the driver last looked. It has them call `unpark`.
         self.new_gates: list[Job] = []
         self.admitted = 0
-        self._batches = 0
+        # How many batches there have been, and the last that went to a passed-over priority.
+        self._batches = self._aged = 0
 
     def admit(self, job: Job) -> None:
         """Works out what `job` must follow. It is already in its lane; call this in job order."""
@@ -65,28 +66,32 @@ class Queues:
             self._list(lane)
 
     def runnable(self) -> Iterator[Job]:
-        """Jobs for one batch. Each is either passed to `issue`, or is the last one taken."""
+        """Jobs for one batch. Each is either passed to `issue`, or is the last one taken.
+
+        They are of one priority, since urgent work would otherwise finish only with the rest.
+        """
         self._batches += 1
-        order = sorted(self.levels.items(), reverse=True)
-        if self._batches % AGING_PERIOD == 0:
-            order.sort(key=lambda item: (item[1].served, item[0]))
-        for priority, level in order:
-            lanes = level.lanes
-            while lanes:
-                level.served = self._batches
-                lane = lanes[0]
-                # If the batch fills up here, the next one starts with another lane.
-                lanes.rotate(-1)
-                gate = yield from self._drain(lane)
-                lanes.pop()
-                if gate is None:
-                    lane.listed = False
-                elif gate in self.parked:
-                    self.parked[gate].append(lane)
-                else:
-                    self.parked[gate] = [lane]
-                    self.new_gates.append(gate)
-            del self.levels[priority]
+        priority = max(self.levels)
+        if len(self.levels) > 1:
+            longest = min(self.levels, key=lambda each: (self.levels[each].served, each))
+            if self._batches - max(self.levels[longest].served, self._aged) >= AGING_PERIOD:
+                priority, self._aged = longest, self._batches
+        self.levels[priority].served = self._batches
+        lanes = self.levels[priority].lanes
+        while lanes:
+            lane = lanes[0]
+            # If the batch fills up here, the next one starts with another lane.
+            lanes.rotate(-1)
+            gate = yield from self._drain(lane)
+            lanes.pop()
+            if gate is None:
+                lane.listed = False
+            elif gate in self.parked:
+                self.parked[gate].append(lane)
+            else:
+                self.parked[gate] = [lane]
+                self.new_gates.append(gate)
+        del self.levels[priority]
 
     def issue(self, job: Job) -> None:
         lane = job.lane
