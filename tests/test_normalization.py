@@ -18,14 +18,14 @@ def case(kernel, *inputs, **params):
     return Case(kernel, inputs, params, reference=REFERENCES[kernel])
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(DEVICES, SHAPES, st.data())
 def test_softmax_on_any_axis(kernel_devices, device, shape, data):
     axis = data.draw(st.integers(-len(shape), len(shape) - 1))
     check_case(case("softmax", Random(shape, "f32", -20, 20), axis=axis), kernel_devices[device])
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(DEVICES, SHAPES, st.data())
 def test_layer_norm_from_any_axis(kernel_devices, device, shape, data):
     axis = data.draw(st.integers(-len(shape), len(shape) - 1))

@@ -13,10 +13,20 @@ from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.layout.strided import RAW, Axis, Box, copy_box, gathered, raw, strides_of
 from wgrt.ops.reduction import split_at
-from wgrt.ops.teams import divisor, window
+from wgrt.ops.spans import window
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
-from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted, quads, scalar
+from wgrt.planning.tensor import (
+    WGSL_TYPE,
+    Apply,
+    Formula,
+    Scalar,
+    Tensor,
+    as_divisor,
+    converted,
+    quads,
+    scalar,
+)
 from wgrt.spec import I32, I64, U32, as_shape, ceil_div, dtype_name
 
 __all__ = ["concatenate", "take"]
@@ -102,9 +112,9 @@ def _take(builder: Builder, x: Tensor, indices: Tensor, result: Tensor) -> None:
                 "first_quad": first_quad,
                 "stop_quad": stop_quad,
                 "last": result.size - 1,
-                "indices": divisor(indices.size),
+                "indices": as_divisor(indices.size),
                 "length": length,
-                "inner": divisor(inner),
+                "inner": as_divisor(inner),
             },
             constants={"THREADS": threads, "RUN": run, "LANES": lanes},
             definitions=(

@@ -1,24 +1,11 @@
-"""What the planners of reductions, normalization and layout share."""
+"""How invocations team up on one row, for reductions and normalization."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
-from wgrt.spec import U32, Array, DType, ceil_div
-
-
-def window(target: Target, itemsize: int) -> int:
-    """How many elements in a row one binding can cover, wherever they start."""
-    return (target.max_binding - target.alignment) // itemsize - 8
-
-
-def divisor(value: int) -> Array:
-    """`value` as `quotient.wgsl` takes it."""
-    shift = (value - 1).bit_length()
-    return np.array([value, ceil_div(2 ** (31 + shift), value), shift, 0], U32)
+from wgrt.spec import DType
 
 
 @dataclass(frozen=True)

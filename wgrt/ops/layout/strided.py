@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.ops.teams import divisor, window
+from wgrt.ops.spans import window
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
-from wgrt.planning.tensor import Tensor, quads
+from wgrt.planning.tensor import Tensor, as_divisor, quads
 from wgrt.spec import I64, U8, U16, U32, Array, Shape, ceil_div
 
 # Floats travel as integers, which no driver flushes or quiets.
@@ -184,7 +184,7 @@ def _walk(box: Box) -> tuple[dict[str, Any], dict[str, int]]:
     rank = next(rank for rank in (2, 3, 4, 8) if rank >= len(box.axes))
     axes = (*box.axes, *[_SINGLE] * rank)[:rank]
     params = {
-        "lengths": np.array([divisor(axis.length) for axis in axes]),
+        "lengths": np.array([as_divisor(axis.length) for axis in axes]),
         "strides": np.array([_pair(axis.source, axis.target) for axis in axes]),
         "source_start": box.source_start,
         "target_start": box.target_start,
@@ -216,7 +216,7 @@ def _gather(builder: Builder, box: Box, line: int) -> dict[str, Any]:
     run = 32 if builder.target.software else 1 if lines == 1 else 8
     invocations = lines * ceil_div(quads(line), run)
     return _walking(
-        builder, "layout/gather", box, invocations, run, line=line, lines=divisor(lines)
+        builder, "layout/gather", box, invocations, run, line=line, lines=as_divisor(lines)
     )
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from wgrt.ops.teams import Teams, divisor, window
+from wgrt.ops.spans import window
+from wgrt.ops.teams import Teams
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, scalar, tensors_in
+from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, as_divisor, scalar, tensors_in
 from wgrt.spec import F64, ceil_div, round_up
 
 # How many batches an invocation merges one after another. Accuracy and loop limits bound it.
@@ -38,12 +39,18 @@ class Sweep:
     def size(self) -> int:
         return self.rows * self.length
 
-    def batch(self, target: Target) -> int:
+    def batch(self, target: Target, is_alone: bool) -> int:
         """How many elements an invocation holds at once."""
         if self.values.dtype == F64:
             # Unrolled software arithmetic takes seconds to compile.
             return 4 if target.native_f64 else 1
-        return 4 if self.length <= 4 else 8 if self.length <= 128 else 16
+        if is_alone and self.length <= 128:
+            return 4 if self.length <= 4 else 8
+        return 16 if self.is_in_quads or self.inner > 1 else 8
+
+    @property
+    def is_in_quads(self) -> bool:
+        return self.inner == 1 and self.length % 4 == 0
 
 
 def _limit_for(builder: Builder, *formulas: Formula) -> int:
@@ -56,7 +63,9 @@ def down_columns(builder: Builder, sweep: Sweep, result: Tensor) -> bool:
     """Normalizes with an invocation for each column, unless that cannot run or does not pay."""
     teams = Teams.alone(builder.target)
     span = min(_span(sweep, teams, sweep.length), sweep.size)
-    if span > _limit_for(builder, sweep.values) or sweep.length > _MAX_STEPS * sweep.batch(builder.target):
+    if span > _limit_for(builder, sweep.values) or sweep.length > _MAX_STEPS * sweep.batch(
+        builder.target, True
+    ):
         return False
     fills_device = sweep.length <= 64 or sweep.rows >= (8 if builder.target.software else 2**14)
     variants = ["sweep", "passes"] if fills_device else ["passes", "sweep"]
@@ -67,11 +76,11 @@ def down_columns(builder: Builder, sweep: Sweep, result: Tensor) -> bool:
 
 
 def along_rows(builder: Builder, sweep: Sweep, result: Tensor) -> None:
-    rows, length, batch = sweep.rows, sweep.length, sweep.batch(builder.target)
+    rows, length, target = sweep.rows, sweep.length, builder.target
     family = sweep.statistics.imports[0].removeprefix("normalize/")
-    teams = Teams.chosen(
-        builder, family, [rows, length], sweep.values.dtype, ceil_div(length, batch)
-    )
+    wanted = ceil_div(length, sweep.batch(target, is_alone=False))
+    teams = Teams.chosen(builder, family, [rows, length], sweep.values.dtype, wanted)
+    batch = sweep.batch(target, teams.kind == "alone")
     if teams.kind == "alone":
         longest, chunk = _MAX_STEPS * batch, _MAX_STEPS * batch // 4
     else:
@@ -126,8 +135,8 @@ def _launch(
     dtype, parts = sweep.values.dtype, ceil_div(length, chunk)
     count, writes = sweep.rows * parts, shader in ("whole", "apply")
     # Merging reads a state at a time, each a quad.
-    batch = 4 if shader == "merge" else sweep.batch(builder.target)
-    lanes = 4 if shader == "merge" or (inner == 1 and length % 4 == batch % 4 == 0) else 1
+    batch = 4 if shader == "merge" else sweep.batch(builder.target, teams.kind == "alone")
+    lanes = 4 if shader == "merge" or (sweep.is_in_quads and batch >= 4) else 1
     inputs = {"weight": scalar(1, dtype), "bias": scalar(0, dtype), **statistics.inputs}
     if not writes:
         del inputs["weight"], inputs["bias"]
@@ -163,8 +172,8 @@ def _launch(
             "length": length,
             "chunk": chunk,
             "steps": ceil_div(chunk, teams.size * batch),
-            "parts": divisor(parts),
-            "inner": divisor(inner),
+            "parts": as_divisor(parts),
+            "inner": as_divisor(inner),
         },
         constants={
             "THREADS": teams.threads,

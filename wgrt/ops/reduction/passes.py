@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wgrt.ops.teams import Teams, divisor, window
+from wgrt.ops.spans import window
+from wgrt.ops.teams import Teams
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
@@ -14,6 +15,7 @@ from wgrt.planning.tensor import (
     Formula,
     Scalar,
     Tensor,
+    as_divisor,
     nodes,
     quads,
     tensors_in,
@@ -160,7 +162,7 @@ def _along_rows(builder: Builder, partial: Partial, limit: int) -> _Pass:
         sources=lambda first, stop: (start(first), start(stop)),
         params={
             "length": length,
-            "parts": divisor(parts),
+            "parts": as_divisor(parts),
             "chunk": chunk,
             "segments": rows * parts,
         },
@@ -199,8 +201,8 @@ def _down_columns(builder: Builder, partial: Partial, limit: int) -> _Pass:
         sources=lambda first, stop: (start(first // width), start(ceil_div(stop, width))),
         params={
             "block": block,
-            "width": divisor(width),
-            "parts": divisor(parts),
+            "width": as_divisor(width),
+            "parts": as_divisor(parts),
             "chunk": chunk,
             "outputs": partial.outer * parts * width,
         },
