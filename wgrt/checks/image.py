@@ -138,6 +138,9 @@ def lut(
             slope = rise * (len(entries) - 1) / np.diff(domain, axis=0).min()
             error = slope * (error + 8 * _EPSILON * np.abs(domain).max())
             error += 24 * _EPSILON * max(np.abs(entries).max(), 1)
+    if image.dtype == np.uint8 and isinstance(table, Lut) and table.cube is not None:
+        # Such a cube may be held in 10 bits.
+        error += min(np.ptp([table.cube.min(), table.cube.max(), 0, 1]), 1.3) / 2046
     values = own + strength * (colours * peak - own)
     allowed = abs(strength) * error * peak + 4 * _EPSILON * (1 + abs(strength)) * np.abs(own)
     if samples.shape[2] % 2 == 0:

@@ -43,7 +43,7 @@ def grayscale(image: Input, keep_channels: bool = False, *, out: Buffer | None =
 
 
 @builtin(
-    colour.plan_lut, "image/pixels", "image/curve", "image/cube", inputs=2, convert=tables.as_stages
+    colour.plan_lut, "image/pixels", "image/curve", "image/cube", inputs=2, convert=tables.packed
 )
 def lut(
     image: Input,
@@ -56,8 +56,9 @@ def lut(
     """Maps colours through a table, and goes `strength` of the way to them. Alpha is kept.
 
     `table` is a `wgrt.Lut`, or floats: `(N, N, N, 3)` indexed `[r, g, b]`, or `(N, 3)`. A `Lut` is
-    faster: it is uploaded once, with its cube held to within 5e-7. Colours outside the table's
-    domain take its edge. A grey image is read as RGB, and so gives 3 channels, or 4 with alpha.
+    faster: it is uploaded once, with its cube packed to within 5e-7, or for a u8 image to within
+    a sixth of a level. Colours outside the table's domain take its edge. A grey image is read as
+    RGB, and so gives 3 channels, or 4 with alpha.
     """
 
 

@@ -10,9 +10,11 @@ from wgrt.ops import rules
 from wgrt.ops.image.formats import Format, check_image
 from wgrt.ops.image.launch import Step, blend, flat_launch, placed
 from wgrt.ops.image.separable import band_rows
-from wgrt.ops.image.tables import Stage, Stages
+from wgrt.ops.image.tables import PackedLut, Stage
 from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor, converted
+from wgrt.planning.windows import padded
 from wgrt.spec import F32, U8, Shape, dtype_name, round_up
 from wgrt.wgsl import loader
 
@@ -40,11 +42,17 @@ def plan_lut(
     format = check_image(image)
     strength = rules.number(strength, "strength")
     rules.one_of(interpolation, "interpolation", ("tetrahedral", "trilinear"))
-    stages = table.stages if isinstance(table, Stages) else [_array_stage(builder, table)]
+    stages, coarse = (
+        table if isinstance(table, PackedLut) else PackedLut((_array_stage(builder, table),))
+    )
+    target = builder.target
+    # A greater strength would magnify the coarse table's error too much.
+    if coarse and image.dtype == U8 and abs(strength) <= 2 and _fits(coarse, target):
+        layouts = ["edges", "corners"] if target.software else ["corners", "edges"]
+        if builder.choose("lut", [image.size, coarse.entries.shape[0]], layouts) == "edges":
+            stages = (*stages[:-1], coarse)
     channels = 4 if format.has_alpha else 3
-    # Tables are bound up to a whole number of four entries.
-    largest = max(round_up(s.entries.size, 4) * s.entries.dtype.itemsize for s in stages)
-    if largest > builder.target.max_binding:
+    if not all(_fits(stage, target) for stage in stages):
         result = builder.new(_shape(image, channels), image.dtype)
         _look_up_in_parts(builder, image, result, stages, strength, interpolation)
         return result
@@ -60,10 +68,14 @@ def plan_lut(
     code += (
         "fn step_S(pixel: vec4f) -> vec4f {\n"
         f"  let own = pixel.{'rgb' if format.channels > 2 else 'rrr'};\n"
-        f"  let colour = (1.0 - params.strength_S) * own + params.strength_S * PEAK * {colour};\n"
-        "  return vec4(colour, pixel.a);\n}"
+        "  let kept = (1.0 - params.strength_S) * own;\n"
+        f"  return vec4(fma(vec3(params.strength_S * PEAK), {colour}, kept), pixel.a);\n}}"
     )
     return _pointwise(builder, image, Step(code, channels, 40 * len(stages), params, tables))
+
+
+def _fits(stage: Stage, target: Target) -> bool:
+    return padded(stage.entries).nbytes <= target.max_binding
 
 
 def _array_stage(builder: Builder, table: Any) -> Stage:
@@ -87,7 +99,7 @@ def _array_stage(builder: Builder, table: Any) -> Stage:
         raise LimitError(f"a table of shape {table.shape} is past the limit of N = {limit:,}")
     if table.dtype != F32:
         table = builder.evaluate(converted(table, F32), table.shape)
-    return Stage(table)
+    return Stage("curve" if table.ndim == 2 else "floats", table)
 
 
 def _shape(image: Tensor, channels: int) -> Shape:

@@ -19,7 +19,9 @@ from wgrt.spec import ceil_div, round_up
 MAX_RADIUS = 2048
 # The one-pass shaders are unrolled, so each radius is rounded up to one of these.
 _RADIUS_CLASSES = (3, 6, 9)
-_STRIP_THREADS, _STRIP_ROWS = 32, 96
+_STRIP_THREADS, _STRIP_ROWS = 16, 270
+# A wider strip shares more loads. At 3 that gains little, and at 9 it compiles too slowly.
+_STRIP_QUADS = {3: 1, 6: 2, 9: 1}
 _TILE_WIDTH, _TILE_ROWS = 16, 64
 
 
@@ -35,10 +37,10 @@ def plan_sharpen(builder: Builder, image: Tensor, amount: Any, sigma: Any) -> Te
 
 def _weights(sigma: Any, radius: Any) -> NDArray[np.float64]:
     sigma = rules.number(sigma, "sigma", least=0)
-    cause = f", from sigma {sigma:g}," if radius is None else ""
+    cause = f"sigma {sigma:g} needs a radius that" if radius is None else f"radius {radius}"
     radius = math.ceil(3 * sigma) if radius is None else rules.integer(radius, "radius", least=0)
     if radius > MAX_RADIUS:
-        raise LimitError(f"a radius of {radius:,}{cause} is past the limit of {MAX_RADIUS:,}")
+        raise LimitError(f"{cause} is past the limit of {MAX_RADIUS:,}")
     # Further out, a weight is below 1e-31.
     radius = min(radius, int(12 * sigma))
     if radius == 0:
@@ -74,7 +76,7 @@ def _filtered(
         columns, rows = _TILE_WIDTH, _TILE_ROWS - 2 * radius
     else:
         strips = ceil_div(height, min(_STRIP_ROWS, fitting_rows - 2 * radius))
-        columns, rows = 4 * _STRIP_THREADS, ceil_div(height, strips)
+        columns, rows = 4 * _STRIP_QUADS[radius] * _STRIP_THREADS, ceil_div(height, strips)
     return _one_pass(builder, variant, image, weights, share, radius, columns, rows)
 
 
@@ -120,6 +122,7 @@ def _one_pass(
         constants={
             "THREADS": _STRIP_THREADS,
             "RADIUS": radius,
+            "QUADS": _STRIP_QUADS[radius] if variant == "strip" else 1,
             "SHARPEN": share is not None,
             "ALIGNED": width % 4 == 0,
             "RAGGED": pitch % 4 != 0,

@@ -48,6 +48,8 @@ class ImageLaunch(Launch):
     is_pointwise: bool = False
     # Whether it writes runs that start at any pixel, which packed pixels do not allow.
     is_unaligned: bool = False
+    # Whether it reads only single pixels, so that most formats have no use for vectors.
+    reads_singly: bool = False
     own_definitions: str = ""
 
     def completed(self) -> "ImageLaunch":
@@ -68,7 +70,7 @@ class ImageLaunch(Launch):
                 f"step_{place}({f'settled({chain})' if place or not self.is_pointwise else chain})"
             )
         functions = (
-            _readers(self.source),
+            _readers(self.source, self.reads_singly),
             _writers(self.result, bool(self.constants["RAGGED"])),
             *(placed(step.code, place) for place, step in enumerate(self.steps)),
             f"fn steps(pixel: vec4f) -> vec4f {{ return {chain}; }}",
@@ -131,9 +133,9 @@ def _slot(formula: object) -> int:
     return _tensor(formula).slot
 
 
-def _readers(format: Format) -> str:
+def _readers(format: Format, singly: bool) -> str:
     word, four = "load_x(at)", "load4_x(at)"
-    if format.is_packed:
+    if format.is_packed or (singly and format.nbytes < 16):
         word, four = "load_word_x(at)", "array<u32, 4>()"
     return (
         f"fn input_word(at: u32) -> u32 {{ return {word}; }}\n"
@@ -206,9 +208,13 @@ def flat_launch(
     width = max(result.shape[1], 1)
     name, pitch, size = pitched or ("x", width, 1)
     threads = 256 if not target.software and target.fits_workgroup(256) else 64
-    while threads > 1 and 4 * threads * 16 * ceil_div(pitch, width) > usable_binding(target) // 2:
+    # Starting an invocation costs a software driver as much as a cheap filter does.
+    run = 16 if target.software and shader == "pixels" else 1
+    fitting_quads = usable_binding(target) // (2 * 64 * ceil_div(pitch, width))
+    while threads > max(fitting_quads, 1):
         threads //= 2
-    span = 4 * threads
+    run = max(min(run, fitting_quads // threads), 1)
+    span = 4 * threads * run
 
     def reach(first: Grid, stop: Grid) -> dict[str, tuple[int, int]]:
         own = first[0] * span, stop[0] * span
@@ -222,7 +228,7 @@ def flat_launch(
         result,
         grid=(ceil_div(pixels, span), 1, 1),
         work=pixels * 8,
-        params={"pixels": pixels, "width": width, "pitch": pitch, **(params or {})},
+        params={"run": run, "pixels": pixels, "width": width, "pitch": pitch, **(params or {})},
         constants={"THREADS": threads, "RAGGED": is_ragged, **(constants or {})},
         pixel_reach=reach,
         **fields,

@@ -19,6 +19,8 @@ from wgrt.spec import F32, ceil_div, round_up
 
 BLOCK = 8
 THREADS = 64
+# Taps per turn of the shader's loop.
+TURN = 4
 # Adding up long filters in pieces also keeps their rounding error under half a 16-bit level.
 _USUAL_TAPS, _MOST_TAPS = 256, 16_384
 _BAND_BYTES = 64 * 2**20
@@ -68,9 +70,9 @@ class Filter:
         ]
 
     def table(self) -> NDArray[np.uint32]:
-        table = np.zeros((len(self.starts), 4 + self.taps * BLOCK), np.uint32)
+        table = np.zeros((len(self.starts), 4 + round_up(self.taps, TURN) * BLOCK), np.uint32)
         table[:, 0] = self.starts.astype(np.uint32)
-        table[:, 4:] = self.weights.reshape(len(table), -1).view(np.uint32)
+        table[:, 4 : 4 + self.taps * BLOCK] = self.weights.reshape(len(table), -1).view(np.uint32)
         return table
 
 
@@ -89,7 +91,10 @@ def filtered(
     band = band_rows(builder.target, max(width, across.results), channels)
     for top in range(0, down.results, band):
         rows = min(band, down.results - top)
-        columns = builder.new((ceil_div(rows, BLOCK), width * BLOCK, channels), F32)
+        # Three channels are padded, so that a pixel is one vector.
+        columns = builder.new(
+            (ceil_div(rows, BLOCK), width * BLOCK, channels + (channels == 3)), F32
+        )
         _pass(builder, image, columns, down.part(top, rows), lines=width, is_down=True)
         part = rows_of(result, top, rows)
         if share is None and across.taps <= _taps_per_launch(builder.target, columns, across):
@@ -148,10 +153,15 @@ def _pass(
     for index, piece in enumerate(
         filter.pieces(_taps_per_launch(target, source, filter, tap_stride))
     ):
-        entry = 0 if piece.advance else 1 + 2 * piece.taps
+        table = builder.constant(piece.table())
+        entry = 0 if piece.advance else table.shape[1] // 4
 
         def reach(
-            first: Grid, stop: Grid, piece: Filter = piece, entry: int = entry
+            first: Grid,
+            stop: Grid,
+            piece: Filter = piece,
+            entry: int = entry,
+            entry_size: int = table.shape[1],
         ) -> dict[str, tuple[int, int]]:
             low_block, high_block = first[is_down], stop[is_down] - 1
             low, high = first[not is_down] * lanes, min(stop[not is_down] * lanes, lines) - 1
@@ -169,7 +179,7 @@ def _pass(
                     low * line_stride + low_block * block_stride,
                     high * line_stride + high_block * block_stride + BLOCK,
                 ),
-                "table": (4 * low_block * entry, 4 * (high_block * entry + 1 + 2 * piece.taps)),
+                "table": (4 * low_block * entry, 4 * (high_block + 1) * entry or entry_size),
             }
 
         launch = image_launch(
@@ -178,7 +188,7 @@ def _pass(
             result,
             grid=(groups, blocks, 1) if is_down else (blocks, groups, 1),
             work=lines * blocks * (piece.taps + 4) * BLOCK * Format.of(source).channels,
-            inputs={"table": builder.constant(piece.table())},
+            inputs={"table": table},
             params={
                 "is_down": int(is_down),
                 "lanes": lanes,
@@ -195,11 +205,13 @@ def _pass(
             },
             constants={
                 "THREADS": THREADS,
+                "TURN": TURN,
                 "IS_FIRST": is_down,
                 "IS_LAST": is_last,
                 "RAGGED": is_ragged,
             },
             accumulates=index > 0,
+            reads_singly=True,
             is_unaligned=is_ragged,
             pixel_reach=reach,
         )

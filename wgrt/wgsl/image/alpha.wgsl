@@ -3,7 +3,8 @@
 // A transparent pixel has the weight FAINT rather than 0. Nothing visible changes, and where all
 // is transparent the colours are filtered as they are instead of becoming 0 / 0.
 
-const HAS_ALPHA = CHANNELS % 2u == 0u;
+// Sums of RGB are padded to four channels, so one side alone does not tell.
+const HAS_ALPHA = CHANNELS % 2u == 0u && OUT_CHANNELS % 2u == 0u;
 const FAINT = 0x1p-50f;
 
 fn weighted(pixel: vec4f) -> vec4f {
@@ -25,5 +26,5 @@ fn unweighted(sum: vec4f) -> vec4f {
 
 // `share` of the way from a pixel's colour to another. Sharpening goes backwards from the blur.
 fn blended(pixel: vec4f, colour: vec3f, share: f32) -> vec4f {
-  return vec4(pixel.rgb + share * (colour - pixel.rgb), pixel.a);
+  return vec4(fma(vec3(share), colour - pixel.rgb, pixel.rgb), pixel.a);
 }

@@ -6,13 +6,14 @@
 #import image/write
 #import image/alpha
 
+const WIDTH = 4u * QUADS;
 const TAPS = 2u * RADIUS + 1u;
 // How many quads the filter reaches to each side.
 const SIDE = (RADIUS + 3u) / 4u;
 
-fn weight(tap: u32) -> f32 {
+fn weight(tap: u32) -> vec4f {
   let distance = max(tap, RADIUS) - min(tap, RADIUS);
-  return params.weights[distance / 4u][distance % 4u];
+  return vec4(params.weights[distance / 4u][distance % 4u]);
 }
 
 fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
@@ -22,12 +23,12 @@ fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
   return read_run(row * params.width + 4u * quad);
 }
 
-// The horizontal sums of a quad. `padded_row` counts from RADIUS rows above the image.
-fn row_sums(padded_row: u32, quad: u32) -> Quad {
+// The horizontal sums of QUADS quads. `padded_row` counts from RADIUS rows above the image.
+fn row_sums(padded_row: u32, quad: u32) -> array<vec4f, WIDTH> {
   let row = clamp(padded_row, RADIUS, params.height + RADIUS - 1u) - RADIUS;
   let last_quad = (params.width - 1u) / 4u;
-  var raw: array<Raw, 8u * SIDE + 4u>;
-  @unroll for (var part = 0u; part < 2u * SIDE + 1u; part++) {
+  var raw: array<Raw, 8u * SIDE + WIDTH>;
+  @unroll for (var part = 0u; part < 2u * SIDE + QUADS; part++) {
     let four = quad_at(row, clamp(quad + part, SIDE, last_quad + SIDE) - SIDE);
     @unroll for (var index = 0u; index < 4u; index++) { raw[4u * part + index] = four[index]; }
   }
@@ -36,21 +37,22 @@ fn row_sums(padded_row: u32, quad: u32) -> Quad {
   @unroll for (var step = 1u; step < RADIUS + 1u; step++) {
     raw[centre - step] = select(raw[centre - step], raw[centre - step + 1u], step > 4u * quad);
   }
-  @unroll for (var step = 1u; step < RADIUS + 4u; step++) {
+  @unroll for (var step = 1u; step < RADIUS + WIDTH; step++) {
     if step >= 4u || !ALIGNED {
-      let is_outside = 4u * quad + step >= params.width;
+      let is_outside = 4u * quad + select(step, step / 4u * 4u, ALIGNED) >= params.width;
       raw[centre + step] = select(raw[centre + step], raw[centre + step - 1u], is_outside);
     }
   }
-  var line: array<vec4f, TAPS + 3u>;
-  @unroll for (var index = 0u; index < TAPS + 3u; index++) {
+  var line: array<vec4f, 2u * RADIUS + WIDTH>;
+  @unroll for (var index = 0u; index < 2u * RADIUS + WIDTH; index++) {
     line[index] = weighted(unpacked(raw[centre - RADIUS + index]));
   }
-  var sums: Quad;
-  @unroll for (var index = 0u; index < 4u; index++) {
+  var sums: array<vec4f, WIDTH>;
+  @unroll for (var index = 0u; index < WIDTH; index++) {
     sums[index] = weight(RADIUS) * line[index + RADIUS];
     @unroll for (var tap = 0u; tap < RADIUS; tap++) {
-      sums[index] += weight(tap) * (line[index + tap] + line[index + TAPS - 1u - tap]);
+      let pair = line[index + tap] + line[index + TAPS - 1u - tap];
+      sums[index] = fma(weight(tap), pair, sums[index]);
     }
   }
   return sums;

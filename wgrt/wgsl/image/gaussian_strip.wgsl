@@ -1,30 +1,34 @@
 // A Gaussian blur or unsharp mask in one pass, with no shared memory.
 //
-// Each invocation walks down `rows` rows of a strip one quad wide. Every row that it filters is
+// Each invocation walks down `rows` rows of a strip QUADS quads wide. Every row that it filters is
 // added to the unfinished rows around it, which stay in registers, and finishes the oldest.
+// A ring of rows is faster on lavapipe, but the order of its additions would depend on the row's
+// number, and an image filtered in tiles would then round differently from a whole one.
 
 #import image/gaussian
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let quad = (workgroup.x + params.origin.x) * THREADS + thread;
+  let quad = ((workgroup.x + params.origin.x) * THREADS + thread) * QUADS;
   if 4u * quad >= params.width {
     return;
   }
   let top = (workgroup.y + params.origin.y) * params.rows;
   let stop = min(top + params.rows, params.height) + 2u * RADIUS;
-  var pending: array<Quad, TAPS>;
+  var pending: array<array<vec4f, WIDTH>, TAPS>;
   for (var row = top; row < stop; row++) {
     let sums = row_sums(row, quad);
-    var oldest: Quad;
-    @unroll for (var index = 0u; index < 4u; index++) {
-      oldest[index] = pending[0][index] + weight(0u) * sums[index];
+    var oldest: array<Quad, QUADS>;
+    @unroll for (var index = 0u; index < WIDTH; index++) {
+      oldest[index / 4u][index % 4u] = fma(weight(0u), sums[index], pending[0][index]);
       @unroll for (var tap = 1u; tap < TAPS; tap++) {
-        pending[tap - 1u][index] = pending[tap][index] + weight(tap) * sums[index];
+        pending[tap - 1u][index] = fma(weight(tap), sums[index], pending[tap][index]);
       }
     }
-    if row >= top + 2u * RADIUS {
-      finish(row - 2u * RADIUS, quad, oldest);
+    @unroll for (var part = 0u; part < QUADS; part++) {
+      if row >= top + 2u * RADIUS && 4u * (quad + part) < params.width {
+        finish(row - 2u * RADIUS, quad + part, oldest[part]);
+      }
     }
   }
 }

@@ -1,4 +1,4 @@
-// Runs the colour filters in `steps` on every pixel, a quad per invocation.
+// Runs the colour filters in `steps` on every pixel, `run` quads per invocation.
 //
 // If PITCHED, the rows of `x` are `pitch` pixels apart, and this also closes the gaps.
 // If WEIGHTED, `x` holds a filter's sums.
@@ -9,11 +9,21 @@
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let quad = (workgroup.x + params.origin.x) * THREADS + thread;
-  let first = 4u * quad;
-  if first >= params.pixels {
+  var quad = (workgroup.x + params.origin.x) * THREADS * params.run + thread;
+  let stop = min(quad + THREADS * params.run, (params.pixels + 3u) / 4u);
+  if quad >= stop {
     return;
   }
+  // Tested last, because lavapipe runs the body of a `for` once more with every lane off.
+  loop {
+    filter_quad(quad);
+    quad += THREADS;
+    continuing { break if quad >= stop; }
+  }
+}
+
+fn filter_quad(quad: u32) {
+  let first = 4u * quad;
   var raw: array<Raw, 4>;
   if PITCHED {
     let gap = params.pitch - params.width;

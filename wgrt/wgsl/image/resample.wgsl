@@ -22,18 +22,26 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let start = bitcast<i32>(load4_table(entry)[0] + block * params.advance);
   let source = line / 8u * params.group_stride + line % 8u;
   var sums: array<vec4f, 8>;
-  for (var tap = 0u; tap < params.taps; tap++) {
-    let position = u32(clamp(start + i32(tap), 0, i32(params.length) - 1));
-    var pixel = unpacked(read_pixel(source + position * params.tap_stride));
-    if IS_FIRST {
-      pixel = weighted(pixel);
-    }
-    @unroll for (var half = 0u; half < 2u; half++) {
-      let weights = load4_table(entry + 1u + 2u * tap + half);
-      @unroll for (var index = 0u; index < 4u; index++) {
-        sums[4u * half + index] += bitcast<f32>(weights[index]) * pixel;
+  var first_tap = 0u;
+  loop {
+    @unroll for (var step = 0u; step < TURN; step++) {
+      let tap = first_tap + step;
+      // The taps that fill up the last turn weigh nothing.
+      let position = clamp(start + i32(min(tap, params.taps - 1u)), 0, i32(params.length) - 1);
+      var pixel = unpacked(read_pixel(source + u32(position) * params.tap_stride));
+      if IS_FIRST {
+        pixel = weighted(pixel);
+      }
+      @unroll for (var half = 0u; half < 2u; half++) {
+        let weights = load4_table(entry + 1u + 2u * tap + half);
+        @unroll for (var index = 0u; index < 4u; index++) {
+          let weight = vec4(bitcast<f32>(weights[index]));
+          sums[4u * half + index] = fma(weight, pixel, sums[4u * half + index]);
+        }
       }
     }
+    first_tap += TURN;
+    continuing { break if first_tap >= params.taps; }
   }
   @unroll for (var half = 0u; half < 2u; half++) {
     let offset = 8u * block + 4u * half;

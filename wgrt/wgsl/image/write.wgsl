@@ -4,16 +4,19 @@
 
 const OUT_PIXEL_BITS = OUT_CHANNELS * OUT_BITS;
 const OUT_QUAD_LENGTH = OUT_PIXEL_BITS / 8u;
-const PEAK = select(f32(0xffffffffu >> (32u - OUT_BITS)), 1.0, OUT_BITS == 32u);
+const OUT_MASK = 0xffffffffu >> (32u - OUT_BITS);
+const PEAK = select(f32(OUT_MASK), 1.0, OUT_BITS == 32u);
 
-fn levels(pixel: vec4f) -> vec4i { return vec4i(clamp(pixel + 0.5, vec4(0.0), vec4(PEAK))); }
+// Whole numbers below 2^16 as integers. Adding 2^23 leaves them in the low bits, which on lavapipe
+// is many times faster than a conversion. A NaN gives some number in the same range.
+fn integers(whole: vec4f) -> vec4u { return bitcast<vec4u>(whole + 0x1p23f) & vec4(0xffffu); }
 
 // The pixel as it would be read back after being written.
 fn settled(pixel: vec4f) -> vec4f {
   if OUT_BITS == 32u {
     return pixel;
   }
-  return vec4f(levels(pixel));
+  return clamp(floor(pixel + 0.5), vec4(0.0), vec4(PEAK));
 }
 
 // Writes `count` pixels from `first`. Unless RAGGED, they are an aligned quad. Otherwise they
@@ -27,7 +30,7 @@ fn write_pixels(first: u32, count: u32, pixels: Quad) {
     }
     var samples = bitcast<vec4u>(pixel);
     if OUT_BITS < 32u {
-      samples = vec4u(levels(pixel));
+      samples = integers(settled(pixel)) & vec4(OUT_MASK);
     }
     @unroll for (var channel = 0u; channel < OUT_CHANNELS; channel++) {
       const bit = index * OUT_PIXEL_BITS + channel * OUT_BITS;
