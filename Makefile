@@ -20,7 +20,7 @@ soak: $(VENV)/.dev driver
 	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_programs.py
 
 bench: $(VENV)/.bench driver
-	for name in $(or $(ONLY),runtime streams images tensors soft64); do \
+	for name in $(or $(ONLY),runtime streams images tensors soft64 embeddings service); do \
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done
 

@@ -4,9 +4,9 @@ import asyncio
 import random
 import statistics
 import time
-from pathlib import Path
 
 import numpy as np
+import psutil
 import trio
 from harness import print_table, race
 from plain import LENGTH, Plain
@@ -172,8 +172,7 @@ async def responsiveness():
 
 
 def resident_mib():
-    status = Path("/proc/self/statm")
-    return int(status.read_text().split()[1]) * 4096 / 2**20 if status.exists() else float("nan")
+    return psutil.Process().memory_info().rss / 2**20
 
 
 async def memory():

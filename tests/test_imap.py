@@ -44,6 +44,16 @@ def test_outputs_come_in_order_and_tuples_are_unpacked(run, source):
     assert run(main) == list(range(100, 120))
 
 
+def test_read_gives_arrays(run, source):
+    both = wgrt.pipeline(lambda x: (x + 1, -x))
+
+    async def main():
+        async with wgrt.imap(both, source(map(frame, range(3))), read=True) as results:
+            return [(first[0], second[0]) async for first, second in results]
+
+    assert run(main) == [(1, 0), (2, -1), (3, -2)]
+
+
 def test_only_a_few_items_are_pulled_ahead(run, source):
     pulled = itertools.count()
 

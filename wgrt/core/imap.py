@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 
 import trio
 
-from wgrt.core import registry
+from wgrt.core import arguments, registry
+from wgrt.core.buffer import Buffer
 from wgrt.core.work import Work
 from wgrt.errors import ArgumentError
 from wgrt.scheduler import waiting
@@ -24,15 +25,23 @@ _SOURCE_SECONDS = 1.0
 
 class _Frame(NamedTuple):
     command: Command[Any]
+    reads: list[Command[Any]]
     taken: Job
     following: Job
+
+    def cancel(self) -> None:
+        for command in (*self.reads, self.command):
+            command.cancel()
 
 
 class Frames:
     """The async context manager, and the async iterator, of `imap`."""
 
-    def __init__(self, work: Work, source: Any, ahead: int, params: dict[str, Any]) -> None:
+    def __init__(
+        self, work: Work, source: Any, ahead: int, read: bool, params: dict[str, Any]
+    ) -> None:
         self._work, self._source, self._ahead, self._params = work, source, ahead, params
+        self._reads = read
         # A chain of signals, each with a frame as its value. It ends in an exception.
         self._next = self._last = signal()
         self._untaken: deque[_Frame] = deque()
@@ -64,7 +73,7 @@ class Frames:
             self._state = "closed"
             frames = list(self._untaken)
         for frame in frames:
-            frame.command.cancel()
+            frame.cancel()
         waiting.finish(frame.taken for frame in frames)
         self._end(StopAsyncIteration())
         # The nursery is not shown the block's exception, which it would wrap in a group.
@@ -83,10 +92,12 @@ class Frames:
             arrival.value = StopAsyncIteration()
             raise frame
         # A cancelled wait leaves the frame for the next call.
-        await waiting.wait(frame.command._job)
+        for command in (frame.command, *frame.reads):
+            await waiting.wait(command._job)
         self._next = frame.following
         waiting.finish([frame.taken])
-        return frame.command.result()
+        output, arrays = frame.command.result(), (read.result() for read in frame.reads)
+        return arguments.mapped(output, Buffer, lambda _: next(arrays)) if self._reads else output
 
     def _turn(self) -> Job | None:
         """What to wait for before pulling another item, if anything."""
@@ -99,10 +110,12 @@ class Frames:
         if self._state != "open":
             return
         inputs = item if isinstance(item, tuple) else (item,)
-        frame = _Frame(self._work._submit(None, inputs, None, self._params), signal(), signal())
+        command = self._work._submit(None, inputs, None, self._params)
+        outputs = arguments.found(command.output if self._reads else None, Buffer)
+        frame = _Frame(command, [buffer.read() for buffer in outputs], signal(), signal())
         with self._lock:
             if self._state != "open":
-                frame.command.cancel()
+                frame.cancel()
                 return
             self._untaken.append(frame)
             arrival, self._last = self._last, frame.following
@@ -145,13 +158,21 @@ async def _wait_briefly(job: Job) -> None:
 
 
 def imap(
-    work: Work | str, source: Iterable[Any] | AsyncIterable[Any], ahead: int = 4, **params: Any
+    work: Work | str,
+    source: Iterable[Any] | AsyncIterable[Any],
+    ahead: int = 4,
+    *,
+    read: bool = False,
+    **params: Any,
 ) -> Frames:
     """Runs each item of `source` through `work`, and yields the outputs in order as they finish.
 
     Use it as `async with wgrt.imap(...) as results`. At most `ahead` items are in flight. A tuple
     is unpacked into inputs, a sync source is pulled on a thread, and an error is raised at its
     item's turn. Leaving the block cancels the rest.
+
+    With `read`, it yields NumPy arrays. That is faster than reading each output, since the read is
+    then queued ahead of the later items.
     """
     if not isinstance(source, Iterable | AsyncIterable):
         raise ArgumentError(f"imap: the source must be iterable, not {type(source).__name__}")
@@ -159,4 +180,6 @@ def imap(
         raise ArgumentError(f"imap: ahead must be an integer from 1, not {ahead!r}")
     if "out" in params:
         raise ArgumentError("imap: frames overlap in time, so they cannot share an out")
-    return Frames(work if isinstance(work, Work) else registry.lookup(work), source, ahead, params)
+    return Frames(
+        work if isinstance(work, Work) else registry.lookup(work), source, ahead, read, params
+    )
