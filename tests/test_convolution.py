@@ -52,7 +52,11 @@ def pairs(*values):
 @st.composite
 def cases(draw):
     images, groups, channels = (draw(st.integers(1, 3)) for _ in range(3))
-    filters, taps, dilation = draw(st.integers(5, 8)), draw(pairs(1, 2, 3, 4)), draw(pairs(1, 2, 9))
+    filters, taps, dilation = (
+        draw(st.integers(8, 12)),
+        draw(pairs(1, 2, 3, 4)),
+        draw(pairs(1, 2, 9)),
+    )
     spare = draw(pairs(0, 1, 5, 18, 50))
     size = [(taps[axis] - 1) * dilation[axis] + 1 + spare[axis] for axis in (0, 1)]
     padding = draw(st.just("same") | st.tuples(*[st.sampled_from([0, 1, 2, 21])] * 4))
@@ -74,7 +78,7 @@ def test_a_residual_and_an_activation_join_the_dispatch(fresh_device, taps):
     # Small integers, so that every order of summing is exact.
     x, w, bias, skip = (
         generator.integers(-4, 5, shape).astype(np.float32)
-        for shape in [(2, 4, 6, 8), (12, 4, taps, taps), (12,), (2, 12, 6, 8)]
+        for shape in [(2, 4, 20, 16), (12, 4, taps, taps), (12,), (2, 12, 20, 16)]
     )
     expected = np.maximum(convolution(x, w, bias, padding="same").values + skip, 0)
     for variant in variants(fresh_device):

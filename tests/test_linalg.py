@@ -85,12 +85,12 @@ def test_out_may_be_an_operand(each_device):
 def test_a_new_size_compiles_nothing(fresh_device):
     ops.matmul(small_integers(20, 24), small_integers(24, 36)).numpy()
     compiles = fresh_device.stats().compiles
-    ops.matmul(small_integers(3, 29, 40), small_integers(3, 40, 28)).numpy()
+    ops.matmul(small_integers(3, 29, 40), small_integers(3, 40, 44)).numpy()
     assert fresh_device.stats().compiles == compiles
 
 
 @pytest.mark.parametrize(
-    ("rows", "depth", "columns"), [(36, 32, 32), (3, 5, 7), (19, 68, 3), (2, 5000, 1)]
+    ("rows", "depth", "columns"), [(264, 32, 32), (3, 5, 7), (19, 68, 1), (2, 5000, 1)]
 )
 def test_a_bias_and_an_activation_join_the_last_dispatch(fresh_device, rows, depth, columns):
     a, b, bias = (

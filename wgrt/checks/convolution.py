@@ -72,13 +72,16 @@ CASES = [
     _random((1, 2, 0, 5), (3, 2, 1, 1), bias=False, padding=1),
     # Many filters, and few.
     _random((2, 12, 9, 12), (52, 12, 3, 3), bias=False, padding=1),
-    _random((1, 3, 21, 19), (13, 3, 7, 7), stride=2, padding=(3, 1, 2, 0)),
-    _random((2, 6, 11, 13), (6, 3, 2, 4), stride=(1, 3), dilation=(2, 3), padding="same", groups=2),
+    _random((1, 3, 27, 23), (13, 3, 7, 7), stride=2, padding=(3, 1, 2, 0)),
+    _random(
+        (2, 6, 11, 13), (16, 3, 2, 4), stride=(1, 3), dilation=(2, 3), padding="same", groups=2
+    ),
     # Pointwise, and almost.
     _random((2, 24, 6, 8), (20, 12, 1, 1), groups=2),
     _random((2, 5, 21, 19), (3, 5, 1, 1), stride=2, padding=(0, 4)),
     # Depthwise.
-    _random((2, 5, 9, 13), (5, 1, 3, 3), padding="same", groups=5),
+    _random((2, 5, 19, 13), (5, 1, 3, 3), padding="same", groups=5),
+    _random((1, 2, 75, 15), (4, 1, 5, 5), stride=2, padding=2, groups=2),
     # One output pixel, of a sum that is split.
     _random((1, 200, 7, 7), (3, 200, 7, 7), padding="valid"),
     _random((1, 200, 7, 7), (3, 200, 7, 7), stride=3, padding=1),
@@ -87,7 +90,7 @@ CASES = [
     _random((1, 1, 2, 5503), (1, 1, 3, 3), padding=1),
     _random((1, 1, 1, 9003), (1, 1, 1, 9001)),
     _random((1, 1, 75, 75), (1, 1, 3, 3), stride=50),
-    *(_random((1, 2, 9, 7), (3, 2, 3, 3), dtype, padding=1) for dtype in ("f16", "f64")),
+    *(_random((1, 2, 9, 7), (8, 2, 3, 3), dtype, padding=1) for dtype in ("f16", "f64")),
     Case(
         "conv2d",
         [Random((1, 2, 3, 3), "f16"), Random((3, 2, 3, 3)), Random((3,), "f16")],

@@ -59,32 +59,34 @@ _SHAPES = [
     ((67, 260), (260,)),
     ((3, 37, 131), (3, 131, 1)),
     ((70, 72), (72, 12)),
-    ((35, 67), (67, 7)),
+    ((35, 67), (67, 11)),
     # Few rows.
     ((132,), (132, 72)),
     ((3, 67), (67, 45)),
     ((2, 11, 24), (2, 24, 260)),
     # Several tiles each way, with ragged edges.
     ((132, 128), (128, 136)),
-    ((261, 101), (101, 67)),
-    ((2, 1, 36, 32), (3, 32, 40)),
+    ((261, 101), (101, 47)),
+    ((2, 1, 40, 32), (3, 32, 40)),
     ((40, 1), (1, 40)),
     # Split along the shared axis.
-    ((36, 4352), (4352, 36)),
+    ((32, 520), (520, 32)),
+    ((8, 4224), (4224, 20)),
     ((2, 3, 9001), (2, 9001, 1)),
     # A row of the result near a small binding's size.
-    ((14, 24), (24, 4096)),
+    ((5, 8), (8, 4096)),
 ]
 _MIXED = [("u8", "f16"), ("i32", "u32"), ("i64", "f32"), ("f32", "f64")]
 
 CASES = [
     *(_random(a, b) for a, b in _SHAPES),
     *(_random((2, 5, 7), (2, 7, 3), dtype_name(dtype)) for dtype in DTYPES),
-    *(_random((9, 21), (21, 35), dtype_name(dtype)) for dtype in DTYPES),
-    *(_random((3, 601), (601,), dtype) for dtype in ("f16", "f64", "u8")),
-    *(_random((33, 40), (40, 36), dtype) for dtype in ("f16", "i32")),
+    *(_random((3, 68), (68, 36), dtype) for dtype in ("f64", "i64", "u16")),
+    *(_random((3, 601), (601,), dtype) for dtype in ("f16", "f64")),
+    _random((9, 33, 28), (9, 28, 32), "f16"),
+    _random((9, 33, 28), (9, 28, 32), "i32"),
     *(_random((2, 7), (7, 3), a, b) for a, b in _MIXED),
-    *(_not_finite(*sizes) for sizes in [(3, 5, 3), (35, 67, 7), (35, 101, 35)]),
+    *(_not_finite(*sizes) for sizes in [(3, 5, 3), (35, 67, 7), (61, 101, 47)]),
     Case("matmul", [np.ones((1, 200000), F32), np.ones((200000, 1), F32)], reference=_exact),
     Case("matmul", [np.ones((70000, 1, 1), F32)] * 2, reference=_exact),
 ]

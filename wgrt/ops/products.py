@@ -12,7 +12,7 @@ from wgrt.ops.blocks import largest_binding
 from wgrt.ops.tilings import Sizes, Tiling, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import Formula, Stored, Tensor, converted
+from wgrt.planning.tensor import Formula, Stored, Tensor, as_divisor, converted
 from wgrt.spec import F16, F32, U8, U16, U32, DType, ceil_div, round_up
 
 SHADERS = tuple(f"matmul/{name}" for name in ("tiles", "held", "strips", "dots", "direct", "fold"))
@@ -36,7 +36,7 @@ class Product:
     accumulator: DType
     bias: Formula | None = None
     # If b is an image, the params of `conv2d/patches`.
-    patches: Mapping[str, int] | None = None
+    patches: Mapping[str, Any] | None = None
 
     @property
     def sizes(self) -> Sizes:
@@ -140,7 +140,9 @@ def _launch(
     table[: len(axes), :3] = np.reshape(axes, (-1, 3))
     grid = (ceil_div(columns, tiling.columns), ceil_div(rows, tiling.rows), parts)
     work = batches * depth * grid[0] * tiling.columns * grid[1] * tiling.rows
+    own_params: dict[str, Any] = {"group_rows": tiling.rows}
     if tiling.shader == "direct":
+        own_params = {"quads": as_divisor(grid[0]), "bands": as_divisor(grid[1]), "parts": parts}
         grid = (ceil_div(math.prod(grid), tiling.constants["THREADS"]), 1, 1)
     definitions = run_loader("a", a_stride % 4 == 0) + run_storer("c", columns % 4 == 0)
     if product.patches is None:
@@ -155,18 +157,17 @@ def _launch(
             "axes": table,
             "outermost": max(len(axes) - 1, 0),
             "batches": batches,
-            "parts": parts,
             "rows": rows,
-            "group_rows": tiling.rows,
             "columns": columns,
             "depth": depth,
             "part_depth": part_depth,
             "a_stride": a_stride,
+            **own_params,
             **(product.patches or {}),
         },
         constants={**tiling.constants, "RAGGED_DEPTH": a_stride % 4 != 0},
         types={"T": dtype},
-        imports=("matmul/matrix" if product.patches is None else "conv2d/patches",),
+        imports=("matmul/matrix" if product.patches is None else "conv2d/patches", *tiling.imports),
         definitions=definitions,
         **output,
     )

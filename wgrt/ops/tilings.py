@@ -1,14 +1,18 @@
 """The ways to divide a matrix product among workgroups, and which suit a shape and a device."""
 
+import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from wgrt.planning.target import Target
 from wgrt.spec import DType, ceil_div, round_up
 
+Variant = TypeVar("Variant")
+
 _MOST_HELD_ROWS = 256
+_TUNED_WORK = 2**18
 # Under this many multiply-adds, what "held" saves does not repay its longer compile.
-HELD_WORK = 2**24
+HELD_WORK = 2**25
 
 
 class Sizes(NamedTuple):
@@ -25,6 +29,7 @@ class Tiling(NamedTuple):
     constants: Mapping[str, int | bool]
     rows: int
     columns: int
+    imports: tuple[str, ...] = ()
 
 
 def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict[str, Tiling]:
@@ -44,7 +49,15 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
     if is_narrow:
         return _narrow(target, sizes)
     for_software, for_hardware = _for_software(target, sizes), _for_hardware(target, sizes)
-    return {**for_software, **for_hardware} if target.software else {**for_hardware, **for_software}
+    first, second = (
+        (for_software, for_hardware) if target.software else (for_hardware, for_software)
+    )
+    return worth_trying(first | second, math.prod(sizes))
+
+
+def worth_trying(variants: dict[str, Variant], work: int) -> dict[str, Variant]:
+    """Only the default, where the work is too little for any other to repay its compile."""
+    return variants if work > _TUNED_WORK else dict([next(iter(variants.items()))])
 
 
 def has_scalar_loads(target: Target) -> bool:
@@ -109,9 +122,9 @@ def _strips(threads: int, rows: int, quads: int = 1) -> Tiling:
 def _dots(threads: int, team: int, rows: int, columns: int) -> Tiling:
     quads = ceil_div(columns, 4)
     constants = {"THREADS": threads, "TEAM": team, "ROWS": rows, "QUADS": quads}
-    return Tiling(
-        "dots", {**constants, "IS_VECTOR": columns == 1}, threads // team * rows, 4 * quads
-    )
+    constants["IS_VECTOR"] = columns == 1
+    imports = ("matmul/team" if team > 1 else "matmul/alone",)
+    return Tiling("dots", constants, threads // team * rows, 4 * quads, imports)
 
 
 def _held(sizes: Sizes) -> Tiling:

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wgrt.ops import products, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Zero
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, broadcast, converted
+from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, as_divisor, broadcast, converted
 from wgrt.spec import DType, ceil_div, round_up
 
-SHADERS = ("conv2d/windows", "conv2d/held", "conv2d/patches", *products.SHADERS)
+SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.
 _HELD_LINES = {3: 24, 5: 12, 7: 8}
 
@@ -67,6 +67,13 @@ class Convolution(NamedTuple):
         is_dense = self.across.dilation == 1 and self.across.stride <= 2
         return is_dense and self.w.shape[4] in _HELD_LINES and self.accumulator.itemsize == 4
 
+    @property
+    def is_one_square(self) -> bool:
+        """Whether each filter is one dense square, which overlaps itself from row to row."""
+        channels, taps_y, taps_x = self.w.shape[2:]
+        is_dense = self.down.dilation == 1 and self.down.stride <= 2
+        return self.shares_taps and is_dense and (channels, taps_y) == (1, taps_x)
+
     def is_matrix(self, y: Tensor) -> bool:
         """Whether the image is its own patches: under one tap, or under one place of the kernel."""
         size, taps, axes = self.x.shape[3:], self.w.shape[3:], (self.down, self.across)
@@ -79,6 +86,8 @@ class _Sliding(NamedTuple):
     constants: Mapping[str, int | bool]
     # The filters of one workgroup.
     filters: int
+    # The output rows of one invocation.
+    band_rows: int = 1
 
 
 def convolve(builder: Builder, convolution: Convolution, y: Tensor) -> None:
@@ -102,28 +111,40 @@ def convolve(builder: Builder, convolution: Convolution, y: Tensor) -> None:
         return
     plane = math.prod(x.shape[2:])
     axes = [(images, 0, groups * plane), (groups, filters, plane)]
-    patches = None if convolution.is_matrix(y) else {**convolution.geometry, "out_width": out_width}
+    patches = None if convolution.is_matrix(y) else _patches(convolution, out_width)
     product = products.Product(w, x, filters, depth, pixels, axes, accumulator, biases, patches)
     products.multiply(builder, product, y)
+
+
+def _patches(convolution: Convolution, out_width: int) -> dict[str, Any]:
+    params = {**convolution.geometry, "out_width": out_width}
+    return params | {name: as_divisor(params[name]) for name in ("out_width", "taps_y", "taps_x")}
 
 
 def _methods(target: Target, convolution: Convolution, y: Tensor) -> dict[str, _Sliding | None]:
     """Those worth trying, the default first."""
     _, groups, filters, out_height, out_width = y.shape
-    depth, product = convolution.depth, {"product": None}
+    depth, work, product = convolution.depth, y.size * convolution.depth, {"product": None}
     if convolution.is_matrix(y) or depth > products.MAX_DEPTH or out_height * out_width < 32:
         return {**product}
     windows = {"windows": _windows(target, convolution, filters)}
+    if filters < 4 and convolution.is_one_square:
+        depthwise = _depthwise(target, y)
+        if depthwise.band_rows > 2:
+            return {"depthwise": depthwise, **windows}
+    if filters < 8:
+        return {**windows}
     has_few_filters = filters < (48 if target.software else 16)
     methods = {**windows, **product} if has_few_filters else {**product, **windows}
     can_hold = tilings.has_scalar_loads(target) and target.native_i64 and convolution.shares_taps
     if not can_hold or filters < 12:
-        return methods
+        return tilings.worth_trying(methods, work)
     held = _held(convolution, filters)
     if groups * filters * _padded_depth(convolution, held) * 4 > target.max_binding:
         return methods
-    is_large = y.size * depth >= tilings.HELD_WORK
-    return {"held": held, **methods} if is_large else {**methods, "held": held}
+    is_large = work >= tilings.HELD_WORK
+    methods = {"held": held, **methods} if is_large else {**methods, "held": held}
+    return tilings.worth_trying(methods, work)
 
 
 def _windows(target: Target, convolution: Convolution, filters: int) -> _Sliding:
@@ -135,6 +156,15 @@ def _windows(target: Target, convolution: Convolution, filters: int) -> _Sliding
         "FILTERS": own,
     }
     return _Sliding("windows", constants, own)
+
+
+def _depthwise(target: Target, y: Tensor) -> _Sliding:
+    out_height, out_width = y.shape[3:]
+    threads, pixels, longest = (8, 8, 32) if target.software else (64, 4, 8)
+    # Short bands load more, but a plane must still fill a workgroup.
+    bands = max(ceil_div(out_height, longest), threads // ceil_div(out_width, pixels))
+    constants = {"THREADS": threads, "PIXELS": pixels}
+    return _Sliding("depthwise", constants, 1, ceil_div(out_height, bands))
 
 
 def _held(convolution: Convolution, filters: int) -> _Sliding:
@@ -160,7 +190,8 @@ def _slide(builder: Builder, convolution: Convolution, y: Tensor, sliding: _Slid
     inputs = {"x": x, "w": w} | ({} if bias is None else {"bias": bias})
     kind = WGSL_TYPE[accumulator]
     biased = "sum" if bias is None else f"add_{kind}(sum, load_bias(at))"
-    runs = out_height * ceil_div(out_width, sliding.constants["PIXELS"])
+    bands = ceil_div(out_height, sliding.band_rows)
+    runs = bands * ceil_div(out_width, sliding.constants["PIXELS"])
     across_image = ceil_div(runs, sliding.constants["THREADS"])
     builder.launch(
         f"conv2d/{sliding.shader}",
@@ -174,6 +205,7 @@ def _slide(builder: Builder, convolution: Convolution, y: Tensor, sliding: _Slid
             "groups": groups,
             "filters": filters,
             "group_filters": sliding.filters,
+            "band_rows": sliding.band_rows,
             "channels": x.shape[2],
             "depth": depth,
         },

@@ -1,28 +1,35 @@
 // The operand b of a product that is a convolution: column j holds all that the kernel covers at
 // output pixel j, so k counts (channel, tap row, tap column). It is read straight from the image.
 
+#import quotient
+
 // Four output pixels. Coordinates in the padding above or to the left wrap around, and so fail
 // the same test as those below or to the right.
 struct Columns { x: vec4u, y: vec4u, start: vec4u }
 
 fn find_columns(part: Part, column: u32) -> Columns {
-  let pixels = min(column + vec4(0u, 1u, 2u, 3u), vec4(params.columns - 1u));
-  let rows = pixels / params.out_width;
-  let x = (pixels - rows * params.out_width) * params.stride_x - params.left;
-  let y = rows * params.stride_y - params.top;
-  return Columns(x, y, part.b + y * params.width + x);
+  var columns: Columns;
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
+    let pixel = min(column + lane, params.columns - 1u);
+    let row = quotient(pixel, params.out_width);
+    columns.x[lane] = (pixel - row * params.out_width.x) * params.stride_x - params.left;
+    columns.y[lane] = row * params.stride_y - params.top;
+  }
+  columns.start = part.b + columns.y * params.width + columns.x;
+  return columns;
 }
 
 fn fetch_b(columns: Columns, k: u32) -> Quad {
-  let line = k / params.taps_x;
-  let channel = line / params.taps_y;
-  let right = (k - line * params.taps_x) * params.dilation_x;
-  let down = (line - channel * params.taps_y) * params.dilation_y;
+  let line = quotient(k, params.taps_x);
+  let channel = quotient(line, params.taps_y);
+  let right = (k - line * params.taps_x.x) * params.dilation_x;
+  let down = (line - channel * params.taps_y.x) * params.dilation_y;
   let offset = (channel * params.height + down) * params.width + right;
+  let is_inside = (columns.x + right < vec4(params.width)) & (columns.y + down < vec4(params.height));
+  let at = select(vec4(0u), columns.start + offset, is_inside);
   var values: Quad;
   @unroll for (var lane = 0u; lane < 4u; lane++) {
-    let is_inside = (columns.x[lane] + right < params.width) & (columns.y[lane] + down < params.height);
-    values[lane] = select(T(), load_b(select(0u, columns.start[lane] + offset, is_inside)), is_inside);
+    values[lane] = select(T(), load_b(at[lane]), is_inside[lane]);
   }
   return values;
 }

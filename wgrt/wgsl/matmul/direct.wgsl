@@ -2,18 +2,18 @@
 // results, and a workgroup runs on down the matrix and through the batch.
 
 #import matmul/parts
+#import quotient
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let index = (workgroup.x + params.origin.x) * THREADS + thread;
-  let quads = (params.columns + 3u) / 4u;
-  let bands = (params.rows + ROWS - 1u) / ROWS;
-  let band = index / quads;
-  let matrix = band / bands;
+  // A band is ROWS rows of one matrix.
+  let band = quotient(index, params.quads);
+  let matrix = quotient(band, params.bands);
   if matrix >= params.parts { return; }
   let part = find_part(matrix);
-  let top = (band - matrix * bands) * ROWS;
-  let left = (index - band * quads) * 4u;
+  let top = (band - matrix * params.bands.x) * ROWS;
+  let left = (index - band * params.quads.x) * 4u;
 
   let columns = find_columns(part, left);
   var sums: array<Quad, ROWS>;

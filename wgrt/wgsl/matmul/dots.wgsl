@@ -1,30 +1,11 @@
 // c = a @ b where b has few columns, or IS_VECTOR. A team of TEAM invocations takes ROWS rows and
 // QUADS quads of columns. Its members take quads of k in turn, so that on a GPU they read
-// neighbouring addresses, and then add their sums in shared memory. A software driver does best
+// neighbouring addresses, and then add their sums with matmul/team. A software driver does best
 // with teams of one, which all read the same element of b at the same time.
 
 #import matmul/parts
 
 const TEAMS = THREADS / TEAM;
-
-var<workgroup> shared_sums: array<Quad, THREADS>;
-
-// Gives the team's total to its first member.
-fn team_total(own: Quad, thread: u32) -> Quad {
-  var total = own;
-  if TEAM > 1u {
-    shared_sums[thread] = total;
-    for (var half = TEAM / 2u; half > 0u; half /= 2u) {
-      workgroupBarrier();
-      if thread % TEAM < half {
-        total = add_quads(total, shared_sums[thread + half]);
-        shared_sums[thread] = total;
-      }
-    }
-    workgroupBarrier();
-  }
-  return total;
-}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -8,7 +8,7 @@
 #import matmul/carry
 
 // The steps of k that one turn loads. Unrolling them all takes twice as long to compile.
-const LOADED = 8u;
+const LOADED = 4u;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
