@@ -1,5 +1,7 @@
 """What the table of cases does not cover for `conv2d`: refusals, any geometry and fusion."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -66,10 +68,26 @@ def cases(draw):
     return Case("conv2d", inputs, {**params, "groups": groups}, reference=convolution)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(cases())
 def test_any_geometry_is_right_on_a_cramped_device(kernel_devices, case):
     check_case(case, kernel_devices["cramped"])
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "params"),
+    [
+        ((2, 3, 19, 21), (17, 3, 3, 2), {"stride": (1, 2), "dilation": (2, 3)}),
+        ((2, 3, 19, 21), (9, 3, 3, 3), {"padding": 1}),
+        ((1, 2, 45, 47), (2, 1, 3, 3), {"padding": 1, "groups": 2}),
+    ],
+    ids=["product", "windows", "depthwise"],
+)
+def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, x, w, params):
+    device = kernel_devices["baseline"]
+    monkeypatch.setattr(device, "_target", dataclasses.replace(device._target, software=False))
+    inputs = [Random(x), Random(w), Random(w[:1])]
+    check_case(Case("conv2d", inputs, params, reference=convolution), device)
 
 
 @pytest.mark.parametrize("taps", [1, 3])

@@ -1,5 +1,6 @@
 """What the table of cases does not cover for `matmul`: refusals, any shape, accuracy and fusion."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -54,6 +55,17 @@ def test_any_shape_is_right_on_a_cramped_device(kernel_devices, batches, rows, d
         "matmul", [Random((*a, rows, depth)), Random((*b, depth, columns))], reference=product
     )
     check_case(case, kernel_devices["cramped"])
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [((5, 3, 5), (5, 5, 7)), ((131, 7), (7, 7)), ((7, 67), (67, 261)), ((37, 601), (601, 35))],
+    ids=str,
+)
+def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, a, b):
+    device = kernel_devices["baseline"]
+    monkeypatch.setattr(device, "_target", dataclasses.replace(device._target, software=False))
+    check_case(Case("matmul", [Random(a), Random(b)], reference=product), device)
 
 
 def test_a_result_past_a_1_mib_binding_is_right():

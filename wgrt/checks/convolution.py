@@ -72,7 +72,7 @@ CASES = [
     _random((1, 2, 0, 5), (3, 2, 1, 1), bias=False, padding=1),
     # Many filters, and few.
     _random((2, 12, 9, 12), (52, 12, 3, 3), bias=False, padding=1),
-    _random((1, 3, 27, 23), (13, 3, 7, 7), stride=2, padding=(3, 1, 2, 0)),
+    _random((1, 3, 35, 23), (13, 3, 7, 7), stride=2, padding=(3, 1, 2, 0)),
     _random(
         (2, 6, 11, 13), (16, 3, 2, 4), stride=(1, 3), dilation=(2, 3), padding="same", groups=2
     ),
