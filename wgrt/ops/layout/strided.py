@@ -28,6 +28,10 @@ class Axis(NamedTuple):
     source: int
     target: int
 
+    def by(self, step: int) -> "Axis":
+        """Every `step`th place of this axis."""
+        return Axis(ceil_div(self.length, step), self.source * step, self.target * step)
+
 
 _SINGLE = Axis(1, 0, 0)
 
@@ -239,19 +243,22 @@ def _blocks(builder: Builder, batch: Box, down: Axis, across: Axis) -> dict[str,
     box = replace(batch, axes=tuple(axes)).divided(4)
     if box is None:
         return None
-    sideways, step, *others = box.axes
-    # Two quads in a row fill a GPU's 32-byte memory sector.
-    run = 64 if builder.target.software else 2 if rows == columns else 1
-    runs = Axis(ceil_div(step.length, run), step.source * run, step.target * run)
-    box = replace(box, axes=(sideways, runs, *others))
-    fields = _walking(builder, "layout/blocks", box, box.size, run, count=box.size)
+    sideways, downwards, *others = box.axes
+    wide, tall, run = (4, 2, 32) if builder.target.software else (8, 4, 1)
+    if sideways.length < wide or downwards.length < tall:
+        wide = tall = 1
+    patches = replace(box, axes=(sideways.by(wide), downwards.by(tall * run), *others))
+    fields = _walking(builder, "layout/blocks", patches, patches.size * wide * tall, run)
     fields["params"] |= {
-        "depth": step.length,
-        "step": _pair(step.source, step.target),
+        "count": patches.size,
+        "width": sideways.length,
+        "depth": downwards.length,
+        "sideways": _pair(sideways.source, sideways.target),
+        "downwards": _pair(downwards.source, downwards.target),
         "source_pitch": source_pitch // 4 % 2**32,
         "target_pitch": target_pitch // 4,
     }
-    fields["constants"] |= {"ROWS": rows, "COLUMNS": columns}
+    fields["constants"] |= {"ROWS": rows, "COLUMNS": columns, "WIDE": wide, "TALL": tall}
     return fields
 
 
