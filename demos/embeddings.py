@@ -52,8 +52,8 @@ class Encoder:
     async def encode(self, sentences):
         """A unit vector for each sentence, as the rows of an array."""
         batches = (self.tokenize(sentences[i : i + BATCH]) for i in range(0, len(sentences), BATCH))
-        async with wgrt.imap(self.embed, batches) as results:
-            return np.concatenate([await vectors.read() async for vectors in results])
+        async with wgrt.imap(self.embed, batches, read=True) as results:
+            return np.concatenate([vectors async for vectors in results])
 
     def tokenize(self, sentences):
         """Token ids, and a mask that is 0 for padding."""

@@ -117,7 +117,9 @@ def decode(body, order, max_pixels):
         ImageOps.exif_transpose(photo, in_place=True)
     except UnidentifiedImageError:
         raise HTTPException(400, "the body is not a JPEG, PNG, WebP or TIFF image") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except HTTPException:
+        raise
+    except Exception as error:  # Pillow's readers raise many kinds
         raise HTTPException(400, f"the image is damaged: {error}") from None
     size = photo.size
     for name, *arguments in order.filters:

@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 import numpy as np
 import trio
+from av.video.reformatter import Interpolation, VideoReformatter
 from filters import teal_and_orange
 
 import wgrt
@@ -18,6 +19,8 @@ from wgrt import ops
 
 OUT = Path("out")
 LOOK = teal_and_orange()
+# FFmpeg's quicker conversions darken the picture.
+EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 @wgrt.pipeline
@@ -37,13 +40,15 @@ class Transcoder:
         # The frames in flight and the audio between them, in order. Only the encoder's thread
         # may write to the file.
         self.pending = deque()
+        self.count = self.next_stamp = 0
+        self.to_rgb, self.to_yuv = VideoReformatter().reformat, VideoReformatter().reformat
 
     def decode(self):
         for packet in self.source.demux(self.video, *self.audio):
             if packet.stream is self.video:
                 for frame in packet.decode():
                     self.pending.append(frame)
-                    yield frame.to_ndarray(format="rgb24")
+                    yield self.to_rgb(frame, format="rgb24", interpolation=EXACT).to_ndarray()
             elif packet.size:
                 packet.stream = self.audio[packet.stream]
                 self.pending.append(packet)
@@ -55,18 +60,26 @@ class Transcoder:
         original = self.pending.popleft()
         if not self.encoder.codec_context.is_open:
             self.start(original)
-        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24").reformat(
-            format=self.encoder.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG"
+        frame = self.to_yuv(
+            av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
+            format=self.encoder.pix_fmt,
+            dst_colorspace="ITU709",
+            dst_color_range="MPEG",
+            interpolation=EXACT,
         )
-        frame.pts, frame.time_base = original.pts, original.time_base
-        frame.duration = original.duration
+        frame.time_base, frame.duration = self.video.time_base, original.duration
+        # AVI stores only decoding times, and a bare stream has no times at all.
+        stamp = original.dts if self.source.format.name == "avi" else original.pts
+        frame.pts = self.next_stamp if stamp is None else stamp
+        self.next_stamp = frame.pts + max(frame.duration, 1)
+        self.count += 1
         self.target.mux([*audio, *self.encoder.encode(frame)])
 
     def start(self, frame):
         self.encoder.time_base = self.video.time_base
         self.encoder.set_display_rotation(frame.rotation)
         codec = self.encoder.codec_context
-        codec.width, codec.height, codec.time_base = frame.width, frame.height, frame.time_base
+        codec.width, codec.height, codec.time_base = frame.width, frame.height, self.video.time_base
         codec.sample_aspect_ratio = self.video.sample_aspect_ratio or 1
         codec.pix_fmt = "yuv444p" if frame.width % 2 or frame.height % 2 else "yuv420p"
         codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
@@ -79,18 +92,16 @@ class Transcoder:
 
 async def grade_clip(clip, result):
     """Returns the number of frames."""
-    count = 0
     with av.open(clip) as source:
         if not source.streams.video:
             sys.exit(f"{clip} has no video")
         with av.open(result, "w") as target:
             transcoder = Transcoder(source, target)
-            async with wgrt.imap(grade, transcoder.decode()) as frames:
-                async for frame in frames:
-                    await trio.to_thread.run_sync(transcoder.encode, await frame.read())
-                    count += 1
+            async with wgrt.imap(grade, transcoder.decode(), read=True) as frames:
+                async for pixels in frames:
+                    await trio.to_thread.run_sync(transcoder.encode, pixels)
             transcoder.finish()
-    return count
+    return transcoder.count
 
 
 def make_clip(path):

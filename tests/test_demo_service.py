@@ -159,12 +159,21 @@ def test_orientation_is_applied_once_and_the_profile_kept_while_it_holds(service
     assert "icc_profile" not in opened(service.post("/filter?grayscale", content=body)).info
 
 
+def with_damaged_exif():
+    """The text of the camera's make sits under the tag of a number."""
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "abc"
+    block = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    return encoded(PHOTO, "jpeg", exif=block, dpi=(72, 72))
+
+
 REFUSALS = [
     ("", b"", 400, "not a JPEG, PNG, WebP or TIFF"),
     ("", encoded(PHOTO, "bmp"), 400, "not a JPEG, PNG, WebP or TIFF"),
     ("", encoded(PHOTO)[:9000], 400, "damaged: .*truncated"),
     ("", encoded(PHOTO, "jpeg")[:2000], 400, "damaged: .*truncated"),
     ("", encoded(np.ones((4, 4), np.float32), "tiff"), 400, "32-bit"),
+    ("", with_damaged_exif(), 400, "damaged"),
     ("format=jpeg", encoded(np.ones((4, 4, 4), np.uint8)), 400, "jpeg: .*RGBA"),
     ("format=webp&resize=17000x1", encoded(PHOTO), 400, "does not fit in webp"),
     ("format=gif", encoded(PHOTO), 400, "format takes jpeg, png or webp, not 'gif'"),

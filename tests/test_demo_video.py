@@ -77,6 +77,18 @@ async def test_frames_are_graded_and_all_else_is_kept(video, tmp_path, name, aud
         assert errors.argmin() == index
 
 
+@pytest.mark.parametrize("name", ["bare.h264", "old.avi"])
+async def test_a_clip_without_timestamps_keeps_its_frame_rate(video, tmp_path, name):
+    with av.open(tmp_path / name, "w") as clip:
+        stream = clip.add_stream("libx264", 25, width=150, height=100)
+        for _ in range(12):
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(PHOTO.copy(), "rgb24")))
+        clip.mux(stream.encode(None))
+    await video.grade_clip(tmp_path / name, tmp_path / "new.mkv")
+    times = [frame.time for frame in frames_of(tmp_path / "new.mkv")]
+    assert list(np.diff(times)) == pytest.approx([1 / 25] * 11)
+
+
 async def test_decoding_runs_ahead_of_encoding_but_only_so_far(video, tmp_path, monkeypatch):
     decoded, leads, is_ahead = [], [], threading.Event()
 
