@@ -49,7 +49,7 @@ def plan_lut(
     # A greater strength would magnify the coarse table's error too much.
     if coarse and image.dtype == U8 and abs(strength) <= 2 and _fits(coarse, target):
         layouts = ["edges", "corners"] if target.software else ["corners", "edges"]
-        if builder.choose("lut", [image.size, coarse.entries.shape[0]], layouts) == "edges":
+        if builder.choose("lut", [image.size], layouts) == "edges":
             stages = (*stages[:-1], coarse)
     channels = 4 if format.has_alpha else 3
     if not all(_fits(stage, target) for stage in stages):

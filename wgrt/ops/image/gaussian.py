@@ -1,7 +1,7 @@
 """Plans `blur` and `sharpen`: one pass for small radii, and `separable` for the rest."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,22 @@ from wgrt.ops.image.formats import Format, check_image
 from wgrt.ops.image.launch import crop, image_launch, usable_binding, with_whole_quads
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div, round_up
 
 MAX_RADIUS = 2048
 # The one-pass shaders are unrolled, so each radius is rounded up to one of these.
 _RADIUS_CLASSES = (3, 6, 9)
-_STRIP_THREADS, _STRIP_ROWS = 16, 270
-# A wider strip shares more loads. At 3 that gains little, and at 9 it compiles too slowly.
-_STRIP_QUADS = {3: 1, 6: 2, 9: 1}
 _TILE_WIDTH, _TILE_ROWS = 16, 64
+
+
+class _Workgroup(NamedTuple):
+    """It writes `rows` rows, in each of which `threads` invocations take `quads` quads each."""
+
+    threads: int
+    quads: int
+    rows: int
 
 
 def plan_blur(builder: Builder, image: Tensor, sigma: Any, radius: Any) -> Tensor:
@@ -73,11 +79,21 @@ def _filtered(
         down, across = (separable.Filter.sliding(length, weights) for length in (height, width))
         return separable.filtered(builder, image, down, across, share)
     if variant == "tile":
-        columns, rows = _TILE_WIDTH, _TILE_ROWS - 2 * radius
+        workgroup = _Workgroup(_TILE_WIDTH // 4, 1, _TILE_ROWS - 2 * radius)
     else:
-        strips = ceil_div(height, min(_STRIP_ROWS, fitting_rows - 2 * radius))
-        columns, rows = 4 * _STRIP_QUADS[radius] * _STRIP_THREADS, ceil_div(height, strips)
-    return _one_pass(builder, variant, image, weights, share, radius, columns, rows)
+        workgroup = _strip(target, height, width, radius, fitting_rows - 2 * radius)
+    return _one_pass(builder, variant, image, weights, share, radius, workgroup)
+
+
+def _strip(target: Target, height: int, width: int, radius: int, fitting_rows: int) -> _Workgroup:
+    """Tall strips repeat less of their neighbours' work, and short ones keep more cores busy."""
+    threads, quads, rows = 64, 1, 32
+    if target.software:
+        # A wider strip shares more loads. At 3 that gains little, and at 9 it compiles too slowly.
+        threads, quads = 16, 2 if radius == 6 else 1
+        rows = min(max(height * ceil_div(width, 4 * quads * threads) // 32, rows), 288)
+    strips = ceil_div(height, min(rows, fitting_rows))
+    return _Workgroup(threads, quads, ceil_div(height, strips))
 
 
 def _one_pass(
@@ -87,10 +103,9 @@ def _one_pass(
     weights: NDArray[np.float64],
     share: float | None,
     radius: int,
-    columns: int,
-    rows: int,
+    workgroup: _Workgroup,
 ) -> Tensor:
-    """Each workgroup writes `rows` by `columns` pixels."""
+    threads, quads, rows = workgroup
     height, width = image.shape[:2]
     result = builder.new(image.shape, image.dtype)
     wide = with_whole_quads(builder, result)
@@ -109,7 +124,7 @@ def _one_pass(
         f"gaussian_{variant}",
         image,
         wide,
-        grid=(ceil_div(width, columns), ceil_div(height, rows), 1),
+        grid=(ceil_div(width, 4 * quads * threads), ceil_div(height, rows), 1),
         work=image.size * (4 * radius + 8),
         params={
             "weights": outwards.reshape(-1, 4),
@@ -120,9 +135,9 @@ def _one_pass(
             "share": share or 0.0,
         },
         constants={
-            "THREADS": _STRIP_THREADS,
+            "THREADS": threads,
             "RADIUS": radius,
-            "QUADS": _STRIP_QUADS[radius] if variant == "strip" else 1,
+            "QUADS": quads,
             "SHARPEN": share is not None,
             "ALIGNED": width % 4 == 0,
             "RAGGED": pitch % 4 != 0,

@@ -5,6 +5,8 @@ add up. Tall images go in bands of rows, which bounds the memory that the sums t
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +54,11 @@ class Filter:
     def taps(self) -> int:
         return int(self.weights.shape[1])
 
+    @property
+    def entry_size(self) -> int:
+        """The words that a block takes in `table`."""
+        return 4 + round_up(self.taps, TURN) * BLOCK
+
     def start(self, block: int) -> int:
         return int(self.starts[0] + block * self.advance if self.advance else self.starts[block])
 
@@ -70,7 +77,7 @@ class Filter:
         ]
 
     def table(self) -> NDArray[np.uint32]:
-        table = np.zeros((len(self.starts), 4 + round_up(self.taps, TURN) * BLOCK), np.uint32)
+        table = np.zeros((len(self.starts), self.entry_size), np.uint32)
         table[:, 0] = self.starts.astype(np.uint32)
         table[:, 4 : 4 + self.taps * BLOCK] = self.weights.reshape(len(table), -1).view(np.uint32)
         return table
@@ -88,16 +95,17 @@ def filtered(
     """`image` through both filters or, with `share`, that much of the way there in colour."""
     width, channels = image.shape[1], Format.of(image).channels
     result = builder.new((down.results, across.results, *image.shape[2:]), image.dtype)
-    band = band_rows(builder.target, max(width, across.results), channels)
+    # Three channels are padded, so that a pixel is one vector.
+    held = Format(4 if channels == 3 else channels, F32)
+    is_direct = share is None and across.taps <= _taps_per_launch(builder.target, held, across)
+    widest = width if is_direct else max(width, across.results)
+    band = band_rows(builder.target, widest, held.channels)
     for top in range(0, down.results, band):
         rows = min(band, down.results - top)
-        # Three channels are padded, so that a pixel is one vector.
-        columns = builder.new(
-            (ceil_div(rows, BLOCK), width * BLOCK, channels + (channels == 3)), F32
-        )
+        columns = builder.new((ceil_div(rows, BLOCK), width * BLOCK, held.channels), F32)
         _pass(builder, image, columns, down.part(top, rows), lines=width, is_down=True)
         part = rows_of(result, top, rows)
-        if share is None and across.taps <= _taps_per_launch(builder.target, columns, across):
+        if is_direct:
             wide = with_whole_quads(builder, part)
             _pass(builder, columns, wide, across, lines=rows, is_last=True)
             crop(builder, wide, part)
@@ -111,11 +119,59 @@ def filtered(
     return result
 
 
-def _taps_per_launch(target: Target, source: Tensor, filter: Filter, stride: int = BLOCK) -> int:
-    pixel = Format.of(source).nbytes
+def _taps_per_launch(target: Target, source: Format, filter: Filter, stride: int = BLOCK) -> int:
+    pixel = source.nbytes
     room = usable_binding(target) // 2
     fitting = min((room - THREADS * pixel) // (stride * pixel), room // (4 * BLOCK))
     return max(min(fitting, max(_USUAL_TAPS, filter.taps // 32), _MOST_TAPS), 1)
+
+
+class _Walk(NamedTuple):
+    """Where a pass finds its lines, and puts its results. Strides are in pixels."""
+
+    is_down: int
+    lines: int
+    length: int
+    # In the source: from a tap to the next, and from `BLOCK` lines to the next.
+    tap_stride: int
+    group_stride: int
+    # In the result.
+    line_stride: int
+    block_stride: int
+    # How many lines a workgroup takes.
+    lanes: int = THREADS
+
+    def narrowed(self, room: int, source_bytes: int, result_bytes: int) -> "_Walk":
+        """With as many lanes as lie within `room` bytes, given the bytes of a pixel."""
+        lanes = self.lanes
+        while lanes > 1 and (
+            lanes * self.line_stride * result_bytes > room
+            or (lanes - 1) // BLOCK * self.group_stride * source_bytes > room
+        ):
+            lanes //= 2
+        return self._replace(lanes=lanes)
+
+    def reach(self, filter: Filter, first: Grid, stop: Grid) -> dict[str, tuple[int, int]]:
+        block_axis, line_axis = self.is_down, 1 - self.is_down
+        low_block, high_block = first[block_axis], stop[block_axis] - 1
+        low, high = first[line_axis] * self.lanes, min(stop[line_axis] * self.lanes, self.lines) - 1
+
+        def read(line: int, position: int) -> int:
+            position = min(max(position, 0), self.length - 1)
+            return line // BLOCK * self.group_stride + line % BLOCK + position * self.tap_stride
+
+        entries = (0, 1) if filter.advance else (low_block, high_block + 1)
+        return {
+            "x": (
+                read(low, filter.start(low_block)),
+                read(high, filter.start(high_block) + filter.taps - 1) + 1,
+            ),
+            "y": (
+                low * self.line_stride + low_block * self.block_stride,
+                high * self.line_stride + high_block * self.block_stride + BLOCK,
+            ),
+            "table": (entries[0] * filter.entry_size, entries[1] * filter.entry_size),
+        }
 
 
 def _pass(
@@ -129,79 +185,32 @@ def _pass(
     is_last: bool = False,
 ) -> None:
     """Down an image into blocks of sums, or across those into rows."""
-    target, pitch = builder.target, result.shape[1]
+    target, format, pitch = builder.target, Format.of(source), result.shape[1]
+    height, width = source.shape[:2]
     if is_down:
-        length, tap_stride, group_stride = source.shape[0], source.shape[1], BLOCK
-        line_stride, block_stride = BLOCK, pitch
+        walk = _Walk(1, lines, height, width, BLOCK, line_stride=BLOCK, block_stride=pitch)
     else:
-        length, tap_stride, group_stride = source.shape[1] // BLOCK, BLOCK, source.shape[1]
-        line_stride, block_stride = pitch, BLOCK
-    room = usable_binding(target) // 2
-    # Fusion may yet widen the result's pixels.
-    widest = 4 * result.dtype.itemsize
-    lanes = THREADS
-    while lanes > 1 and (
-        lanes * line_stride * widest > room
-        or (lanes - 1) // BLOCK * group_stride * Format.of(source).nbytes > room
-    ):
-        lanes //= 2
-    groups, blocks = ceil_div(lines, lanes), ceil_div(filter.results, BLOCK)
-    # The sums of a last block are written whole, so that none is left unset.
-    results = blocks * BLOCK if is_down else filter.results
+        walk = _Walk(0, lines, width // BLOCK, BLOCK, width, line_stride=pitch, block_stride=BLOCK)
+    # Fusion may yet widen the result's pixels to four channels.
+    walk = walk.narrowed(usable_binding(target) // 2, format.nbytes, 4 * result.dtype.itemsize)
+    groups, blocks = ceil_div(lines, walk.lanes), ceil_div(filter.results, BLOCK)
     is_ragged = pitch % 4 != 0
-
-    for index, piece in enumerate(
-        filter.pieces(_taps_per_launch(target, source, filter, tap_stride))
-    ):
-        table = builder.constant(piece.table())
-        entry = 0 if piece.advance else table.shape[1] // 4
-
-        def reach(
-            first: Grid,
-            stop: Grid,
-            piece: Filter = piece,
-            entry: int = entry,
-            entry_size: int = table.shape[1],
-        ) -> dict[str, tuple[int, int]]:
-            low_block, high_block = first[is_down], stop[is_down] - 1
-            low, high = first[not is_down] * lanes, min(stop[not is_down] * lanes, lines) - 1
-
-            def read(line: int, position: int) -> int:
-                position = min(max(position, 0), length - 1)
-                return line // BLOCK * group_stride + line % BLOCK + position * tap_stride
-
-            return {
-                "x": (
-                    read(low, piece.start(low_block)),
-                    read(high, piece.start(high_block) + piece.taps - 1) + 1,
-                ),
-                "y": (
-                    low * line_stride + low_block * block_stride,
-                    high * line_stride + high_block * block_stride + BLOCK,
-                ),
-                "table": (4 * low_block * entry, 4 * (high_block + 1) * entry or entry_size),
-            }
-
+    pieces = filter.pieces(_taps_per_launch(target, format, filter, walk.tap_stride))
+    for index, piece in enumerate(pieces):
         launch = image_launch(
             "resample",
             source,
             result,
             grid=(groups, blocks, 1) if is_down else (blocks, groups, 1),
-            work=lines * blocks * (piece.taps + 4) * BLOCK * Format.of(source).channels,
-            inputs={"table": table},
+            work=lines * blocks * (piece.taps + 4) * BLOCK * format.channels,
+            inputs={"table": builder.constant(piece.table())},
             params={
-                "is_down": int(is_down),
-                "lanes": lanes,
-                "lines": lines,
-                "length": length,
-                "results": results,
+                **walk._asdict(),
+                # The sums of a last block are written whole, so that none is left unset.
+                "results": blocks * BLOCK if is_down else filter.results,
                 "taps": piece.taps,
                 "advance": piece.advance,
-                "entry_stride": entry,
-                "tap_stride": tap_stride,
-                "group_stride": group_stride,
-                "line_stride": line_stride,
-                "block_stride": block_stride,
+                "entry_stride": 0 if piece.advance else piece.entry_size // 4,
             },
             constants={
                 "THREADS": THREADS,
@@ -213,6 +222,6 @@ def _pass(
             accumulates=index > 0,
             reads_singly=True,
             is_unaligned=is_ragged,
-            pixel_reach=reach,
+            pixel_reach=partial(walk.reach, piece),
         )
         builder.add(launch)

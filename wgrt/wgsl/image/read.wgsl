@@ -89,7 +89,8 @@ fn unpacked(raw: Raw) -> vec4f {
       samples[channel] = bitcast<f32>(word);
     } else {
       // Through i32, because x86 converts unsigned integers slowly.
-      samples[channel] = f32(i32((word >> (channel * BITS % 32u)) & (0xffffffffu >> (32u - BITS))));
+      const mask = 0xffffffffu >> (32u - BITS);
+      samples[channel] = f32(i32((word >> (channel * BITS % 32u)) & mask));
     }
   }
   if CHANNELS == 2u {

@@ -3,8 +3,8 @@
 // Each invocation computes a block of 8 neighbouring results on one line, so that a pixel is loaded
 // once for all 8. A workgroup takes the same block of `lanes` lines, and so shares its weights.
 // A block's entry in `table` is 4 words that begin with its first tap's position, then 8 weights
-// for each tap. The first pass runs down columns and writes each block's results together, which
-// lets neighbouring invocations read neighbouring pixels in the second pass too.
+// for each tap, up to a multiple of TURN taps. The first pass runs down columns and writes each
+// block's results together, so neighbouring invocations read neighbouring pixels in the second too.
 
 #import image/read
 #import image/write

@@ -47,7 +47,8 @@ fn write_pixels(first: u32, count: u32, pixels: Quad) {
   } else {
     @unroll for (var part = 0u; part < OUT_QUAD_LENGTH / 4u; part++) {
       const at = 4u * part;
-      output_four(start / 4u + part, array(words[at], words[at + 1u], words[at + 2u], words[at + 3u]));
+      let four = array(words[at], words[at + 1u], words[at + 2u], words[at + 3u]);
+      output_four(start / 4u + part, four);
     }
   }
 }
