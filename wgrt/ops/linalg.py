@@ -111,5 +111,6 @@ def matmul(a: Input, b: Input, *, out: Buffer | None = None) -> Buffer:
 
     The leading axes broadcast. A 1-D `a` is a row and a 1-D `b` a column, and the result lacks
     that axis. Any two dtypes promote; integers wrap around, and f16 is summed in f32. `K = 0`
-    gives zeros. In a traced pipeline, elementwise kernels on the result join its last dispatch.
+    gives zeros. In a traced pipeline, elementwise kernels on the result join its last dispatch,
+    unless the result is near the device's binding limit.
     """

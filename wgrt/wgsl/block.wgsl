@@ -9,8 +9,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let column = (group.x << params.shift) + (index & ((1u << params.shift) - 1u));
     if row < params.rows && column < params.columns {
       let in_block = (group.z * params.rows + row) * params.columns + column;
-      let in_whole = params.start + group.z * params.plane_stride + row * params.row_stride + column;
-      store_copy(select(in_block, in_whole, PASTES), load_source(select(in_whole, in_block, PASTES)));
+      let plane = params.start + group.z * params.plane_stride;
+      let in_whole = plane + row * params.row_stride + column;
+      let value = load_source(select(in_whole, in_block, PASTES));
+      store_copy(select(in_block, in_whole, PASTES), value);
     }
   }
 }

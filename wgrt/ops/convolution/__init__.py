@@ -172,5 +172,6 @@ def conv2d(
     `stride` and `dilation` are an integer or `(rows, columns)`. `padding` adds zeros. It is an
     integer, `(rows, columns)`, `(top, left, bottom, right)`, `"valid"` for none, or `"same"` for
     `OH = ceil(H / stride)`, with an odd row or column of padding last. In a traced pipeline,
-    elementwise kernels on the result join its last dispatch.
+    elementwise kernels on the result join its last dispatch, unless the result is near the
+    device's binding limit.
     """

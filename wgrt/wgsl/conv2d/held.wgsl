@@ -1,5 +1,5 @@
-// A convolution for software drivers, in the manner of matmul/held. Each invocation loads a block of
-// LINES stretches of the image once, and runs the workgroup's many filters past it. The filters
+// A convolution for software drivers, in the manner of matmul/held. Each invocation loads a block
+// of LINES stretches of the image once, and runs the workgroup's many filters past it. The filters
 // are padded with zeros to `params.depth`, a whole number of blocks.
 
 #import conv2d/runs

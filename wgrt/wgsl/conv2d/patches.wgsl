@@ -25,7 +25,8 @@ fn fetch_b(columns: Columns, k: u32) -> Quad {
   let right = (k - line * params.taps_x.x) * params.dilation_x;
   let down = (line - channel * params.taps_y.x) * params.dilation_y;
   let offset = (channel * params.height + down) * params.width + right;
-  let is_inside = (columns.x + right < vec4(params.width)) & (columns.y + down < vec4(params.height));
+  let is_in_row = columns.x + right < vec4(params.width);
+  let is_inside = is_in_row & (columns.y + down < vec4(params.height));
   let at = select(vec4(0u), columns.start + offset, is_inside);
   var values: Quad;
   @unroll for (var lane = 0u; lane < 4u; lane++) {

@@ -1,5 +1,5 @@
-// What the convolutions that slide windows share. Each invocation takes a run of PIXELS neighbouring
-// output pixels, and z counts (image, group of channels). For each row of taps it loads one stretch
+// What the convolutions that slide windows share. Each invocation takes a run of PIXELS output
+// pixels in a row, and z counts (image, group of channels). For each row of taps it loads one stretch
 // of the image, which TAPS taps share. The planner defines `biased` and `put_run_y`.
 
 alias Quad = array<T, 4>;

@@ -32,7 +32,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
   // A loop that shifts the filters up compiles the store, and all that is fused to it, only once.
   for (var own = first; own < min(first + FILTERS, params.filters); own++) {
-    @unroll for (var quad = 0u; quad < QUADS; quad++) { put(group.z, own, run, quad, sums[0][quad]); }
+    @unroll for (var quad = 0u; quad < QUADS; quad++) {
+      put(group.z, own, run, quad, sums[0][quad]);
+    }
     @unroll for (var later = 1u; later < FILTERS; later++) { sums[later - 1u] = sums[later]; }
   }
 }

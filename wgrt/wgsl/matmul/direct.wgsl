@@ -19,7 +19,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   var sums: array<Quad, ROWS>;
   for (var k = part.first; k < part.stop; k += 4u) {
     var across: array<Quad, 4>;
-    @unroll for (var step = 0u; step < 4u; step++) { across[step] = fetch_step_b(columns, k, step); }
+    @unroll for (var step = 0u; step < 4u; step++) {
+      across[step] = fetch_step_b(columns, k, step);
+    }
     @unroll for (var row = 0u; row < ROWS; row++) {
       let along = fetch_a(find_row(part, top + row), k);
       @unroll for (var step = 0u; step < 4u; step++) {

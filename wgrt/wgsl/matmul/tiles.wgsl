@@ -1,7 +1,7 @@
 // c = a @ b for GPUs. A workgroup of SIDE x SIDE invocations takes a square tile of c, and moves
-// slabs of a and b, DEPTH deep, through shared memory. Each invocation keeps 4 * QUADS rows of QUADS
-// quads in registers. They lie SIDE apart, so neighbours touch neighbouring addresses and banks.
-// The next slabs are fetched into registers while the present ones are multiplied.
+// slabs of a and b, DEPTH deep, through shared memory. Each invocation keeps 4 * QUADS rows of
+// QUADS quads in registers. They lie SIDE apart, so neighbours touch neighbouring addresses and
+// banks. The next slabs are fetched into registers while the present ones are multiplied.
 
 #import matmul/parts
 
