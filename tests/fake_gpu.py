@@ -59,6 +59,7 @@ class FakeGpu:
         self._open, self._flying = [], None
         self.dead, self.memory, self.trim = self._pool.dead, self._pool.memory, self._pool.trim
         self.stats, self.seconds, self.observer = Stats(), 0.0, None
+        self.is_software = seed % 2 == 0
         # Clearing this keeps the batch in flight from completing.
         self.running = threading.Event()
         self.running.set()

@@ -11,6 +11,7 @@ import numpy as np
 import wgrt
 from wgrt.checks.case import uploaded, variants
 from wgrt.plan import Region, Upload
+from wgrt.scheduler.job import Failure
 
 CRAMPED_LIMITS = {
     "max-storage-buffer-binding-size": 20004,
@@ -43,7 +44,10 @@ def check_case(case, device):
     for variant in variants(device):
         result = case.run(inputs)
         guarded = wgrt.array(np.full(512 + result.nbytes + 512, 0xA5, np.uint8))
+        guarded.numpy()
         out = guarded[512 : 512 + result.nbytes].view(result.dtype).reshape(result.shape)
+        # As in a pipeline that has not run, all of it is spoiled until it is overwritten.
+        out._allocation.spoil(512, 512 + out.nbytes, Failure(wgrt.Error("not overwritten"), None))
         case.run(inputs, out)
         for buffer in (result, out):
             mismatch = expected.mismatch(buffer.numpy())

@@ -76,3 +76,12 @@ async def test_waiters_are_let_in_by_turns(small_queue, fresh_device, monkeypatc
 def test_a_ticket_that_nobody_collects_does_not_block_the_rest(fresh_device):
     tickets = [wgrt.ready() for _ in range(20)]
     assert tickets[-1].result(60) is None
+
+
+def test_ready_in_a_host_function_does_not_wait_for_the_work_behind_it(small_queue):
+    x = wgrt.zeros(4)
+    with held():
+        call = wgrt.current_stream().call(lambda: wgrt.ready().result(60))
+        for _ in range(20):
+            x += 1
+    assert call.result() is None

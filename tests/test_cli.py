@@ -56,6 +56,12 @@ def test_resize_takes_width_then_height(run, size, shape):
     assert load("out.png").shape == (*shape, 3)
 
 
+def test_a_panorama_can_be_made_very_wide(run):
+    save("wide.png", np.zeros((1, 2400), np.uint8))
+    assert run("wide.png", "-o", "out.png", "--resize", "24000x") == (0, [])
+    assert load("out.png").shape == (10, 24000)
+
+
 def test_a_bad_file_is_one_line_and_the_batch_goes_on(run, folder):
     save("in/Été à Nice.PNG")
     save("in/second.TIFF")

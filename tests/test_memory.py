@@ -26,6 +26,12 @@ def live_objects():
     return adapters.call(native.live_objects)
 
 
+def forget_bind_groups(device):
+    """As evicting their storage does."""
+    for key in list(device._gpu._programs.bound):
+        device._gpu._programs.forget(key)
+
+
 def test_size_classes_waste_at_most_an_eighth():
     for nbytes in [*range(257, 3000), 10**6, 2**20, 2**20 + 1, 10**9]:
         assert nbytes <= pool.size_class(nbytes) <= nbytes * 1.125
@@ -139,11 +145,14 @@ def test_memory_and_wgpu_objects_level_off(fresh_device):
     assert sum(late_objects.values()) <= sum(early_objects.values()) + 20
 
 
-def test_ever_new_parameters_leave_a_bounded_number_of_objects(monkeypatch, fresh_device):
+@pytest.mark.parametrize("evicting", [False, True])
+def test_ever_new_parameters_leave_few_objects(monkeypatch, fresh_device, evicting):
     monkeypatch.setattr("wgrt.gpu.programs._MAX_BOUND", 16)
     x, before = wgrt.zeros(4), sum(live_objects().values())
     for value in range(300):
         x += value
+        if evicting:
+            fresh_device.default_stream.call_raw(lambda _: forget_bind_groups(fresh_device))
     assert (x.numpy() == sum(range(300))).all()
     assert sum(live_objects().values()) < before + 60
 
@@ -154,7 +163,9 @@ def test_closing_or_dropping_a_device_frees_its_objects():
     for close in (True, False):
         device = wgrt.Device()
         with device.use():
-            assert (wgrt.array([1.0]) + 1).numpy() == 2
+            with (wgrt.array([1.0]) + 1).map() as view:
+                assert view == 2
+            del view
         ended = device._driver.ended
         if close:
             device.close()

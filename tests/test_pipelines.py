@@ -33,6 +33,12 @@ def test_an_output_cannot_be_read_before_its_first_run():
     assert pipeline().numpy() == result.numpy() == -1
 
 
+def test_an_output_that_is_written_in_pieces_can_feed_a_step(each_device):
+    x, pipeline = wgrt.array([1.0, -2.0, 3.0]), wgrt.Pipeline()
+    pipeline.add("relu", pipeline.add("concatenate", [x, x]))
+    assert pipeline().numpy().tolist() == [1, 0, 3] * 2
+
+
 def test_pipelines_nest_and_grow():
     x, inner, outer = wgrt.zeros(5, "u8"), wgrt.Pipeline(), wgrt.Pipeline()
     assert wgrt.submit(outer).result() is None

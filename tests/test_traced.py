@@ -1,7 +1,9 @@
 """`@wgrt.pipeline`: tracing, the ways that replay could surprise, and fusion."""
 
+import collections
 import gc
 import pickle
+import types
 
 import numpy as np
 import pytest
@@ -102,6 +104,30 @@ def test_closed_over_buffers_are_live_and_other_values_frozen():
     assert accumulate(total).numpy() == total.numpy() == 155
 
 
+def test_state_that_is_updated_and_returned_stays_the_callers():
+    holder = types.SimpleNamespace(state=(state := floats(10)))
+
+    @wgrt.pipeline
+    def step(x):
+        holder.state += x
+        return holder.state
+
+    out = floats(500)
+    assert step(floats(1), out=out).numpy() == 11 and step(floats(1)).numpy() == 12
+    assert holder.state is state and state.numpy() == 12
+
+
+def test_a_constant_that_did_not_fit_is_uploaded_again():
+    with wgrt.Device(memory_limit=3 * 2**20):
+        hoard, table = wgrt.zeros(2**19), np.ones(2**19, np.float32)
+        hoard.fill(1).result()
+        first = wgrt.pipeline(lambda x: x + wgrt.array(table)[:1])
+        with pytest.raises(wgrt.OutOfMemoryError):
+            first(floats(1)).numpy()
+        hoard.release()
+        assert first(floats(1)).numpy() == 2
+
+
 def test_buffers_made_inside_start_afresh_on_every_run():
     @wgrt.pipeline
     def run(x):
@@ -152,6 +178,8 @@ def test_it_pickles_and_describes_itself():
 def test_arguments_may_be_nested():
     total = wgrt.pipeline(lambda pair, named: pair[0] + pair[1] * named["weight"])
     assert total([floats(1), floats(2)], named={"weight": floats(10)}).numpy() == 21
+    layers = type("Layers", (list,), {})([floats(3), floats(4)])
+    assert total(layers, collections.OrderedDict(weight=floats(100))).numpy() == 403
 
 
 @pytest.mark.parametrize(

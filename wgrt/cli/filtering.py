@@ -82,9 +82,7 @@ def _say(line: str) -> None:
     tqdm.write(f"wgrt: {line}", file=sys.stderr)
 
 
-def _pipeline(filters: Sequence[tuple[str, Any]]) -> wgrt.Pipeline:
-    steps = [(name, wgrt.Lut.load(value) if name == "lut" else value) for name, value in filters]
-
+def _pipeline(steps: Sequence[tuple[str, Any]]) -> wgrt.Pipeline:
     @wgrt.pipeline
     def filter(image: wgrt.Buffer) -> wgrt.Buffer:
         for name, value in steps:
@@ -110,10 +108,11 @@ def run(options: argparse.Namespace) -> int:
     warnings.showwarning = lambda message, *details, **more: _say(f"warning: {message}")
     tables = [value for name, value in options.filters if name == "lut"]
     tasks = outputs.tasks(options.inputs, options.output, tables, options.overwrite)
-    pipeline = _pipeline(options.filters)
-    # Planning alone finds a bad parameter, once and not once per file.
-    wgrt.Pipeline().add(pipeline, wgrt.zeros((1, 1, 3), "u8"))
-    failures = 0
+    steps = [(name, wgrt.Lut.load(v) if name == "lut" else v) for name, v in options.filters]
+    # Planning alone finds a bad parameter, once and not once per file. Sizes depend on the file.
+    trial = _pipeline([step for step in steps if step[0] != "resize"])
+    wgrt.Pipeline().add(trial, wgrt.zeros((1, 1, 3), "u8"))
+    pipeline, failures = _pipeline(steps), 0
     with contextlib.ExitStack() as stack:
         report = stack.enter_context(wgrt.profile()) if options.profile else None
         # While one worker waits for the GPU, the others decode and encode.

@@ -1,7 +1,9 @@
 """Decides which files `wgrt filter` reads, and where each one's result goes."""
 
+import glob
 import itertools
 import os
+import sys
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,6 +40,9 @@ def _is_image(path: Path) -> bool:
 
 
 def _files_in(path: Path) -> list[Path]:
+    if sys.platform == "win32" and not path.exists():
+        # Its shells leave "*.jpg" to the program.
+        return sorted(map(Path, glob.glob(str(path)))) or [path]
     if not path.is_dir():
         return [path]
     # macOS leaves "._photo.jpg" beside "photo.jpg" on shared drives.

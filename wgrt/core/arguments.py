@@ -1,5 +1,6 @@
 """Takes a call's arguments apart: the buffers, and a key for all that its plan depends on."""
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from wgrt.core.channel import Channel
 from wgrt.core.creation import uploaded
 from wgrt.errors import ArgumentError
 from wgrt.planning.tensor import Tensor
+from wgrt.scheduler.command import Command
 from wgrt.spec import Array
 
 
@@ -21,16 +23,21 @@ class Table:
 
 
 def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
-    """`value` with `change` applied to each `kind` in it, inside tuples, lists and dicts too."""
+    """`value` with `change` applied to each `kind` in it, inside tuples, lists and dicts too.
+
+    What holds no `kind` stays the same object.
+    """
     if isinstance(value, kind):
         return change(value)
-    if type(value) in (tuple, list):
-        return type(value)(mapped(item, kind, change) for item in value)
-    if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(mapped(item, kind, change) for item in value)
-    if type(value) is dict:
-        return {name: mapped(item, kind, change) for name, item in value.items()}
-    return value
+    if not isinstance(value, tuple | list | dict):
+        return value
+    old = value.values() if isinstance(value, dict) else value
+    new = [mapped(item, kind, change) for item in old]
+    if all(map(operator.is_, old, new)):
+        return value
+    if isinstance(value, dict):
+        return dict(zip(value, new, strict=True))
+    return new if isinstance(value, list) else getattr(value, "_make", tuple)(new)
 
 
 def found(value: Any, kind: Any) -> Iterator[Any]:
@@ -40,7 +47,7 @@ def found(value: Any, kind: Any) -> Iterator[Any]:
     elif isinstance(value, tuple | list):
         for item in value:
             yield from found(item, kind)
-    elif type(value) is dict:
+    elif isinstance(value, dict):
         for item in value.values():
             yield from found(item, kind)
 
@@ -78,12 +85,14 @@ def frozen(value: Any, buffers: list[Buffer]) -> Any:
         return kind, value.hex()
     if isinstance(value, tuple | list):
         return kind, *[frozen(item, buffers) for item in value]
-    if kind is dict:
+    if isinstance(value, dict):
         return kind, *[(name, frozen(item, buffers)) for name, item in value.items()]
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if kind is slice:
         return kind, frozen((value.start, value.stop, value.step), buffers)
+    if isinstance(value, Command):
+        raise ArgumentError("a command is not a buffer; pass its .output, or await it first")
     try:
         hash(value)
     except TypeError:

@@ -42,13 +42,7 @@ def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> J
         data[start : start + buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
         for start, buffer in zip(starts, buffers, strict=False)
     )
-    # Only what holds a buffer is rebuilt: a list that the function appends to stays that list.
-    values = [
-        arguments.mapped(arg, Buffer, lambda _: next(arrays))
-        if next(arguments.found(arg, Buffer), None) is not None
-        else arg
-        for arg in args
-    ]
+    values = arguments.mapped(args, Buffer, lambda _: next(arrays))
     regions = [_region(slot, buffer) for slot, buffer in enumerate(buffers)]
     steps = tuple(
         Download(step.source, start + step.offset)

@@ -5,8 +5,10 @@ from typing import Any
 from wgrt.core import registry
 from wgrt.core.stream import current_stream
 from wgrt.core.work import Out, Work
+from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command, Ticket
 from wgrt.scheduler.job import Job
+from wgrt.scheduler.scheduler import host_job
 
 
 def submit(work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Command[Any]:
@@ -29,8 +31,14 @@ def synchronize() -> Command[None]:
 
 
 def ready() -> Command[None]:
-    """Completes when the current device's queue has room. Waiters are let in by turns."""
+    """Completes when the current device's queue has room. Waiters are let in by turns.
+
+    In a host function it completes at once, since the queue may be waiting for that function.
+    """
     stream = current_stream()
     ticket = Job("ready", stream._lane)
-    stream._scheduler.enter(ticket)
+    if host_job.get() is None:
+        stream._scheduler.enter(ticket)
+    else:
+        waiting.finish([ticket])
     return Ticket(stream._scheduler, ticket)

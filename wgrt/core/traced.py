@@ -19,7 +19,7 @@ from wgrt.errors import ArgumentError, Error, named
 from wgrt.plan import Plan
 from wgrt.planning import fusion
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import label_of
+from wgrt.planning.operations import Claim, label_of
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 
@@ -122,6 +122,7 @@ class TracedPipeline(Pipeline):
         self._latest_steps[0] = graph.steps_of(
             (label_of(step), [t.slot for t in step.reads], [t.slot for t in step.writes])
             for step in builder.operations[since[0] :]
+            if not isinstance(step, Claim)
         )
         try:
             return delivered(builder, since, results, out)

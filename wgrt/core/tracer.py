@@ -66,7 +66,14 @@ class Tracer:
         inputs, params = work._on_device(self.device._service_stream, inputs, params)
         call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
         results = work._plan(self._builder, *call)
-        return self._recorded(work.name, arguments.mapped(results, Tensor, self.buffer))
+        # `state += x` rebinds the name to the result, which must be that very buffer.
+        given = dict(
+            zip(arguments.found(call[2], Tensor), arguments.found(out, Buffer), strict=True)
+        )
+        output = arguments.mapped(
+            results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
+        )
+        return self._recorded(work.name, output)
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
         self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))

@@ -134,6 +134,9 @@ class Work(ABC):
         call = (device, inputs, out, params, buffers, allocations)
         prepared = self._plans.get(tuple(key)) or self._prepare(tuple(key), *call)
         if prepared.closed_over:
+            if any(each.spoiled for each in prepared.closed_over):
+                # It may be a constant whose upload failed, which only a new trace uploads again.
+                prepared = self._prepare(tuple(key), *call)
             # An argument that is also closed over must be one slot, which takes a plan of its own.
             if shared := [each for each in allocations if each in prepared.closed_over]:
                 key += [(allocations.index(each), each) for each in shared]
@@ -209,6 +212,9 @@ def mixed_devices(name: str, device: Device, other: Device) -> ArgumentError:
 def delivered(builder: Builder, since: Mark, results: Results, out: Results) -> Results:
     """`results` moved into `out` if that is given, and otherwise each in new memory of its own."""
     tensors: list[Tensor] = list(arguments.found(results, Tensor))
+    for result in tensors:
+        if builder.is_new(result, since):
+            builder.claim(result, since)
     if out is not None:
         outs = list(out) if isinstance(out, tuple) else [out]
         if len(outs) != len(tensors) or None in outs:
@@ -221,9 +227,9 @@ def delivered(builder: Builder, since: Mark, results: Results, out: Results) -> 
         builder.deliver(tensors, outs, since)
         tensors = outs
     else:
-        taken = set(builder.outside.values())
+        taken = set()
         for index, result in enumerate(tensors):
-            if result.slot < since[1] or result.slot in taken or not builder.is_whole(result):
+            if result.slot in taken or not builder.is_new(result, since):
                 tensors[index] = builder.new(result.shape, result.dtype)
                 builder.add(Move(result, tensors[index]))
             taken.add(tensors[index].slot)

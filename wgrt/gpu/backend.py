@@ -40,6 +40,8 @@ class Backend(Protocol):
     """
 
     stats: Stats
+    # Whether the GPU's work takes the host's own cores.
+    is_software: bool
     # Storage that nothing will use again. Any thread may append.
     dead: deque[Storage]
     # The estimated GPU time of the open batch.

@@ -92,11 +92,11 @@ class Gpu:
             raise NoDeviceError(f"{adapter} could not be opened: {error}") from None
         self._handle = native.handle(self._device)
         self._queue = native.handle(self._device.queue)
-        self._is_software = adapter.kind == "software"
+        self.is_software = adapter.kind == "software"
         self._can_time = "timestamp-query" in features
         # Memory that the host can see may be slower for an integrated GPU, so there only the
         # buffers that are mapped move into it.
-        self._always_mappable = MAPPABLE in features and self._is_software
+        self._always_mappable = MAPPABLE in features and self.is_software
         self._first_guess = pacing.FIRST_GUESS[adapter.kind]
         self._longest_side = limits["max-compute-workgroups-per-dimension"]
         self._programs = Programs(self._device)
@@ -375,7 +375,7 @@ class Gpu:
         return self._create_buffer(capacity, usage, mappable)
 
     def _create_buffer(self, capacity: int, usage: int, mappable: bool) -> Storage:
-        if self._is_software:
+        if self.is_software:
             _check_host_memory(capacity)
         try:
             buffer = self._device.create_buffer(size=capacity, usage=usage)

@@ -118,6 +118,7 @@ class Pool:
 
     def close(self) -> bool:
         """Frees all storage that is not shared, and returns whether any is."""
+        self._collect()
         has_shared = any(storage.shared for storage in self._all)
         for storage in self._all:
             if not storage.shared:
@@ -131,6 +132,7 @@ class Pool:
         now = time.monotonic()
         while self.dead:
             storage = self.dead.popleft()
+            storage.shared = False
             self._live -= storage.capacity
             self._pooled += storage.capacity
             self._classes[storage.capacity, storage.mappable].append(storage)

@@ -91,6 +91,7 @@ class Programs:
         if len(self.bound) >= _MAX_BOUND:
             for old in list(islice(self.bound, _MAX_BOUND // 8)):
                 self.forget(old)
+        if len(self._uniforms) >= _MAX_BOUND:
             self._uniforms.clear()
         contents = list(step.uniforms)
         if step.origin is not None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from wgrt.errors import LimitError, OutOfMemoryError
 from wgrt.plan import PADDING
-from wgrt.planning.operations import Launch, Move, Operation, Write
+from wgrt.planning.operations import Claim, Launch, Move, Operation, Write
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Formula, Tensor, broadcast, nodes, quads, reads_in_step
 from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, ceil_div, format_bytes, round_up
@@ -121,18 +121,30 @@ class Builder:
     def is_whole(self, tensor: Tensor) -> bool:
         return tensor.nbytes == self.slot_sizes[tensor.slot]
 
+    def is_new(self, tensor: Tensor, since: "Mark") -> bool:
+        """Whether it is all of a slot that was made after `since`, and that no buffer is behind."""
+        is_outside = tensor.slot < since[1] or tensor.slot in self.outside.values()
+        return not is_outside and self.is_whole(tensor)
+
+    def claim(self, result: Tensor, since: "Mark") -> None:
+        """Says that the operations after `since` write all of `result`, if only piece by piece."""
+        for index, operation in enumerate(self.operations[since[0] :], since[0]):
+            if any(tensor.slot == result.slot for tensor in operation.writes):
+                is_whole = any(tensor.region == result.region for tensor in operation.writes)
+                if not is_whole or any(tensor.slot == result.slot for tensor in operation.reads):
+                    self.operations.insert(index, Claim(result))
+                return
+
     def deliver(self, results: Sequence[Tensor], outs: Sequence[Tensor], since: "Mark") -> None:
         """Makes the results of the operations after `since` end up in `outs`.
 
         A result is computed where it belongs, unless that would change what an operation reads.
         """
-        first, first_slot = since
-        moves = []
+        first, moves = since[0], []
         for result, out in zip(results, outs, strict=True):
             later = self.operations[first:]
             is_own = (
-                result.slot >= first_slot
-                and self.is_whole(result)
+                self.is_new(result, since)
                 and sum(other.slot == result.slot for other in results) == 1
                 and all(other.slot != out.slot for other in results)
             )

@@ -27,6 +27,8 @@ from wgrt.planning.tensor import (
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
+# Metal has 31 slots for all of a shader's buffers, whatever limit is reported.
+_MAX_BINDINGS = 24
 _OPERATION = re.compile(r"\w\(|[-+*/]")
 _COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
 
@@ -84,7 +86,7 @@ class _Graph:
         bound = {(tensor.region, tensor.dtype) for tensor in launch.writes}
         read = {(tensor.region, tensor.dtype) for tensor in launch.reads}
         # An input that is also an output may need a binding for its copy.
-        if len(bound) + len(read) > target.max_bindings:
+        if len(bound) + len(read) > min(target.max_bindings, _MAX_BINDINGS):
             return False
         formulas = [*launch.inputs.values(), *launch.tails.values()]
         # A broadcast tensor wraps around, which a window into it cannot follow.

@@ -21,7 +21,7 @@ from wgrt.plan import (
 )
 from wgrt.planning import windows
 from wgrt.planning.builder import Builder, runs_in_place
-from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero
+from wgrt.planning.operations import Claim, CustomLaunch, Launch, Move, Operation, Write, Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import U8, ceil_div, round_up
 
@@ -122,7 +122,7 @@ class _Lowering:
             self._move(operation.source, operation.target)
         elif isinstance(operation, Zero | Write):
             self._overwrite(operation)
-        else:
+        elif not isinstance(operation, Claim):
             self._launch(operation)
 
     def _temporary(self, like: Tensor) -> Tensor:

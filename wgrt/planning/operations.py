@@ -164,6 +164,11 @@ class Zero(_Overwrite):
 
 
 @dataclass(frozen=True, eq=False)
+class Claim(_Overwrite):
+    """Does nothing, but says that the old contents are not needed: what follows writes them all."""
+
+
+@dataclass(frozen=True, eq=False)
 class Write(_Overwrite):
     """Writes `data`, or without it the bytes that the job brings."""
 

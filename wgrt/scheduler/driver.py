@@ -18,8 +18,9 @@ from wgrt.scheduler.promise import signal
 from wgrt.scheduler.scheduler import Scheduler
 
 MAX_BATCH_JOBS = 256
-# The next batch is encoded while one this short runs. Behind a longer one it is chosen late.
-_OVERLAP_SECONDS = 0.008
+# The next batch is encoded while one runs, which keeps a GPU fed. Behind a longer one than this it
+# is chosen late instead, for urgent work's sake. A software driver gains little from the overlap.
+_OVERLAP_SECONDS = {True: BATCH_SECONDS / 2, False: CUT_SECONDS}
 _TRIM_SECONDS = 2.0
 _MAX_UNSEEN = 1000
 
@@ -88,7 +89,7 @@ class Driver:
 
     def _step(self) -> bool:
         scheduler, gpu = self._scheduler, self._gpu
-        if self._flying_seconds is not None and self._flying_seconds > _OVERLAP_SECONDS:
+        if (self._flying_seconds or 0) > _OVERLAP_SECONDS[gpu.is_software]:
             self._land()
         scheduler.admit()
         if self._queues.levels:

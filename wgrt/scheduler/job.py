@@ -105,7 +105,8 @@ class Allocation:
 
     def spoil(self, start: int, stop: int, failure: Failure) -> None:
         self.mend(start, stop)
-        self.spoiled = [*(self.spoiled or ()), (start, stop, failure)]
+        if start < stop:
+            self.spoiled = [*(self.spoiled or ()), (start, stop, failure)]
 
     def mend(self, start: int, stop: int) -> None:
         self.spoiled = [

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import copy
+import sys
 import threading
 import time
 import weakref
@@ -20,8 +21,9 @@ state_lock = threading.RLock()
 busy_threads: set[object] = set()
 
 _HANDOVER_PERIOD = 0.001
-# Sleeping and being woken costs an event loop more than a tiny job takes.
-_LINGER_SECONDS = 0.0003
+# Sleeping and being woken costs an event loop more than a tiny job takes. Windows would round so
+# short a wait up to 16 ms.
+_LINGER_SECONDS = 0 if sys.platform == "win32" else 0.0003
 _last_handover = 0.0
 
 # A waiter is (wake, token). All tokens with one `wake` are passed to it in one call.
@@ -72,7 +74,9 @@ def fail(job: Job, error: BaseException) -> None:
 
 def call_each(functions: list[Callable[[], object]]) -> None:
     for function in functions:
-        function()
+        # Python 3.12 starts no thread once it is exiting. The other waiters must still be woken.
+        with contextlib.suppress(RuntimeError):
+            function()
 
 
 def on_worker(function: Callable[[], object]) -> None:
@@ -117,9 +121,9 @@ def hand_over_gil() -> None:
     that Python never forces a switch. A real sleep is long enough.
     """
     global _last_handover
-    if busy_threads and time.monotonic() - _last_handover > _HANDOVER_PERIOD:
+    if busy_threads and time.perf_counter() - _last_handover > _HANDOVER_PERIOD:
         time.sleep(1e-5)
-        _last_handover = time.monotonic()
+        _last_handover = time.perf_counter()
 
 
 def on_event_loop() -> bool:
@@ -185,7 +189,7 @@ def _linger(job: Job, loop: _TrioLoop | _AsyncioLoop, task: object) -> None:
     """Blocks for a moment, if this task seems to be the only one on its loop that is waiting."""
     is_alone = loop.last_waiter == id(task)
     loop.last_waiter = id(task)
-    if is_alone and not job.done:
+    if _LINGER_SECONDS and is_alone and not job.done:
         block(job, _LINGER_SECONDS)
 
 
