@@ -286,8 +286,10 @@ def main(service=Service):
     Image.MAX_IMAGE_PIXELS = None  # --max-pixels takes its place
     try:
         trio.run(service(parser.parse_args()).serve)
-    except* (OSError, wgrt.Error) as errors:
-        parser.exit(1, f"{errors.exceptions[0]}\n")
+    except* (OSError, wgrt.Error) as error:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        parser.exit(1, f"{parser.prog}: {error}\n")
 
 
 if __name__ == "__main__":

@@ -204,6 +204,13 @@ def test_an_upload_of_unstated_length_is_limited_too(service):
     assert service.post("/filter", content=iter([bytes(500_000)] * 5)).status_code == 413
 
 
+def test_a_port_in_use_is_reported_in_a_line(service):
+    command = [sys.executable, SERVICE, "--bind", service.base_url.netloc.decode()]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert finished.returncode == 1
+    assert re.fullmatch(r"service.py: .*already in use\n", finished.stderr)
+
+
 def test_overload_gets_503_until_a_client_leaves(tmp_path):
     body = encoded(PHOTO)
     with running(tmp_path, "--max-requests", "1") as client:
