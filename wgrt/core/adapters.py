@@ -51,7 +51,7 @@ def call(function: Callable[[], Result]) -> Result:
 
 @functools.cache
 def _listed() -> tuple[Adapter, ...]:
-    from wgrt.gpu.device import list_adapters
+    from wgrt.gpu.listing import list_adapters
 
     return tuple(list_adapters())
 

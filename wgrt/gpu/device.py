@@ -1,8 +1,6 @@
 """The real `Backend`: one wgpu device."""
 
 import ctypes
-import mmap
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,9 +8,9 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from wgrt.errors import DeviceLostError, Error, NoDeviceError, OutOfMemoryError, ShaderError
-from wgrt.gpu import native, pacing
-from wgrt.gpu.adapter import MAPPABLE, Adapter, Kind
+from wgrt.errors import DeviceLostError, NoDeviceError
+from wgrt.gpu import faults, native, pacing
+from wgrt.gpu.adapter import MAPPABLE, Adapter
 from wgrt.gpu.backend import Observer, Span, Stats
 from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.pool import Memory, Pool, Storage
@@ -23,50 +21,6 @@ from wgrt.spec import Array, round_up
 
 _USAGE = wgpu.BufferUsage
 _STORAGE = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
-_DRIVER_HEADROOM = 64 * 2**20
-_KINDS: dict[str, Kind] = {
-    "DiscreteGPU": "discrete",
-    "IntegratedGPU": "integrated",
-    "CPU": "software",
-}
-
-
-def list_adapters() -> list[Adapter]:
-    return [
-        Adapter(
-            index,
-            name=raw.info["device"],
-            backend=raw.info["backend_type"],
-            kind=_KINDS.get(raw.info["adapter_type"]),
-            driver=raw.info["description"] or None,
-            vendor=raw.info["vendor"] or None,
-            features=frozenset(raw.features),
-            limits=dict(raw.limits),
-            _raw=raw,
-        )
-        for index, raw in enumerate(wgpu.gpu.enumerate_adapters_sync())
-    ]
-
-
-def _translated(error: Exception) -> Error:
-    message = str(error).strip()
-    if re.search(r"(?i)device (is|was|has been) lost|device lost", message):
-        return DeviceLostError(f"the device was lost: {message.splitlines()[-1].strip()}")
-    if _is_out_of_memory(error):
-        return OutOfMemoryError("the driver is out of memory")
-    return ShaderError(message)
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError) or "Not enough memory left" in str(error)
-
-
-def _check_host_memory(nbytes: int) -> None:
-    """Refused by the host, lavapipe 26 crashes, and llvmpipe's OpenGL goes on with no memory."""
-    try:
-        mmap.mmap(-1, nbytes + _DRIVER_HEADROOM).close()
-    except OSError:
-        raise OutOfMemoryError("the host is out of memory") from None
 
 
 class _Batch:
@@ -141,7 +95,7 @@ class Gpu:
                 assert data is not None
                 self._download(step, slots[step.source.slot], data)
         except native.GPUError as error:
-            raise _translated(error) from None
+            raise faults.translated(error) from None
         return 0
 
     def submit(self) -> None:
@@ -156,7 +110,7 @@ class Gpu:
             commands = batch.encoder.finish()
         except native.GPUError as error:
             self._staging.dead.extend(batch.staging)
-            raise _translated(error) from None
+            raise faults.translated(error) from None
         batch.started = time.perf_counter()
         native.submit(self._queue, commands)
         native.release_commands(commands)
@@ -376,11 +330,11 @@ class Gpu:
 
     def _create_buffer(self, capacity: int, usage: int, mappable: bool) -> Storage:
         if self.is_software:
-            _check_host_memory(capacity)
+            faults.check_host_memory(capacity)
         try:
             buffer = self._device.create_buffer(size=capacity, usage=usage)
         except native.GPUError as error:
-            raise _translated(error) from None
+            raise faults.translated(error) from None
         return Storage(buffer, native.handle(buffer), capacity, mappable)
 
     def _free(self, storage: Storage) -> None:

@@ -95,6 +95,10 @@ def release(wgpu_object: Any) -> None:
     wgpu_object._release()
 
 
+def adapters() -> list[Any]:
+    return list(wgpu.gpu.enumerate_adapters_sync())
+
+
 def request_device(adapter: Any, features: Sequence[str], limits: Mapping[str, int]) -> Any:
     """Opens a device without the poll of all others that wgpu-py adds for good measure.
 
