@@ -131,6 +131,9 @@ def test_ctrl_c_at_any_point_leaves_the_runtime_working(caller):
     survives(f"""
         import asyncio, random
 
+        # A shell's background jobs start with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
         def busy(x):
             with wgrt.Stream():
                 y = wgrt.array(np.ones(64, np.float32)) + x

@@ -16,6 +16,8 @@ logger = logging.getLogger("wgrt")
 
 
 class Status(enum.StrEnum):
+    """Where a command is. A running one can no longer be cancelled."""
+
     PENDING = "pending"
     RUNNING = "running"
     COMPLETED = "completed"
