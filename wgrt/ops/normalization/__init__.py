@@ -17,7 +17,13 @@ from wgrt.spec import F32, F64, Shape
 __all__ = ["layer_norm", "softmax"]
 
 
-_SHADERS = ("normalize/whole", "normalize/summarize", "normalize/merge", "normalize/apply")
+_SHADERS = (
+    "normalize/whole",
+    "normalize/summarize",
+    "normalize/merge",
+    "normalize/apply",
+    "team/shared",
+)
 _RATIOS = {
     F32: "fn ratio(a: f32, b: f32) -> f32 { return a / b; }",
     F64: "fn ratio(a: F64, b: F64) -> F64 { return div_F64(a, b); }",
