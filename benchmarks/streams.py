@@ -74,6 +74,8 @@ def priority():
     side = 1024 * math.ceil((SLOW_SECONDS / seconds_of(ops.matmul, square, square)) ** (1 / 3))
     side = min(side, 8192)
     matrix = wgrt.zeros((side, side))
+    # Compiling cannot be cut, so it is got out of the way.
+    wgrt.submit(ops.matmul, matrix[:1024], matrix).result()
     loads = {
         f"{repeats} kernels": lambda: [slow.submit(ops.tanh, large) for _ in range(repeats)][-1],
         f"one {side}³ matmul": lambda: slow.submit(ops.matmul, matrix, matrix),

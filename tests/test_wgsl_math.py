@@ -2,47 +2,36 @@
 
 import functools
 import math
-import os
 
 import numpy as np
 import pytest
-import wgpu
 
+import wgrt
+from wgrt.core.work import Work
+from wgrt.plan import Binding, Shader
+from wgrt.planning.operations import CustomLaunch
 from wgrt.wgsl.loader import load
 
 
-@functools.cache
-def device():
-    backend = os.environ.get("WGRT_DEVICE", "").lower()
-    adapters = wgpu.gpu.enumerate_adapters_sync()
-    adapter = next(a for a in adapters if backend in a.info["backend_type"].lower())
-    features = {"shader-f64", "shader-int64"} & set(adapter.features)
-    return adapter.request_device_sync(required_features=sorted(features))
-
-
 def run(source, inputs, output):
-    """Run `main` once per row of `output`, and give back that last binding's contents."""
-    gpu = device()
-    usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
-    buffers = [gpu.create_buffer_with_data(data=x, usage=usage) for x in (*inputs, output)]
-    stage = {"module": gpu.create_shader_module(code=source), "entry_point": "main"}
-    pipeline = gpu.create_compute_pipeline(layout="auto", compute=stage)
-    entries = [{"binding": i, "resource": {"buffer": b}} for i, b in enumerate(buffers)]
-    group = gpu.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-    encoder = gpu.create_command_encoder()
-    compute = encoder.begin_compute_pass()
-    compute.set_pipeline(pipeline)
-    compute.set_bind_group(0, group)
-    compute.dispatch_workgroups(-(-len(output) // 64))
-    compute.end()
-    gpu.queue.submit([encoder.finish()])
-    return np.frombuffer(gpu.queue.read_buffer(buffers[-1]), output.dtype)
+    """Runs `main` once for each element of `output`, which is the last binding."""
+    # Not a `Kernel`, which would rightly refuse 64-bit buffers for the software types.
+    bindings = [Binding(0, index, "read") for index in range(len(inputs))]
+    shader = Shader("math", source, (*bindings, Binding(0, len(inputs), "read_write")))
+
+    class Evaluate(Work):
+        name = "math"
+
+        def _plan(self, builder, tensors, params, out):
+            grid = (-(-len(output) // 64), 1, 1)
+            fields = {"uniforms": (), "grid": grid, "origin": None, "work": 1}
+            builder.add(CustomLaunch(shader=shader, tensors=(*tensors, out), **fields))
+            return out
+
+    return Evaluate()(*inputs, out=wgrt.array(output)).numpy()
 
 
-FEATURES = set(device().features)
-
-# Everything below reaches the device through `run` and `FEATURES` only.
-
+FEATURES = wgrt.device().features
 DTYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32, "F64": np.float64, "I64": np.int64}
 NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 COUNT = 40_000

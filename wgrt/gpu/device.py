@@ -249,7 +249,8 @@ class Gpu:
     def _clear(self, target: Storage, start: int, nbytes: int) -> None:
         self._current().encoder.clear(target.handle, start, nbytes)
         target.batch = self._batch
-        self.seconds += nbytes * pacing.SECONDS_PER_BYTE
+        slow, quick = pacing.SOFTWARE_SECONDS_PER_CLEARED_BYTE, pacing.SECONDS_PER_BYTE
+        self.seconds += nbytes * (slow if self.is_software else quick)
 
     def _upload(self, step: Upload, target: Storage, data: Array | None) -> None:
         started = time.perf_counter()

@@ -11,9 +11,11 @@ from wgrt.plan import Grid
 # A command buffer takes no further job once it holds this much.
 BATCH_SECONDS = 0.012
 # A job is cut across command buffers only if it is longer than this.
-CUT_SECONDS = 0.03
+CUT_SECONDS = 0.05
 DISPATCH_SECONDS = 20e-6
 SECONDS_PER_BYTE = 0.25e-9
+# A software driver's new memory is the host's, and faults in page by page as it is cleared.
+SOFTWARE_SECONDS_PER_CLEARED_BYTE = 2e-9
 
 # For a shader that has not run yet. Too slow a guess costs only a few extra command buffers.
 FIRST_GUESS = {"software": 1e-9, "integrated": 3e-11, "discrete": 3e-12, None: 3e-11}

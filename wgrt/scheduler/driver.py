@@ -11,18 +11,30 @@ from typing import Any
 from wgrt.errors import DeviceLostError, Error, named
 from wgrt.gpu.backend import Backend
 from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS
-from wgrt.gpu.pool import Storage
+from wgrt.plan import Clear, Region, Step
 from wgrt.scheduler import admission, waiting
-from wgrt.scheduler.job import CANCELLED, NO_PLAN, PENDING, RUNNING, Allocation, Failure, Job, Lane
+from wgrt.scheduler.job import (
+    CANCELLED,
+    NO_PLAN,
+    PENDING,
+    RUNNING,
+    Allocation,
+    Failure,
+    Job,
+    Lane,
+    Progress,
+)
 from wgrt.scheduler.promise import signal
 from wgrt.scheduler.scheduler import Scheduler
+from wgrt.spec import round_up
 
 MAX_BATCH_JOBS = 256
 # The next batch is encoded while one runs, which keeps a GPU fed. Behind a longer one than this it
 # is chosen late instead, for urgent work's sake. A software driver gains little from the overlap.
-_OVERLAP_SECONDS = {True: BATCH_SECONDS / 2, False: CUT_SECONDS}
+_OVERLAP_SECONDS = {True: BATCH_SECONDS / 2, False: 2 * BATCH_SECONDS}
 _TRIM_SECONDS = 2.0
 _MAX_UNSEEN = 1000
+_TOUCH_BYTES = 16 * 2**20
 
 
 class Driver:
@@ -138,7 +150,7 @@ class Driver:
         gpu = self._gpu
         try:
             progress = job.progress or self._start(job)
-            if progress is not None and not self._record(job, *progress):
+            if progress is not None and not self._record(job, progress):
                 return False
         except DeviceLostError:
             raise
@@ -157,7 +169,7 @@ class Driver:
             job.allocations = ()
         return True
 
-    def _start(self, job: Job) -> tuple[list[Storage], list[Allocation], int, int] | None:
+    def _start(self, job: Job) -> Progress | None:
         with waiting.state_lock:
             if job.status is not PENDING:
                 return None
@@ -172,25 +184,29 @@ class Driver:
             if gate.failure is not None and plan.writes:
                 self._fail(job, gate.failure)
                 return None
-        slots = []
+        slots, steps = [], plan.steps
         for slot, allocation in enumerate(allocations):
             storage = allocation.storage
             if storage is None:
                 storage = gpu.acquire(allocation.nbytes, slot not in plan.overwritten)
                 allocation.storage = storage
+                is_new = allocation.nbytes > _TOUCH_BYTES and storage.batch < 0 and not job.extras
+                # Only memory that the job uses is safe from other lanes while it is cut.
+                if is_new and any(region.slot == slot for region in (*plan.reads, *plan.writes)):
+                    steps = _touching(slot, allocation.nbytes) + steps
             slots.append(storage)
         temporaries = []
         for nbytes in plan.temporaries:
             temporary = Allocation(nbytes, gpu.dead)
             temporaries.append(temporary)
             temporary.storage = gpu.acquire(nbytes, False)
+            if nbytes > _TOUCH_BYTES and temporary.storage.batch < 0:
+                steps = _touching(len(slots), nbytes) + steps
             slots.append(temporary.storage)
-        return slots, temporaries, 0, 0
+        return steps, slots, temporaries, 0, 0
 
-    def _record(
-        self, job: Job, slots: list[Storage], temporaries: list[Allocation], index: int, done: int
-    ) -> bool:
-        gpu, steps = self._gpu, job.plan.steps
+    def _record(self, job: Job, progress: Progress) -> bool:
+        gpu, (steps, slots, temporaries, index, done) = self._gpu, progress
         data = None if job.extras is None else job.extras.data
         if job.observer is not None:
             gpu.observer = job.observer()
@@ -204,7 +220,7 @@ class Driver:
             if not done:
                 index += 1
             if index < len(steps) and gpu.seconds >= (BATCH_SECONDS * 0.9 if done else limit):
-                job.progress = slots, temporaries, index, done
+                job.progress = steps, slots, temporaries, index, done
                 return False
         return True
 
@@ -306,6 +322,12 @@ class Driver:
             self._gpu.close()
         finally:
             waiting.finish([self.ended])
+
+
+def _touching(slot: int, nbytes: int) -> tuple[Step, ...]:
+    """Clears new storage in pieces. wgpu would otherwise do it all in the first command buffer."""
+    starts, stop = range(0, nbytes, _TOUCH_BYTES // 2), round_up(nbytes, 4)
+    return tuple(Clear(Region(slot, at, min(at + starts.step, stop))) for at in starts)
 
 
 def _spoil_outputs(job: Job, failure: Failure) -> None:

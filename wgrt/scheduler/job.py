@@ -5,11 +5,11 @@ import enum
 import logging
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from wgrt.gpu.backend import Observer
 from wgrt.gpu.pool import Storage
-from wgrt.plan import Plan
+from wgrt.plan import Plan, Step
 from wgrt.spec import Array
 
 logger = logging.getLogger("wgrt")
@@ -154,6 +154,10 @@ class Extras:
         self.spoils = spoils
 
 
+# (steps, slots, temporaries, the next step, its units that are done)
+Progress: TypeAlias = tuple[tuple[Step, ...], list[Storage], list[Allocation], int, int]
+
+
 class Job:
     __slots__ = (
         "allocations",
@@ -191,8 +195,8 @@ class Job:
         self.number = 0
         # For each other lane, the number of the job that must be encoded before this.
         self.needs: dict[Lane, int] | None = None
-        # For a job that is cut across batches: (slots, temporaries, step, units done).
-        self.progress: tuple[list[Storage], list[Allocation], int, int] | None = None
+        # For a job that is cut across batches: how far it has got.
+        self.progress: Progress | None = None
         self.failure: Failure | None = None
         self.waiters: list[Any] | None = None
         self.observer: Callable[[], Observer] | None = None
