@@ -6,7 +6,6 @@ from support import check_case
 import wgrt
 from wgrt.checks.table import CASES
 
-
 # Limits and missing features are the planner's business, which is the same on every driver.
 _LIMITED = [pytest.param(name, marks=pytest.mark.one_driver) for name in ("baseline", "cramped")]
 
