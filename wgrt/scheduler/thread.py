@@ -27,10 +27,12 @@ class DriverThread:
         self._ends_when_empty = ends_when_empty
         # Unlike other queues, this one may be used from a finalizer or a signal handler.
         self.posts: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._name = name
+        self._ident: int | None = None
 
     def start(self) -> None:
-        self._thread.start()
+        # Made only now, because Python 3.13 cannot start one that was made before a fork.
+        threading.Thread(target=self._run, name=self._name, daemon=True).start()
 
     def post(self, function: Callable[[], object]) -> None:
         busy_threads.add(self)
@@ -43,9 +45,10 @@ class DriverThread:
 
     @property
     def is_current(self) -> bool:
-        return threading.get_ident() == self._thread.ident
+        return threading.get_ident() == self._ident
 
     def _run(self) -> None:
+        self._ident = threading.get_ident()
         while self.drivers or not self._ends_when_empty:
             is_busy = False
             for driver in self.drivers:
