@@ -29,8 +29,6 @@ from wgrt.planning.tensor import (
 )
 from wgrt.spec import I32, I64, U32, as_shape, ceil_div, dtype_name
 
-__all__ = ["concatenate", "take"]
-
 # From an index and the axis's length to a position. One out of range stays out of range.
 _POSITIONS = {
     I32: "bitcast<u32>({0}) + select(0u, {1}, {0} < 0)",

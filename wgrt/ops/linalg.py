@@ -11,8 +11,6 @@ from wgrt.planning.operations import Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import DType, Shape, ceil_div
 
-__all__ = ["matmul"]
-
 # A matrix's outer axis is the better one to cut, since that copies nothing, down to this length.
 _BLOCK_SIDE = 512
 

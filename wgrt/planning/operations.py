@@ -65,8 +65,6 @@ class Launch(Operation):
     tails: Mapping[str, Formula] = field(default_factory=dict)
     # Stores input "x" to output "y" index by index, and so may run in place.
     elementwise: bool = False
-    # Whether a software driver may move 32-bit quads as two 64-bit words.
-    wide: bool = True
     label: str = ""
 
     @property

@@ -116,7 +116,7 @@ class Prelude:
 
     def _bind(self, tensor: Tensor, writable: bool = False) -> Access:
         self._dtypes.add(tensor.dtype)
-        wide = self._launch.wide and self._target.software and self._target.native_i64
+        wide = self._target.software and self._target.native_i64
         access = Access(f"binding{len(self._accesses)}", tensor, writable, wide)
         return self._accesses.setdefault((tensor.region, tensor.dtype), access)
 

@@ -13,8 +13,6 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import DType, ceil_div
 
-__all__ = ["conv2d"]
-
 # Coordinates are u32, and those in the padding must not wrap all the way round.
 _MAX_EXTENT = 2**31
 

@@ -11,8 +11,6 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.lut import Lut
 from wgrt.ops.image import colour, gaussian, scaling, tables
 
-__all__ = ["blur", "grayscale", "lut", "resize", "sharpen"]
-
 _GAUSSIAN = ("image/gaussian_tile", "image/gaussian_strip", "image/resample")
 
 

@@ -12,8 +12,6 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import reshaped
 
-__all__ = ["reshape", "transpose"]
-
 
 def _plan_transpose(builder: Builder, x: Tensor, axes: Any) -> Tensor:
     order = tuple(reversed(range(x.ndim))) if axes is None else rules.axes_of(axes, x.shape)

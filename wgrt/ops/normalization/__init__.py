@@ -14,9 +14,6 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, converted, scalar
 from wgrt.spec import F32, F64, Shape
 
-__all__ = ["layer_norm", "softmax"]
-
-
 _SHADERS = (
     "normalize/whole",
     "normalize/summarize",

@@ -18,8 +18,6 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted, scalar
 from wgrt.spec import F16, F32, I64, U8, U16, U32, DType, Shape
 
-__all__ = ["argmax", "argmin", "dot", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum"]
-
 Axes: TypeAlias = int | tuple[int, ...] | None
 _SHADERS = ("reduce/rows", "reduce/columns", "team/shared")
 
