@@ -298,4 +298,5 @@ def test_rewriting_keeps_every_line_in_place():
     version = rewriting.Version("blend", (), (8, 4, 2), True, True, ())
     lines = rewriting.shader(reflected(source), version).source.split("\n")
     kept = [(old, new) for old, new in zip(source.split("\n"), lines, strict=False) if ";" in old]
-    assert len(kept) == 13 and all(old == new for old, new in kept)
+    assert len(kept) == 13 and all(old == new for old, new in kept if "Pair" not in old)
+    assert kept[-1][1] == "  result [ id . x ] [ 0 ] = vec2 < f32 > ( tile [ 0 ] ) ;"

@@ -10,21 +10,22 @@ import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
 from wgrt.planning.operations import CustomLaunch
-from wgrt.wgsl.loader import load
+from wgrt.wgsl.loader import load, without_aliases, without_comments
 
 
 def run(source, inputs, output):
     """Runs `main` once for each element of `output`, which is the last binding."""
     # Not a `Kernel`, which would rightly refuse 64-bit buffers for the software types.
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
-    shader = Shader("math", source, (*bindings, Binding(0, len(inputs), "read_write")))
+    bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
+    shader = Shader("math", source, tuple(bindings))
 
     class Evaluate(Work):
         name = "math"
 
         def _plan(self, builder, tensors, params, out):
             grid = (-(-len(output) // 64), 1, 1)
-            fields = {"uniforms": (), "grid": grid, "origin": None, "work": 1}
+            fields = {"uniforms": (bytes(16),), "grid": grid, "origin": None, "work": 1}
             builder.add(CustomLaunch(shader=shader, tensors=(*tensors, out), **fields))
             return out
 
@@ -62,6 +63,8 @@ def evaluate(expression, dtype, *inputs, build=None):
     lines += [
         f"@group(0) @binding({len(inputs)})",
         f"var<storage, read_write> results: array<{NAMES[np.dtype(dtype)]}>;",
+        f"@group(0) @binding({len(inputs) + 1}) var<uniform> zero: vec4u;",
+        "fn opaque_zero() -> u32 { return zero.x; }",
         "@compute @workgroup_size(64)",
         "fn main(@builtin(global_invocation_id) id: vec3u) {",
         "if id.x >= arrayLength(&results) { return; }",
@@ -69,7 +72,8 @@ def evaluate(expression, dtype, *inputs, build=None):
         f"results[id.x] = {expression};",
         "}",
     ]
-    return run("\n".join(lines), inputs, np.zeros(len(inputs[0]), dtype))
+    source = without_aliases(without_comments("\n".join(lines)))
+    return run(source, inputs, np.zeros(len(inputs[0]), dtype))
 
 
 def unsigned(dtype):

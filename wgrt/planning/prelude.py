@@ -34,15 +34,14 @@ _NARROWED = {
 
 
 class Uniform:
-    """The struct `params`, less the origin that opens it.
+    """The struct `params`, less the origin and the zero that open it.
 
     An int is a u32 and a float an f32. A 32-bit NumPy scalar keeps its type, and a 64-bit one is
     its two words. A 32-bit array of shape (4,) is a vec4, and one of (n, 4) an array of them.
     """
 
     def __init__(self) -> None:
-        # Padded by hand, because wgpu's OpenGL back end ignores `@size`.
-        self.fields = ["origin: vec3<u32>", "origin_padding: u32"]
+        self.fields = ["origin: vec3<u32>", "zero: u32"]
         self.data = b""
 
     def add(self, name: str, value: Any) -> str:
@@ -103,6 +102,7 @@ class Prelude:
             *(f"const {name} = {_literal(value)};" for name, value in launch.constants.items()),
             f"struct Params {{ {', '.join(fields)} }}",
             f"@group(0) @binding({len(accesses)}) var<uniform> params: Params;",
+            "fn opaque_zero() -> u32 { return params.zero; }",
             *(access.wgsl(index, windowed) for index, access in enumerate(accesses)),
             *self._functions,
         ]
@@ -273,6 +273,7 @@ def _assemble(
     writable: tuple[bool, ...],
 ) -> Shader:
     source = loader.unrolled(f"{loader.with_types(_text(*files), dict(types))}\n{prelude}")
+    source = loader.without_aliases(f"{source}\n{_text(*arithmetic)}")
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
-    return Shader(files[0], f"{source}\n{_text(*arithmetic)}", tuple(bindings), trusted=True)
+    return Shader(files[0], source, tuple(bindings), trusted=True)

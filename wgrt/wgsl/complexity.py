@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Iterable
 
 from wgrt.errors import LimitError, ShaderError
+from wgrt.wgsl import aliases
 from wgrt.wgsl.constants import Scope
 from wgrt.wgsl.declarations import Declaration, Module
 from wgrt.wgsl.expressions import TAKES_TEMPLATE, parse_type
@@ -71,6 +72,7 @@ def check_module(module: Module) -> None:
         if lengths[name] > MAX_INLINED_TOKENS:
             problem = f"{name}, once inlined, is past the limit of {MAX_INLINED_TOKENS:,} tokens"
             raise module.tokens.error(declaration.at, problem)
+    aliases.spelled_out(module)
 
 
 def check_values(module: Module, names: Iterable[str]) -> None:

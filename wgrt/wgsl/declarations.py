@@ -39,6 +39,8 @@ class Declaration:
     mentions: list[int] = field(default_factory=list)
     # The tokens of the keywords that declare a function's own values.
     locals: list[int] = field(default_factory=list)
+    # The tokens at which a function names its own values and its parameters.
+    local_names: list[int] = field(default_factory=list)
 
 
 class Module:
@@ -196,8 +198,10 @@ class Module:
                 coming[texts[min(at, last)]] = scope_ends[-1]
                 named.add(at)
                 declaration.locals.append(index)
-            elif text in self.declarations and index not in named and hidden.get(text, -1) < index:
-                before = texts[index - 1]
-                is_keyword = before in (".", "@") or texts[index - 2 : index] == ["builtin", "("]
-                if not is_keyword:
-                    declaration.mentions.append(index)
+            elif texts[index - 1] in (".", "@") or texts[index - 2 : index] == ["builtin", "("]:
+                continue
+            elif index in named or hidden.get(text, -1) >= index:
+                if declaration.keyword == "fn" and index != declaration.at:
+                    declaration.local_names.append(index)
+            elif text in self.declarations:
+                declaration.mentions.append(index)

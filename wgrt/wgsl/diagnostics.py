@@ -1,7 +1,8 @@
 """Restates the compiler's errors in terms of what the user wrote."""
 
+import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wgrt.plan import Listing, Shader
 
@@ -16,11 +17,13 @@ _LABEL = re.compile(r" +│[ │╭╰]*(\^+) ?(.*)")
 _NOTE = re.compile(r"^ *= (?:note: )?(.*)", re.MULTILINE)
 _SCALAR = re.compile(r"(?:Scalar\()?Scalar \{ kind: (\w)\w+, width: (\d) \}\)?")
 _MAX_NOTES = 4
+# Comparing two lines takes the square of their length.
+_MAX_COMPARED = 1000
 
 
-def marked(generated: str, listing: Listing) -> str:
+def marked(generated: Sequence[str], listing: Listing) -> str:
     """`generated`, which follows `listing` line for line, with the origin of each line."""
-    pairs = zip(generated.split("\n"), listing.lines, strict=False)
+    pairs = zip(generated, listing.lines, strict=False)
     return "".join(
         f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
         for number, (line, original) in enumerate(pairs, 1)
@@ -45,10 +48,20 @@ def explained(message: str, shader: Shader) -> str:
         label = _readable(label)
         label = "" if label.startswith("naga::") or label in problem else f" ({label})"
         if shader.listing is not None and line <= len(shader.listing.lines):
+            column = _original_column(shader.listing.lines[line - 1], lines[line - 1], column)
             return shader.listing.report(line, column, problem + label) + details
         if mark := _MARK.search(lines[min(line, len(lines)) - 1]):
             return f"{mark[1]}: {problem}{label}\n  {mark[2]}{details}"
     return f"{shader.listing.file}: {problem}{details}" if shader.listing else message.strip()
+
+
+def _original_column(original: str, rewritten: str, column: int) -> int:
+    if original != rewritten and len(original) + len(rewritten) < _MAX_COMPARED:
+        matcher = difflib.SequenceMatcher(None, original, rewritten, autojunk=False)
+        for change, old_start, _, start, stop in matcher.get_opcodes():
+            if start < column <= stop:
+                return old_start + (column - start if change == "equal" else 1)
+    return min(column, len(original) + 1)
 
 
 def _places(message: str) -> Iterator[tuple[int, int, str]]:

@@ -63,8 +63,7 @@ class _Parser:
             if sign == ">":
                 if closer == ">":
                     return node
-                touches = self._tokens.starts[at + 1] == self._tokens.end(at)
-                if touches and self._texts[at + 1] in (">", "="):
+                if self._tokens.touches_next(at) and self._texts[at + 1] in (">", "="):
                     sign, width = sign + self._texts[at + 1], 2
             if _PRECEDENCE.get(sign, -1) < least:
                 return node

@@ -4,6 +4,8 @@
 - A one-letter type name stands for a type wherever it is a word or part of one: `add_T`.
 - `@unroll for (var i = 0u; i < BOUND; i++) { ... }` becomes a block per turn, with `i` a const.
   Drivers keep an array in registers only if every index is a constant.
+
+Their aliases are written out before naga sees them; `aliases.py` says why.
 """
 
 import ast
@@ -17,6 +19,7 @@ _IMPORT = re.compile(r"^#import (\S+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"//.*")
 _UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
 _CONSTANT = re.compile(r"^const (\w+)(?:: u32)? = ([^;]+);", re.MULTILINE)
+_ALIAS = re.compile(r"^alias (\w+) = ([^;]+);", re.MULTILINE)
 _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -52,6 +55,19 @@ def with_types(source: str, types: Mapping[str, str]) -> str:
     for letter, name in types.items():
         source = re.sub(rf"(?<![A-Za-z0-9]){letter}(?![A-Za-z0-9])", name, source)
     return source
+
+
+def without_aliases(source: str) -> str:
+    """`source` has lost its comments, so a line that has one is a user's, and is left alone."""
+    types = dict(_ALIAS.findall(source))
+    if not types:
+        return source
+    pattern = re.compile(rf"^.*//.*|\b({'|'.join(types)})\b", re.MULTILINE)
+
+    def written_out(text: str) -> str:
+        return pattern.sub(lambda m: written_out(types[m[1]]) if m[1] else m[0], text)
+
+    return written_out(_ALIAS.sub("", source))
 
 
 def unrolled(source: str) -> str:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from wgrt.errors import ShaderError, ShapeError
 from wgrt.plan import Binding, Grid, Shader
 from wgrt.wgsl import opengl
+from wgrt.wgsl.aliases import without_aliases
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.reflection import Reflection
-from wgrt.wgsl.tokens import LOOPS, Edit
+from wgrt.wgsl.tokens import LOOPS, Edit, unused_prefix
 
 
 class Version(NamedTuple):
@@ -30,7 +31,7 @@ class Version(NamedTuple):
 @lru_cache(256)
 def shader(reflection: Reflection, version: Version) -> Shader:
     tokens = reflection.module.tokens
-    prefix = next(f"wgrt{n}_" for n in count() if f"wgrt{n}_" not in tokens.listing.text)
+    prefix = unused_prefix(tokens.listing.text)
     bindings = [r.binding for r in reflection.resources if r.is_used]
     edits = [*_without_subgroups(reflection.module), *_shortened(reflection, version.odd)]
     edits += zeroed_in_loops(reflection.module)
@@ -42,7 +43,7 @@ def shader(reflection: Reflection, version: Version) -> Shader:
         bindings.append(Binding(0, next(n for n in count() if (0, n) not in taken), "uniform"))
         entry_point = f"{prefix}main"
         appendix = _moved_entry(reflection, prefix, bindings[-1].binding, version.size, edits)
-    source = tokens.edited(edits) + appendix
+    source = without_aliases(tokens.edited(edits) + appendix)
     return Shader(
         version.name, source, (*bindings,), entry_point, version.overrides, listing=tokens.listing
     )

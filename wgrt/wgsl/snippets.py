@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from wgrt.plan import Listing
 from wgrt.wgsl import complexity, constants, diagnostics, rewriting, wide
+from wgrt.wgsl.aliases import without_aliases
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.expressions import parse, postorder
 from wgrt.wgsl.tokens import LOOPS, Tokens
@@ -70,9 +71,11 @@ class Snippet:
             and texts[index - 1] != "."
         }
         expression = f"{head} {{ return {result}({_renamed(self._tokens, named, suffix)}); }}"
+        lines = without_aliases(f"{definitions}\n{expression}").split("\n")
+        first = definitions.count("\n") + 1
         return name, (
-            diagnostics.marked(definitions, module.tokens.listing)
-            + diagnostics.marked(expression, self._tokens.listing)
+            diagnostics.marked(lines[:first], module.tokens.listing)
+            + diagnostics.marked(lines[first:], self._tokens.listing)
         )
 
 

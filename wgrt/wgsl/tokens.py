@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, count
 
 from wgrt.errors import Error, LimitError, ShaderError
 from wgrt.plan import Listing
@@ -36,15 +36,22 @@ def is_name(text: str) -> bool:
     return text[:1].isalpha() or text[:1] == "_"
 
 
+def unused_prefix(source: str) -> str:
+    """For names that cannot clash with any in `source`."""
+    taken = set(re.findall(r"wgrt\d+_", source))
+    return next(f"wgrt{number}_" for number in count() if f"wgrt{number}_" not in taken)
+
+
 class Tokens:
     """`texts` ends with an empty token. `partners` leads from each bracket to its other half."""
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: Listing, *, is_generated: bool = False) -> None:
         self.listing = listing
         self.texts: list[str] = []
         self.starts: list[int] = []
         self.partners: dict[int, int] = {}
-        check_size(len(listing.text.encode(errors="replace")))
+        if not is_generated:
+            check_size(len(listing.text.encode(errors="replace")))
         self._line_starts = [0, *accumulate(len(line) + 1 for line in listing.lines)]
         if unreadable := re.search("[\0\ud800-\udfff]", listing.text):
             raise self._error_at(unreadable.start(), f"WGSL cannot hold {unreadable[0]!r}")
@@ -53,6 +60,9 @@ class Tokens:
 
     def end(self, index: int) -> int:
         return self.starts[index] + len(self.texts[index])
+
+    def touches_next(self, index: int) -> bool:
+        return self.starts[index + 1] == self.end(index)
 
     def text(self, first: int, stop: int) -> str:
         return self.listing.text[self.starts[first] : self.end(stop - 1)]
