@@ -103,6 +103,9 @@ class FakeGpu:
     def needs_compile(self, step):
         return self._random.random() < 0.05
 
+    def compile(self, step):
+        pass
+
     def submit(self):
         assert self._flying is None
         self._flying, self._open, self.seconds = self._open, [], 0.0

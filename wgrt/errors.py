@@ -1,5 +1,9 @@
 """Every exception that wgrt raises. Each also derives from the built-in that fits it."""
 
+import sys
+import warnings
+from types import FrameType
+
 
 class Error(Exception):
     """The base of all wgrt errors."""
@@ -77,3 +81,12 @@ def named(name: str, error: Error) -> Error:
     """`error` with `name` in front of its message, unless it is there already."""
     message = str(error)
     return type(error)(message if message.startswith(f"{name}: ") else f"{name}: {message}")
+
+
+def warn(message: str) -> None:
+    """Gives a `RuntimeWarning` at the nearest line of the user's own."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("wgrt."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

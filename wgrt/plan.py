@@ -3,13 +3,15 @@
 Plans are pure data. `planning` makes them, the scheduler orders them, and `gpu` encodes them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Grid: TypeAlias = tuple[int, int, int]
+# A family of kernels, and the name of one of its variants.
+Variant: TypeAlias = tuple[str, str]
 
 # Storage is padded to this, so that a shader may touch the whole of its last four elements.
 PADDING = 32
@@ -67,6 +69,16 @@ class Shader:
     listing: Listing | None = None
 
 
+class Loops(NamedTuple):
+    """For a shader with a user's loops, whose time only running it can tell."""
+
+    # Runs of the shader with an equal key take as long, unless the loops follow buffers' contents.
+    key: Hashable
+    follow_data: bool
+    # The invocations of a workgroup.
+    threads: int
+
+
 @dataclass(eq=False, slots=True)
 class Dispatch:
     """One run of a shader. `regions` and `uniforms` each follow the order of its bindings.
@@ -83,6 +95,9 @@ class Dispatch:
     # Roughly the loads, stores and multiply-adds of the whole grid.
     work: float
     label: str
+    loops: Loops | None = None
+    # The choice of variant that led to this shader, if one did.
+    variant: Variant | None = None
     pick: Callable[[list[Any]], Any] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -128,7 +143,7 @@ def renumbered(step: Step, slots: Callable[[int], int]) -> Step:
     return type(step)(*(moved(item) if isinstance(item, Region) else item for item in step))  # type: ignore[arg-type]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Plan:
     """The first slots are the command's buffers; one slot for each of `temporaries` follows.
 
@@ -141,3 +156,5 @@ class Plan:
     temporaries: tuple[int, ...] = ()
     # Slots whose every byte is written before any is read, so new storage needs no clearing.
     overwritten: frozenset[int] = frozenset()
+    # Plans the same work on the same first slots, without the given variants where it can.
+    replan: "Callable[[frozenset[Variant]], Plan] | None" = None

@@ -57,6 +57,11 @@ def as_dtype(value: npt.DTypeLike) -> DType:
     )
 
 
+def is_big_endian(value: npt.DTypeLike) -> bool:
+    """For a `value` that `as_dtype` takes, which drops the byte order."""
+    return not (isinstance(value, str) and value in _BY_NAME) and np.dtype(value).byteorder == ">"
+
+
 def _as_integers(value: Any) -> Shape:
     try:
         return tuple(map(operator.index, value if np.iterable(value) else (value,)))

@@ -8,13 +8,17 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wgrt.errors import DeviceLostError
+from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
 from wgrt.scheduler import waiting
 from wgrt.scheduler.promise import Promise
 from wgrt.scheduler.thread import DriverThread
+
+if TYPE_CHECKING:
+    from wgrt.gpu.listing import Listing
 
 Result = TypeVar("Result")
 
@@ -50,17 +54,35 @@ def call(function: Callable[[], Result]) -> Result:
 
 
 @functools.cache
-def _listed() -> tuple[Adapter, ...]:
-    from wgrt.gpu.listing import list_adapters
+def _listing() -> "Listing":
+    from wgrt.gpu.listing import Listing
 
-    return tuple(list_adapters())
+    return Listing()
 
 
 def devices() -> list[Adapter]:
     """Every adapter. The first call takes about a second; the list then never changes."""
-    return list(_listed() if _listed.cache_info().currsize else call(_listed))
+    if not (_listing.cache_info().currsize and _listing().is_whole):
+        call(lambda: _listing().start_all())
+    return list(_listing().adapters)
+
+
+def _of_backend_asked_for() -> list[Adapter]:
+    """Starts no other back end, so that `WGRT_DEVICE` can avoid a driver that crashes."""
+    backend = choosing.backend_asked_for()
+    if backend is None:
+        return []
+    if not (_listing.cache_info().currsize and _listing().has_started(backend)):
+        call(lambda: _listing().start(backend))
+    return [adapter for adapter in _listing().adapters if adapter.backend == backend]
+
+
+def choose(wanted: Adapter | int | str | None) -> Adapter:
+    if isinstance(wanted, Adapter):
+        return wanted
+    return choosing.choose((wanted is None and _of_backend_asked_for()) or devices(), wanted)
 
 
 def is_available() -> bool:
     """Whether there is any adapter, a software one included."""
-    return bool(devices())
+    return bool(_of_backend_asked_for() or devices())

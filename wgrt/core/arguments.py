@@ -1,7 +1,8 @@
 """Takes a call's arguments apart: the buffers, and a key for all that its plan depends on."""
 
+import numbers
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from wgrt.errors import ArgumentError
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.command import Command
 from wgrt.spec import Array
+
+# How far to look into an argument's objects, which may hold each other.
+_MAX_DEPTH = 12
 
 
 class Table:
@@ -100,4 +104,19 @@ def frozen(value: Any, buffers: list[Buffer]) -> Any:
             f"an argument must be a buffer, an array or hashable, and {kind.__name__} is not; "
             "wgrt.array() converts other arrays"
         ) from None
-    return kind, value
+    return kind, value, _numbers_in(value, _MAX_DEPTH)
+
+
+def _numbers_in(value: Any, depth: int) -> Any:
+    """Tells apart equal objects that hold different numbers, such as 2 and 2.0, or 0.0 and -0.0."""
+    if isinstance(value, numbers.Number | np.bool_):
+        return type(value), value if isinstance(value, int) else repr(value)
+    compare: object = type(value).__eq__
+    if not depth or compare is object.__eq__ or isinstance(value, str | bytes):
+        return None
+    if isinstance(value, frozenset):
+        return frozenset(_numbers_in(item, depth - 1) for item in value)
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    items = value if isinstance(value, tuple | list) else [object.__getstate__(value)]
+    return tuple(_numbers_in(item, depth - 1) for item in items)

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -13,13 +13,13 @@ from wgrt.core import context, hostdata, registry
 from wgrt.core.channel import as_bytes, current_channel, write_plan
 from wgrt.core.device import Device
 from wgrt.core.mapping import Mapped
-from wgrt.errors import ArgumentError, BufferReleasedError, ShapeError
+from wgrt.errors import ArgumentError, BufferReleasedError, DTypeError, ShapeError, warn
 from wgrt.plan import Region
 from wgrt.planning.builder import check_allocation
 from wgrt.planning.lowering import download_plan
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job
-from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, dtype_name, reshaped
+from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, dtype_name, is_big_endian, reshaped
 
 
 class Layout(NamedTuple):
@@ -46,11 +46,12 @@ def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
                 return NotImplemented
         return registry.builtins[name](first, second, out=out)
 
-    return (
-        apply,
-        lambda self, other: apply(other, self),
-        lambda self, other: apply(self, other, self),
-    )
+    def apply_in_place(self: "Buffer", other: Any) -> Any:
+        # Python follows `x[index] += y` with an assignment, so a copy is no mistake here.
+        self._is_slice_copy = False
+        return apply(self, other, self)
+
+    return apply, lambda self, other: apply(other, self), apply_in_place
 
 
 class Buffer:
@@ -59,7 +60,7 @@ class Buffer:
     Its memory returns to the pool once no handle and no queued command needs it.
     """
 
-    __slots__ = ("__weakref__", "_allocation", "_device", "_layout")
+    __slots__ = ("__weakref__", "_allocation", "_device", "_is_slice_copy", "_layout")
     # Makes NumPy leave `array + buffer` to the buffer.
     __array_ufunc__ = None
 
@@ -67,6 +68,8 @@ class Buffer:
         self._device = device
         self._allocation = allocation
         self._layout = layout
+        # Whether indexing made it, where NumPy would have given a view.
+        self._is_slice_copy = False
 
     @property
     def shape(self) -> Shape:
@@ -100,6 +103,10 @@ class Buffer:
         """`read`, blocking."""
         return self._read("read").result()
 
+    def to_numpy(self) -> Array:
+        """`numpy`, under the name by which Matplotlib and others know an array."""
+        return self.numpy()
+
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ArgumentError("reading a buffer makes a copy; for a view, use its map()")
@@ -107,6 +114,7 @@ class Buffer:
 
     def write(self, data: Any) -> Command[None]:
         """Queues new contents of the same shape. `data` is copied now, and is never narrowed."""
+        self._warn_if_slice_copy()
         if isinstance(data, Buffer):
             return registry.builtins["_write"]._submit(None, (self, data), None, {})
         values = hostdata.for_writing(data, self.shape, self.dtype)
@@ -121,6 +129,7 @@ class Buffer:
 
     def fill(self, value: float) -> Command[None]:
         """Queues setting every element to `value`."""
+        self._warn_if_slice_copy()
         return registry.builtins["_fill"]._submit(None, (self, value), None, {})
 
     def copy(self) -> "Buffer":
@@ -151,6 +160,8 @@ class Buffer:
     def view(self, dtype: npt.DTypeLike) -> "Buffer":
         """The same bytes as another dtype. The last axis changes length to fit."""
         new, shape = as_dtype(dtype), self.shape
+        if is_big_endian(dtype):
+            raise DTypeError(f"view: buffers are little-endian, and {dtype!r} is big-endian")
         if new.itemsize != self.dtype.itemsize:
             if not shape or shape[-1] * self.dtype.itemsize % new.itemsize:
                 raise ShapeError(f"view: the last axis of {self!r} does not divide into {new}")
@@ -160,13 +171,31 @@ class Buffer:
     def __getitem__(self, index: Any) -> "Buffer":
         """An integer or a slice of step 1 on the first axis is a view; other slices are copies."""
         view = self._indexed(index)
-        return self._kernel("_slice", index=index) if view is None else view
+        if view is None:
+            view = self._kernel("_slice", index=index)
+            view._is_slice_copy = True
+        return view
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        """Takes any basic index, and broadcasts `value`, which is never narrowed."""
+        self._warn_if_slice_copy()
         view = self._indexed(index)
-        if view is None:
-            raise ArgumentError(f"only a view can be assigned to, and [{index!r}] makes a copy")
-        view.fill(value) if hostdata.is_number(value) else view.write(value)
+        if hostdata.is_number(value):
+            if view is not None:
+                view.fill(value)
+                return
+        else:
+            shape = value.shape if isinstance(value, Buffer) else hostdata.view_of(value).shape
+            if view is not None and shape == view.shape:
+                view.write(value)
+                return
+            if not isinstance(value, Buffer):
+                value = hostdata.for_writing(value, shape, self.dtype)
+        target, index = (self, index) if view is None else (view, ...)
+        registry.builtins["_assign"](target, value, index if isinstance(index, tuple) else (index,))
+
+    def __iter__(self) -> Iterator["Buffer"]:
+        return map(self.__getitem__, range(len(self)))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -179,6 +208,8 @@ class Buffer:
         It is zero-copy where the adapter shares memory with the host. Inside the block the buffer
         cannot be submitted. After it the view is safe to touch, with unspecified contents.
         """
+        if mode != "r":
+            self._warn_if_slice_copy()
         return Mapped(self, mode)
 
     def release(self) -> None:
@@ -236,7 +267,17 @@ class Buffer:
         if self._allocation is RELEASED:
             _refuse_released("view")
         _, _, offset, extent = self._layout
-        return Buffer(self._device, self._allocation, Layout(shape, dtype, offset + skip, extent))
+        view = Buffer(self._device, self._allocation, Layout(shape, dtype, offset + skip, extent))
+        view._is_slice_copy = self._is_slice_copy
+        return view
+
+    def _warn_if_slice_copy(self) -> None:
+        if self._is_slice_copy:
+            self._is_slice_copy = False
+            warn(
+                "this buffer is a copy that indexing made, so the write will not reach the buffer "
+                "that was indexed; assign with x[index] = ..., or take x[index].copy() to own it"
+            )
 
     def _indexed(self, index: Any) -> "Buffer | None":
         """The view that `index` stands for, or None if it needs a copy."""

@@ -67,7 +67,7 @@ class Builtin(Kernel, Generic[Signature]):
     ) -> Results:
         try:
             values = self._by_name(inputs, params)
-            since, builder.label = builder.mark(), self.name
+            since = builder.begin(self.name)
             return delivered(builder, since, self._planner(builder, **values), out)
         except Error as error:
             raise named(self.name, error) from None

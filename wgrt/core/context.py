@@ -1,8 +1,8 @@
 """What is current in a task or thread: its device, its streams, and any trace or capture."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -46,3 +46,13 @@ def leave() -> None:
     now = current.get()
     if now.outer is not None:
         current.set(now.outer._replace(tracer=now.tracer, captures=now.captures))
+
+
+def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
+    """Calls `function` in a copy of the context, so that not even Ctrl-C leaves `fields` set."""
+
+    def call() -> Any:
+        current.set(current.get()._replace(**fields))
+        return function()
+
+    return copy_context().run(call)

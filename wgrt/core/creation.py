@@ -12,7 +12,7 @@ from wgrt.core.device import device
 from wgrt.errors import ArgumentError, DeviceLostError, ShapeError
 from wgrt.planning.builder import check_allocation
 from wgrt.scheduler.job import Allocation
-from wgrt.spec import Spec
+from wgrt.spec import Spec, is_big_endian
 
 
 def uploaded(channel: Channel, data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
@@ -52,7 +52,10 @@ def zeros(shape: Any, dtype: npt.DTypeLike = "f32") -> Buffer:
 
 
 def from_bytes(data: Any, shape: Any, dtype: npt.DTypeLike) -> Buffer:
-    """A buffer with a copy of `data`, the little-endian bytes of its elements in row order."""
+    """A buffer with a copy of `data`, the bytes of its elements in row order.
+
+    They are little-endian, unless `dtype` says otherwise as ">i4" does.
+    """
     spec = Spec(shape, dtype)
     try:
         raw = memoryview(data)
@@ -60,5 +63,6 @@ def from_bytes(data: Any, shape: Any, dtype: npt.DTypeLike) -> Buffer:
         raise ArgumentError(f"from_bytes: expected bytes, not {type(data).__name__}") from None
     if raw.nbytes != spec.nbytes:
         raise ShapeError(f"from_bytes: {spec} needs {spec.nbytes:,} bytes, not {raw.nbytes:,}")
-    values = np.frombuffer(raw if raw.c_contiguous else raw.tobytes(), spec.dtype)
+    stored = spec.dtype.newbyteorder(">") if is_big_endian(dtype) else spec.dtype
+    values = np.frombuffer(raw if raw.c_contiguous else raw.tobytes(), stored)
     return array(values.reshape(spec.shape))

@@ -14,7 +14,7 @@ from wgrt.core import custom_buffers, custom_limits
 from wgrt.core.custom_params import Parameters, bound
 from wgrt.core.work import Results
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
-from wgrt.plan import Grid
+from wgrt.plan import Grid, Loops
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import CustomLaunch, Zero
 from wgrt.planning.tensor import Tensor
@@ -196,11 +196,7 @@ class Planner:
                     f"max-storage-buffer-binding-size of {target.max_binding:,} bytes, and a "
                     "custom kernel cannot be split; submit it on slices"
                 )
-        constants = tuple(
-            (override.key, float(overrides[override.name]))
-            for override in reflection.overrides
-            if override.name in overrides and override.name in reflection.used
-        )
+        constants = tuple(item for item in overrides.items() if item[0] in reflection.used)
         odd = tuple(
             r.name for r in self._storage if custom_buffers.is_odd(r, _spec(tensors[r.name]))
         )
@@ -217,8 +213,21 @@ class Planner:
                 grid=grid,
                 origin=(0, 0, 0) if is_split else None,
                 work=cost * math.prod(grid) * math.prod(size),
+                loops=self._loops(values, used, grid, size) if reflection.has_loop else None,
             )
         )
+
+    def _loops(
+        self, values: dict[str, Any], used: dict[str, Tensor], grid: Grid, size: Grid
+    ) -> Loops:
+        steering = self._reflection.steering
+        settings = [
+            data
+            for uniform in self.parameters.uniforms
+            for data in self.parameters.packed_fields(uniform, values, steering)
+        ]
+        key = (grid, *(tensor.nbytes for tensor in used.values()), *settings)
+        return Loops(key, not steering.isdisjoint(used), math.prod(size))
 
 
 def _spec(tensor: Tensor) -> Spec:

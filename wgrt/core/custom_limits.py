@@ -1,11 +1,8 @@
 """Checks a user's shader against what a device can do, before the driver sees it."""
 
 import math
-import sys
-import warnings
-from types import FrameType
 
-from wgrt.errors import DTypeError, LimitError
+from wgrt.errors import DTypeError, LimitError, warn
 from wgrt.plan import Grid
 from wgrt.planning.target import Target
 from wgrt.wgsl.reflection import Reflection
@@ -36,6 +33,11 @@ def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: 
     uniforms = [resource for resource in used if resource.binding.access == "uniform"]
     check(len(uniforms), "uniforms", "max-uniform-buffers-per-shader-stage")
     check(len(used) - len(uniforms), "storage bindings", "max-storage-buffers-per-shader-stage")
+    if target.max_buffers is not None and len(used) > target.max_buffers:
+        raise LimitError(
+            f"it needs {len(used)} storage bindings and uniforms together, past "
+            f"{target.backend}'s {target.max_buffers}"
+        )
     for name, (group, binding, access), kind, _ in used:
         check(group + 1, f"groups for {name}", "max-bind-groups")
         check(binding + 1, f"binding numbers for {name}", "max-bindings-per-bind-group")
@@ -49,8 +51,10 @@ def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: 
 
 def can_split(reflection: Reflection, target: Target) -> bool:
     """Whether there is room for the uniform that moves a part of the grid to its place."""
-    count = sum(r.is_used and r.binding.access == "uniform" for r in reflection.resources)
-    return count < target.limits["max-uniform-buffers-per-shader-stage"]
+    used = [resource for resource in reflection.resources if resource.is_used]
+    uniforms = sum(resource.binding.access == "uniform" for resource in used)
+    has_slot = target.max_buffers is None or len(used) < target.max_buffers
+    return has_slot and uniforms < target.limits["max-uniform-buffers-per-shader-stage"]
 
 
 def check_grid(grid: Grid, size: Grid, is_split: bool, target: Target) -> None:
@@ -76,13 +80,7 @@ class LoopWarning:
         if not (self._is_due and target.cuts_long_loops):
             return
         self._is_due = False
-        frame: FrameType | None = sys._getframe()
-        level = 1
-        while frame is not None and frame.f_globals.get("__name__", "").startswith("wgrt."):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(
+        warn(
             f"{self._name}: this kernel has a loop, and this driver silently ends an invocation's "
-            "loops after 65,535 turns in all; Mesa 26 and GPUs do not",
-            RuntimeWarning,
-            stacklevel=level,
+            "loops after 65,535 turns in all; Mesa 26 and GPUs do not"
         )

@@ -89,6 +89,18 @@ class Parameters:
                 layout.pack(member, values[name], name, data, offset)
         return bytes(data)
 
+    def packed_fields(
+        self, uniform: Resource, values: Mapping[str, Any], names: Collection[str]
+    ) -> list[bytes]:
+        """The bytes of the uniform's members that are among `names`, or of all of a plain one."""
+        if not uniform.is_used or uniform.name not in names:
+            return []
+        data = self.packed(uniform, values, is_opengl=False)
+        if not isinstance(uniform.type, Struct):
+            return [data]
+        members = (member for member in uniform.type.members if f".{member.name}" in names)
+        return [data[offset : offset + kind.size] for _, kind, offset in members]
+
     def overridden(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The overrides that differ from their defaults."""
         changed = {}

@@ -34,7 +34,7 @@ class Device:
 
     `adapter` is one of `wgrt.devices()`, or what `WGRT_DEVICE` takes. `baseline` takes WebGPU's
     default limits and no optional feature, and `limits` lowers single ones by wgpu's names.
-    `memory_limit` is in bytes, and half of the host's memory by default.
+    `memory_limit` is in bytes, by default half of the host's memory, and none on a discrete card.
     """
 
     def __init__(
@@ -48,18 +48,16 @@ class Device:
         # The one import that runs upwards: a device has a stream, and a stream has a device.
         from wgrt.core.stream import Stream
 
-        if memory_limit is None:
-            memory_limit = _host_memory() // 2
-        if not isinstance(memory_limit, int) or memory_limit <= 0:
+        if memory_limit is not None and (not isinstance(memory_limit, int) or memory_limit <= 0):
             raise ArgumentError(f"memory_limit is a number of bytes, not {memory_limit!r}")
         if not isinstance(limits, Mapping | None):
             raise ArgumentError(f"limits is a mapping from names to integers, not {limits!r}")
-        self._adapter = chosen = choosing.choose(adapters.devices(), adapter)
+        self._adapter = chosen = adapters.choose(adapter)
         self._target = Target(
             software=chosen.kind == "software",
             features=choosing.features_for(chosen, baseline),
             limits=MappingProxyType(choosing.limits_for(chosen, baseline, limits or {})),
-            memory_limit=memory_limit,
+            memory_limit=memory_limit or choosing.memory_limit_for(chosen, _host_memory()),
             backend=chosen.backend,
             cuts_long_loops=choosing.cuts_long_loops(chosen),
             chooser=tuned.chooser(chosen),

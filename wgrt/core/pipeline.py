@@ -1,6 +1,8 @@
 """`Pipeline`: steps on fixed buffers, run as one command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from wgrt.core import context, graph, registry
@@ -8,7 +10,7 @@ from wgrt.core.channel import Channel
 from wgrt.core.device import Device
 from wgrt.core.work import Out, Results, Work, mixed_devices
 from wgrt.errors import ArgumentError, BufferReleasedError, CaptureError, LimitError
-from wgrt.plan import Plan, Region, Step, renumbered
+from wgrt.plan import Plan, Region, Step, Variant, renumbered
 from wgrt.planning.builder import Builder
 from wgrt.planning.lowering import assemble
 from wgrt.scheduler.job import Allocation
@@ -141,4 +143,12 @@ def _join(calls: Sequence[Call]) -> tuple[Plan, Sequence[Allocation], Any]:
         )
         uses.append((reads, writes))
     plan = assemble(steps, uses, sizes, range(len(slots)))
+    if any(call.plan.replan for call in calls):
+        plan = replace(plan, replan=partial(_rejoin, tuple(calls)))
     return plan, tuple(slots), calls[-1].output if calls else None
+
+
+def _rejoin(calls: Sequence[Call], avoided: frozenset[Variant]) -> Plan:
+    plans = {call.plan: call.plan.replan for call in calls}
+    others = {plan: replan(avoided) for plan, replan in plans.items() if replan is not None}
+    return _join([call._replace(plan=others.get(call.plan, call.plan)) for call in calls])[0]

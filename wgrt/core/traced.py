@@ -20,6 +20,7 @@ from wgrt.plan import Plan
 from wgrt.planning import fusion
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Claim, label_of
+from wgrt.planning.replanning import Replay
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 
@@ -59,7 +60,7 @@ class TracedPipeline(Pipeline):
                     f"{self.name}: its class needs '__weakref__' in __slots__"
                 ) from None
             self._plans_by_instance[id(instance)] = {}
-        bound._plans = self._plans_by_instance[id(instance)]
+        bound._plans, bound._plans_by_instance = self._plans_by_instance[id(instance)], {}
         return bound
 
     def add(self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Any:
@@ -71,8 +72,12 @@ class TracedPipeline(Pipeline):
         return self._latest_steps[0]
 
     def release(self) -> None:
-        """Drops the traces, and all that they keep alive. The next call traces again."""
-        self._plans.clear()
+        """Drops the traces, and all that they keep alive. The next call traces again.
+
+        On a method of a class it drops those of every instance, and on an instance's only its own.
+        """
+        for plans in (self._plans, *self._plans_by_instance.copy().values()):
+            plans.clear()
 
     def __repr__(self) -> str:
         return f"<wgrt.Pipeline {self.name}>"
@@ -99,14 +104,18 @@ class TracedPipeline(Pipeline):
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
+        return self._plan_replayably(builder, inputs, params, out)[0]
+
+    def _plan_replayably(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> tuple[Results, Replay]:
         since, tracer = builder.mark(), Tracer(builder, device())
         inputs, params = arguments.mapped((inputs, params), Tensor, tracer.buffer)
         try:
             inspect.signature(self._function).bind(*inputs, **params)
         except TypeError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
-        with context.changed(tracer=tracer):
-            returned = self._function(*inputs, **params)
+        returned = context.call_with({"tracer": tracer}, lambda: self._function(*inputs, **params))
         buffers = returned if isinstance(returned, tuple | list) else [returned]
         if returned is not None and not all(isinstance(each, Buffer) for each in buffers):
             raise ArgumentError(
@@ -116,8 +125,8 @@ class TracedPipeline(Pipeline):
         tensors = tuple(tracer.tensor(each, self.name) for each in buffers if each is not None)
         results = tensors if buffers is returned else tensors[0] if tensors else None
         tracer.finish(since[0])
+        visible = {*range(since[1]), *builder.outside.values(), *(t.slot for t in tensors)}
         if self._fuse:
-            visible = {*range(since[1]), *builder.outside.values(), *(t.slot for t in tensors)}
             builder.operations[since[0] :] = fusion.fused(builder, since[0], visible)
         self._latest_steps[0] = graph.steps_of(
             (label_of(step), [t.slot for t in step.reads], [t.slot for t in step.writes])
@@ -125,9 +134,20 @@ class TracedPipeline(Pipeline):
             if not isinstance(step, Claim)
         )
         try:
-            return delivered(builder, since, results, out)
+            results = delivered(builder, since, results, out)
         except Error as error:
             raise named(self.name, error) from None
+        replays, fuses = tracer.replays, self._fuse
+
+        def replay(again: Builder) -> None:
+            first = len(again.operations)
+            for step in replays:
+                step(again)
+            if fuses:
+                again.operations[first:] = fusion.fused(again, first, visible)
+            again.deliver(tensors, list(arguments.found(results, Tensor)), again.mark())
+
+        return results, replay
 
 
 @overload

@@ -12,7 +12,8 @@ from wgrt.core.recorded import Recorded
 from wgrt.core.work import Out, Work, mixed_devices
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Move, Write, Zero
+from wgrt.planning.operations import Move, Operation, Write, Zero
+from wgrt.planning.replanning import Replay, verbatim
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
@@ -37,6 +38,8 @@ class Tracer:
     def __init__(self, builder: Builder, device: Device) -> None:
         self._builder = builder
         self.device = device
+        # What repeats each of its steps.
+        self.replays: list[Replay] = []
         self._calls = 0
         # The buffers that the function made from arrays, by the slots that stand for them.
         self._initial: dict[Tensor, Buffer] = {}
@@ -65,7 +68,8 @@ class Tracer:
             work._outs(out)
         inputs, params = work._on_device(self.device._service_stream, inputs, params)
         call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
-        results = work._plan(self._builder, *call)
+        results, replay = work._plan_replayably(self._builder, *call)
+        self.replays.append(replay)
         # `state += x` rebinds the name to the result, which must be that very buffer.
         given = dict(
             zip(arguments.found(call[2], Tensor), arguments.found(out, Buffer), strict=True)
@@ -76,12 +80,12 @@ class Tracer:
         return self._recorded(work.name, output)
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
-        self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
+        self._add(Write(self.tensor(buffer, "write"), values.tobytes()))
         return self._recorded("write", None)
 
     def zeros(self, spec: Spec) -> Buffer:
         tensor = self._builder.new(spec.shape, spec.dtype)
-        self._builder.add(Zero(tensor))
+        self._add(Zero(tensor))
         return self.buffer(tensor)
 
     def initialised(self, contents: Buffer) -> Buffer:
@@ -96,7 +100,9 @@ class Tracer:
         written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
         for tensor, contents in self._initial.items():
             if tensor.slot in written:
-                builder.operations.insert(first, Move(self.tensor(contents, "array"), tensor))
+                move = Move(self.tensor(contents, "array"), tensor)
+                builder.operations.insert(first, move)
+                self.replays.insert(0, verbatim(move))
             else:
                 builder.outside[contents._allocation] = tensor.slot
 
@@ -104,6 +110,10 @@ class Tracer:
         return CaptureError(
             f"{problem}, but the steps of a traced pipeline run only after it returns"
         )
+
+    def _add(self, operation: Operation) -> None:
+        self._builder.add(operation)
+        self.replays.append(lambda again: again.add(operation))
 
     def _recorded(self, name: str, output: Any) -> Recorded:
         return Recorded(self.device._scheduler, name, output, self)

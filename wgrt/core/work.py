@@ -12,8 +12,8 @@ from wgrt.core.device import device as current_device
 from wgrt.errors import ArgumentError, CaptureError, DTypeError, Error, ShapeError, named
 from wgrt.plan import Plan
 from wgrt.planning.builder import Builder, Mark
-from wgrt.planning.lowering import lower
 from wgrt.planning.operations import Move
+from wgrt.planning.replanning import Replay, has_variants, lower_replannable, verbatim
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Failure
@@ -59,6 +59,18 @@ class Work(ABC):
         Each result is new, or is an argument that was written. See `delivered`.
         """
 
+    def _plan_replayably(
+        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+    ) -> tuple[Results, Replay]:
+        """As `_plan`, and also gives a way to fill the same results in other variants."""
+        first = len(builder.operations)
+        results = self._plan(builder, inputs, params, out)
+        if not has_variants(builder.operations[first:]):
+            return results, verbatim(*builder.operations[first:])
+        # The caller may go on to change a list that it passed.
+        inputs, params = arguments.mapped((inputs, params), list, list.copy)
+        return results, lambda again: self._plan(again, inputs, params, results)
+
     def _on_device(
         self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
     ) -> tuple[Sequence[Any], dict[str, Any]]:
@@ -68,6 +80,9 @@ class Work(ABC):
     def _submit(
         self, channel: Channel | None, inputs: Sequence[Any], out: Out, params: dict[str, Any]
     ) -> Command[Any]:
+        if out is not None and (type(out) is not Buffer or out._is_slice_copy):
+            for buffer in arguments.found(out, Buffer):
+                buffer._warn_if_slice_copy()
         current = context.current.get()
         if current.tracer is not None:
             return current.tracer.call(self, inputs, out, params)
@@ -134,8 +149,9 @@ class Work(ABC):
         call = (device, inputs, out, params, buffers, allocations)
         prepared = self._plans.get(tuple(key)) or self._prepare(tuple(key), *call)
         if prepared.closed_over:
-            if any(each.spoiled for each in prepared.closed_over):
-                # It may be a constant whose upload failed, which only a new trace uploads again.
+            spoiled = (why for each in prepared.closed_over for _, _, why in each.spoiled or ())
+            if any(why.lane is device._service_stream._lane for why in spoiled):
+                # The upload of one of its constants failed, which only a new trace repeats.
                 prepared = self._prepare(tuple(key), *call)
             # An argument that is also closed over must be one slot, which takes a plan of its own.
             if shared := [each for each in allocations if each in prepared.closed_over]:
@@ -179,8 +195,9 @@ class Work(ABC):
         tensors = [arguments.as_tensor(b, allocations.index(b._allocation)) for b in buffers]
         remaining = iter(tensors)
         call = arguments.mapped((inputs, params, out), Buffer, lambda _: next(remaining))
-        with context.changed(device=device):
-            results = self._plan(builder, *call)
+        results, replay = context.call_with(
+            {"device": device}, lambda: self._plan_replayably(builder, *call)
+        )
         closed_over = tuple(each for each in builder.outside if each not in shared)
         visible = [*range(len(allocations)), *(builder.outside[each] for each in closed_over)]
         outputs: list[int | Layout] = []
@@ -192,7 +209,7 @@ class Work(ABC):
                 outputs.append(Layout(result.shape, result.dtype, 0, result.nbytes))
                 visible.append(result.slot)
         try:
-            plan = lower(builder, visible)
+            plan = lower_replannable(builder, visible, replay)
         except Error as error:
             raise named(self.name, error) from None
         prepared = Prepared(plan, closed_over, tuple(outputs), isinstance(results, tuple))

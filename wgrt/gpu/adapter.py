@@ -46,7 +46,9 @@ _WANTED_FEATURES = {
     "timestamp-query",
 }
 MAPPABLE = "mappable-primary-buffers"
-_BACKEND_NAMES = {"dx12": "d3d12", "gl": "opengl"}
+NO_MEMORY_LIMIT = 2**62
+_BACKENDS = {name.lower(): name for name in ("Vulkan", "Metal", "D3D12", "OpenGL")}
+_BACKENDS |= {"dx12": "D3D12", "gl": "OpenGL"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +80,9 @@ def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> A
         raise NoDeviceError(f"no GPU adapter was found; {_install_hint()}")
     source = "WGRT_DEVICE" if wanted is None else "adapter"
     text = (os.environ.get("WGRT_DEVICE", "") if wanted is None else str(wanted)).strip().lower()
-    backend = _BACKEND_NAMES.get(text, text)
     if text.isdecimal() and int(text) < len(adapters):
         return adapters[int(text)]
-    matches = [a for a in adapters if backend in (a.backend.lower(), a.kind)]
+    matches = [a for a in adapters if a.backend == _BACKENDS.get(text) or a.kind == text]
     # A short number is an index that does not exist, not a part of "LLVM 15.0.6".
     if not matches and not (text.lstrip("-").isdecimal() and len(text) < 3):
         matches = [a for a in adapters if text in f"{a.name} {a.vendor or ''}".lower()]
@@ -89,6 +90,16 @@ def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> A
         listed = "; ".join(f"{adapter.index}: {adapter}" for adapter in adapters)
         raise NoDeviceError(f"no adapter matches {source}={text!r}; there are {listed}")
     return min(matches, key=preference)
+
+
+def backend_asked_for() -> str | None:
+    """The back end that `WGRT_DEVICE` names, if it names one."""
+    return _BACKENDS.get(os.environ.get("WGRT_DEVICE", "").strip().lower())
+
+
+def memory_limit_for(adapter: Adapter, host_memory: int) -> int:
+    """A discrete card has memory of its own, and only its driver knows how much."""
+    return NO_MEMORY_LIMIT if adapter.kind == "discrete" else host_memory // 2
 
 
 def preference(adapter: Adapter) -> tuple[int, bool]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from wgrt.gpu.pool import Memory, Storage
-from wgrt.plan import Step
+from wgrt.plan import Dispatch, Step
 from wgrt.spec import Array
 
 
@@ -39,15 +39,19 @@ class Backend(Protocol):
     `submit`, the batch.
     """
 
+    # The adapter's description.
+    name: str
     stats: Stats
     # Whether the GPU's work takes the host's own cores.
     is_software: bool
     # Storage that nothing will use again. Any thread may append.
     dead: deque[Storage]
-    # The estimated GPU time of the open batch.
-    seconds: float
     # While set, is told of each step that is recorded, once its time is known.
     observer: Observer | None
+
+    @property
+    def seconds(self) -> float:
+        """The estimated GPU time of the open batch."""
 
     def acquire(self, nbytes: int, clear: bool) -> Storage:
         """Storage that steps recorded from now on may use."""
@@ -56,6 +60,9 @@ class Backend(Protocol):
         """Records `step` from its unit `done`. Returns 0 if all is in, or the units now done."""
 
     def needs_compile(self, step: Step) -> bool: ...
+
+    def compile(self, step: Dispatch) -> None:
+        """Raises `ShaderError` if the driver refuses the shader. `record` also compiles."""
 
     def submit(self) -> None:
         """Starts the open batch. None may be in flight."""

@@ -9,31 +9,23 @@ import numpy as np
 import wgpu
 
 from wgrt.errors import DeviceLostError, NoDeviceError
-from wgrt.gpu import faults, native, pacing
-from wgrt.gpu.adapter import MAPPABLE, Adapter
+from wgrt.gpu import faults, native, pacing, polling
+from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter
 from wgrt.gpu.backend import Observer, Span, Stats
+from wgrt.gpu.batch import Batch
+from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.pool import Memory, Pool, Storage
-from wgrt.gpu.programs import Bound, Program, Programs
-from wgrt.gpu.timestamps import Timestamps
-from wgrt.plan import Clear, Copy, Dispatch, Download, Grid, Step, Upload
+from wgrt.gpu.programs import Programs
+from wgrt.gpu.receipts import Receipts
+from wgrt.plan import Clear, Copy, Dispatch, Download, Step, Upload
 from wgrt.spec import Array, round_up
 
 _USAGE = wgpu.BufferUsage
 _STORAGE = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
-
-
-class _Batch:
-    __slots__ = ("downloads", "encoder", "estimate", "shares", "staging", "started", "timestamps")
-
-    def __init__(self, device: int) -> None:
-        self.encoder = Encoder(device)
-        # (staging, bytes to skip in it, where they go, who is told)
-        self.downloads: list[tuple[Storage, int, Array, Observer | None]] = []
-        self.staging: list[Storage] = []
-        self.shares: dict[pacing.Rate, float] = {}
-        self.timestamps: Timestamps | None = None
-        self.estimate = self.started = 0.0
+# A write needs staging memory of wgpu's own, and loses the device if there is none. So writes are
+# short, and a command buffer ends once it has this much of them.
+_WRITE_BYTES, _BATCH_WRITE_BYTES = 4 * 2**20, 32 * 2**20
 
 
 class Gpu:
@@ -47,28 +39,34 @@ class Gpu:
         self._handle = native.handle(self._device)
         self._queue = native.handle(self._device.queue)
         self.is_software = adapter.kind == "software"
-        self._can_time = "timestamp-query" in features
         # Memory that the host can see may be slower for an integrated GPU, so there only the
         # buffers that are mapped move into it.
         self._always_mappable = MAPPABLE in features and self.is_software
-        self._first_guess = pacing.FIRST_GUESS[adapter.kind]
-        self._longest_side = limits["max-compute-workgroups-per-dimension"]
+        self.name = str(adapter)
+        self.stats = Stats()
         self._programs = Programs(self._device)
-        self._bound = self._programs.bound
+        can_time = "timestamp-query" in features
+        self._dispatcher = Dispatcher(
+            self._device, self._programs, self.stats, adapter.kind, limits, can_time
+        )
+        self._is_metal = adapter.backend == "Metal"
+        self._receipts = Receipts(self._device, self._programs) if self._is_metal else None
         largest = limits["max-buffer-size"]
         self._pool = Pool(self._create, self._free, self._settle, limit=memory, largest=largest)
         # Outside the memory limit, so that a full device can still be read.
         self._staging = Pool(
-            self._create_staging, self._free, self._settle, limit=2**62, largest=largest
+            self._create_staging, self._free, self._settle, limit=NO_MEMORY_LIMIT, largest=largest
         )
-        self._open: _Batch | None = None
-        self._flying: _Batch | None = None
+        self._open: Batch | None = None
+        self._flying: Batch | None = None
         # The number of the open batch, and of the last one that is known to have run.
         self._batch, self._finished = 1, 0
         self.dead = self._pool.dead
-        self.stats = Stats()
-        self.seconds = 0.0
         self.observer: Observer | None = None
+
+    @property
+    def seconds(self) -> float:
+        return 0.0 if self._open is None else self._open.seconds
 
     def acquire(self, nbytes: int, clear: bool) -> Storage:
         storage = self._pool.acquire(nbytes, self._always_mappable)
@@ -80,10 +78,17 @@ class Gpu:
     def needs_compile(self, step: Step) -> bool:
         return type(step) is Dispatch and self._programs.find(step.shader) is None
 
+    def compile(self, step: Dispatch) -> None:
+        try:
+            self._dispatcher.program(step, self.observer)
+        except native.GPUError as error:
+            raise faults.translated(error) from None
+
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         try:
             if type(step) is Dispatch:
-                return self._dispatch(step, slots, done)
+                batch = self._open or self._current()
+                return self._dispatcher.record(batch, step, slots, done, self.observer)
             if type(step) is Copy:
                 (source, source_start, _), (target, start, stop) = step
                 self._copy(slots[source], source_start, slots[target], start, stop - start)
@@ -102,18 +107,17 @@ class Gpu:
         batch, self._open = self._open, None
         if batch is None:
             return
-        batch.estimate, self.seconds = self.seconds, 0.0
-        self._batch += 1
         try:
-            if batch.timestamps:
-                batch.timestamps.resolve(batch.encoder)
+            if self._receipts is not None:
+                self._receipts.request(batch.encoder)
             commands = batch.encoder.finish()
         except native.GPUError as error:
             self._staging.dead.extend(batch.staging)
             raise faults.translated(error) from None
+        finally:
+            self._batch += 1
         batch.started = time.perf_counter()
-        native.submit(self._queue, commands)
-        native.release_commands(commands)
+        native.submit(self._queue, [*batch.trials, commands])
         self.stats.submissions += 1
         self._flying = batch
 
@@ -121,11 +125,12 @@ class Gpu:
         batch, self._flying = self._flying, None
         if batch is None:
             return
-        native.wait(self._handle)
+        self._settle()
         self._finished = self._batch - 1
-        if batch.shares:
-            pacing.learn(batch.shares, batch.estimate, time.perf_counter() - batch.started)
+        batch.learn(time.perf_counter() - batch.started)
         try:
+            if self._receipts is not None:
+                self._receipts.check()
             if batch.downloads:
                 self._fill_downloads(batch)
             if batch.timestamps:
@@ -168,6 +173,7 @@ class Gpu:
 
     def close(self) -> None:
         self._programs.close()
+        self._receipts = None
         has_views = self._pool.close()
         self._staging.close()
         self.dead.clear()
@@ -176,81 +182,22 @@ class Gpu:
         if not has_views:
             native.release(self._device)
 
-    def _current(self) -> _Batch:
+    def _current(self) -> Batch:
         if self._open is None:
-            self._open = _Batch(self._handle)
+            closing = None if self._receipts is None else self._receipts.stamp
+            self._open = Batch(self._batch, Encoder(self._handle, closing))
         return self._open
-
-    def _dispatch(self, step: Dispatch, slots: list[Storage], done: int) -> int:
-        key = (step, step.pick(slots))
-        bound = self._bound.get(key)
-        program = bound.program if bound else self._program(step)
-        seconds = step.work * program.rate.seconds
-        grid = step.grid
-        is_short = seconds < pacing.CUT_SECONDS and max(grid) <= self._longest_side
-        if (is_short and not done) or step.origin is None:
-            bound = bound or self._bind(key, program, step, slots, (0, 0, 0), grid)
-            self._run(bound, grid, seconds, step.label)
-            return 0
-        total = grid[0] * grid[1] * grid[2]
-        allowed = total if seconds < pacing.CUT_SECONDS else total * pacing.BATCH_SECONDS / seconds
-        first, grid = pacing.next_box(grid, done, max(int(allowed), 2), self._longest_side)
-        part = (*key, first)
-        bound = self._bound.get(part) or self._bind(part, program, step, slots, first, grid)
-        count = grid[0] * grid[1] * grid[2]
-        self._run(bound, grid, seconds * count / total, step.label)
-        return (done + count) % total
-
-    def _run(self, bound: Bound, grid: Grid, seconds: float, label: str) -> None:
-        batch = self._open or self._current()
-        if self.observer is not None and self._can_time:
-            batch.timestamps = batch.timestamps or Timestamps(self._device)
-            batch.timestamps.dispatch(batch.encoder, bound, grid, self.observer, label)
-        else:
-            batch.encoder.dispatch(bound, grid)
-            if self.observer is not None:
-                self.observer(Span("kernel", label, time.perf_counter(), float("nan")))
-        for storage in bound.storages:
-            storage.batch = self._batch
-        rate = bound.program.rate
-        batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
-        self.seconds += seconds + pacing.DISPATCH_SECONDS
-        self.stats.dispatches += 1
-
-    def _program(self, step: Dispatch) -> Program:
-        program = self._programs.find(step.shader)
-        if program is None:
-            started = time.perf_counter()
-            program = self._programs.compile(step.shader, pacing.Rate(self._first_guess))
-            self.stats.compiles += 1
-            self._observe("compile", step.label, started)
-        return program
-
-    def _bind(
-        self, key: Any, program: Program, step: Dispatch, slots: list[Storage], *box: Grid
-    ) -> Bound:
-        bound = self._programs.bind(key, program, step, slots, box[0])
-        if not step.shader.trusted:
-            # wgpu rejects a whole command buffer without saying why, so this is tried alone.
-            trial = Encoder(self._handle)
-            trial.dispatch(bound, box[1])
-            try:
-                native.release_commands(trial.finish())
-            except native.GPUError:
-                self._programs.forget(key)
-                raise
-        return bound
 
     def _copy(self, source: Storage, skip: int, target: Storage, start: int, nbytes: int) -> None:
         self._current().encoder.copy(source.handle, skip, target.handle, start, nbytes)
         source.batch = target.batch = self._batch
-        self.seconds += nbytes * pacing.SECONDS_PER_BYTE
+        self._current().seconds += nbytes * pacing.SECONDS_PER_BYTE
 
     def _clear(self, target: Storage, start: int, nbytes: int) -> None:
         self._current().encoder.clear(target.handle, start, nbytes)
         target.batch = self._batch
         slow, quick = pacing.SOFTWARE_SECONDS_PER_CLEARED_BYTE, pacing.SECONDS_PER_BYTE
-        self.seconds += nbytes * (slow if self.is_software else quick)
+        self._current().seconds += nbytes * (slow if self.is_software else quick)
 
     def _upload(self, step: Upload, target: Storage, data: Array | None) -> None:
         started = time.perf_counter()
@@ -275,18 +222,25 @@ class Gpu:
             self._current().staging.append(staging)
             self._write(staging, 0, data)
             self._copy(staging, 0, target, start, round_up(len(data), 4))
-        self._observe("upload", "upload", started, len(data))
+        if self.observer is not None:
+            seconds = time.perf_counter() - started
+            self.observer(Span("upload", "upload", started, seconds, len(data)))
 
     def _write(self, target: Storage, start: int, data: Array) -> None:
         words, spare = len(data) // 4 * 4, len(data) % 4
-        if words:
-            native.write_buffer(self._queue, target.handle, start, data.ctypes.data, words)
+        for at in range(0, words, _WRITE_BYTES):
+            nbytes = min(words - at, _WRITE_BYTES)
+            native.write_buffer(
+                self._queue, target.handle, start + at, data.ctypes.data + at, nbytes
+            )
         if spare:
             last = data[words:].tobytes().ljust(4, b"\0")
             native.write_buffer(self._queue, target.handle, start + words, last, 4)
-        self._current()
-        target.batch = self._batch
-        self.seconds += len(data) * pacing.SECONDS_PER_BYTE
+        batch, target.batch = self._current(), self._batch
+        batch.seconds += len(data) * pacing.SECONDS_PER_BYTE
+        batch.written += len(data)
+        if batch.written >= _BATCH_WRITE_BYTES:
+            batch.fill()
 
     def _download(self, step: Download, source: Storage, data: Array) -> None:
         _, start, stop = step.source
@@ -298,7 +252,7 @@ class Gpu:
         into = data[step.offset : step.offset + stop - start]
         self._current().downloads.append((staging, skip, into, self.observer))
 
-    def _fill_downloads(self, batch: _Batch) -> None:
+    def _fill_downloads(self, batch: Batch) -> None:
         addresses = native.map_now(self._handle, [each[0].buffer for each in batch.downloads])
         for address, (staging, skip, into, observer) in zip(
             addresses, batch.downloads, strict=True
@@ -310,19 +264,16 @@ class Gpu:
                 seconds = time.perf_counter() - started
                 observer(Span("download", "download", started, seconds, len(into)))
 
-    def _observe(self, kind: str, name: str, started: float, nbytes: int = 0) -> None:
-        if self.observer is not None:
-            self.observer(Span(kind, name, started, time.perf_counter() - started, nbytes))
-
     def _map(self, storage: Storage) -> None:
         # These buffers stay mapped underneath, and are coherent. Unmapping at once means that no
         # submit can ever meet a mapped buffer, which would abort the process.
-        (storage.address,) = native.map_now(self._handle, [storage.buffer], write=True)
+        (storage.address,) = native.map_now(self._handle, [storage.buffer])
         native.unmap(storage.handle)
         storage.batch = max(storage.batch, 0)
 
     def _create(self, capacity: int, mappable: bool) -> Storage:
-        usage = _STORAGE | (_USAGE.MAP_READ | _USAGE.MAP_WRITE if mappable else 0)
+        # The host writes these too. MAP_WRITE would ask for uncached memory, which is slow to read.
+        usage = _STORAGE | (_USAGE.MAP_READ if mappable else 0)
         return self._create_buffer(capacity, usage, mappable)
 
     def _create_staging(self, capacity: int, mappable: bool) -> Storage:
@@ -344,4 +295,7 @@ class Gpu:
         native.release(storage.buffer)
 
     def _settle(self) -> None:
-        native.wait(self._handle)
+        if self._is_metal:
+            polling.wait_until(lambda: native.is_idle(self._handle))
+        else:
+            native.wait(self._handle)

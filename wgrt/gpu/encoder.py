@@ -10,18 +10,20 @@ from wgrt.plan import Grid
 class Encoder:
     """Dispatches in a row share a compute pass. wgpu puts the barriers between them."""
 
-    __slots__ = ("_commands", "_handle", "_pass", "_pipeline")
+    __slots__ = ("_closing", "_commands", "_handle", "_pass", "_pipeline", "passes")
 
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, closing: Bound | None = None) -> None:
+        """One workgroup of `closing` runs last in each pass."""
         self._handle: int = native.create_encoder(device, None)
+        self._closing = closing
         self._pass = 0
         self._pipeline = 0
         self._commands = 0
+        # How many have ended.
+        self.passes = 0
 
     def dispatch(self, bound: Bound, grid: Grid) -> None:
-        current = self._pass
-        if not current:
-            current = self._pass = native.begin_pass(self._handle, None)
+        current = self._pass or self.begin_pass()
         if bound.program.handle != self._pipeline:
             self._pipeline = bound.program.handle
             native.set_pipeline(current, self._pipeline)
@@ -30,15 +32,15 @@ class Encoder:
         native.dispatch(current, *grid)
         self._commands += 1
 
+    def begin_pass(self) -> int:
+        self._pass = self._pass or native.begin_pass(self._handle, None)
+        return self._pass
+
     def timed_dispatch(self, bound: Bound, grid: Grid, query_set: Any, first_query: int) -> None:
         self._end_pass()
         self._pass = native.begin_timed_pass(self._handle, query_set, first_query)
         self.dispatch(bound, grid)
         self._end_pass()
-
-    def resolve(self, query_set: Any, count: int, target: int) -> None:
-        self._end_pass()
-        native.resolve_queries(self._handle, native.handle(query_set), 0, count, target, 0)
 
     def copy(self, source: int, source_start: int, target: int, start: int, nbytes: int) -> None:
         self._end_pass()
@@ -64,6 +66,9 @@ class Encoder:
 
     def _end_pass(self) -> None:
         if self._pass:
+            if self._closing is not None:
+                self.dispatch(self._closing, (1, 1, 1))
+            self.passes += 1
             native.end_pass(self._pass)
             native.release_pass(self._pass)
             self._pass = self._pipeline = 0

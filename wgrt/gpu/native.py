@@ -18,7 +18,8 @@ if "XDG_RUNTIME_DIR" not in os.environ:
 
 import cffi.model
 import wgpu
-from wgpu.backends.wgpu_native import _api, _ffi, _helpers
+from wgpu.backends.wgpu_native import _api, _ffi, _helpers, extras
+from wgpu.backends.wgpu_native._mappings import native_flags
 
 from wgrt.errors import ArgumentError
 
@@ -27,6 +28,7 @@ GPUError: type[Exception] = wgpu.GPUError
 
 _library = ctypes.CDLL(str(_ffi.lib_path))
 _BOUNDS_CHECKS_ONLY = 1
+_BACKEND_FLAGS = {"Vulkan": "Vulkan", "Metal": "Metal", "D3D12": "DX12", "OpenGL": "GL"}
 
 
 def _parse_simple_types_directly() -> None:
@@ -67,7 +69,6 @@ end_pass = _quick("ComputePassEncoderEnd", None, _P)
 release_pass = _quick("ComputePassEncoderRelease", None, _P)
 copy_buffer = _quick("CommandEncoderCopyBufferToBuffer", None, _P, _P, _U64, _P, _U64, _U64)
 clear_buffer = _quick("CommandEncoderClearBuffer", None, _P, _P, _U64, _U64)
-resolve_queries = _quick("CommandEncoderResolveQuerySet", None, _P, _P, _U32, _U32, _P, _U64)
 finish_short = _quick("CommandEncoderFinish", _P, _P, _P)
 finish_long = _blocking("CommandEncoderFinish", _P, _P, _P)
 release_encoder = _quick("CommandEncoderRelease", None, _P)
@@ -95,8 +96,34 @@ def release(wgpu_object: Any) -> None:
     wgpu_object._release()
 
 
+def start_only(backend: str) -> bool:
+    """Keeps wgpu from loading other back ends' drivers. It is too late once wgpu has been used."""
+    if _helpers._the_instance is not None:
+        return False
+    # "Undefined" keeps wgpu's own choice: DXC if it is on the PATH, and otherwise FXC.
+    extras.set_instance_extras([_BACKEND_FLAGS[backend]], dx12_compiler="Undefined")
+    return True
+
+
 def adapters() -> list[Any]:
     return list(wgpu.gpu.enumerate_adapters_sync())
+
+
+def adapters_besides(backend: str) -> list[Any]:
+    """Starts the back ends that `start_only` left out, in a second instance."""
+    others = (flag for name, flag in _BACKEND_FLAGS.items() if name != backend)
+    options = ffi.new("WGPUInstanceExtras *")
+    options.chain.sType = lib.WGPUSType_InstanceExtras
+    options.backends = sum(native_flags[f"InstanceBackend.{flag}"] for flag in others)
+    options.flags = native_flags["InstanceFlag.Default"]
+    descriptor = ffi.new("WGPUInstanceDescriptor *")
+    descriptor.nextInChain = ffi.cast("WGPUChainedStruct *", options)
+    instance = lib.wgpuCreateInstance(descriptor)
+    found = ffi.new(
+        "WGPUAdapter[]", lib.wgpuInstanceEnumerateAdapters(instance, ffi.NULL, ffi.NULL)
+    )
+    lib.wgpuInstanceEnumerateAdapters(instance, ffi.NULL, found)
+    return [_api.gpu._create_adapter(each) for each in found]
 
 
 def request_device(adapter: Any, features: Sequence[str], limits: Mapping[str, int]) -> Any:
@@ -123,13 +150,22 @@ def raise_errors() -> None:
         raise GPUError(error[1])
 
 
-def submit(queue: int, commands: int) -> None:
-    """Any error in here aborts the process, so `commands` must be known to be valid."""
-    _submit(queue, 1, ctypes.byref(c_void_p(commands)))
+def submit(queue: int, commands: Sequence[int]) -> None:
+    """Any error in here aborts the process, so `commands` must be known to be valid.
+
+    Only this frees a finished command buffer: releasing one that was never submitted leaks it.
+    """
+    _submit(queue, len(commands), (c_void_p * len(commands))(*commands))
+    for each in commands:
+        release_commands(each)
 
 
 def wait(device: int) -> None:
     _poll(device, 1, None)
+
+
+def is_idle(device: int) -> bool:
+    return bool(_poll(device, 0, None))
 
 
 def write_buffer(queue: int, buffer: int, offset: int, data: int | bytes, nbytes: int) -> None:
@@ -203,11 +239,11 @@ def _on_mapped(status: int, message: Any, buffer: Any, unused: Any) -> None:
     _map_statuses[_address(buffer)] = status
 
 
-def map_now(device: int, buffers: Sequence[Any], *, write: bool = False) -> list[int]:
-    """Waits for the GPU, maps each buffer whole and returns their addresses."""
+def map_now(device: int, buffers: Sequence[Any]) -> list[int]:
+    """Waits for the GPU, maps each buffer whole for reading and returns their addresses."""
     info = ffi.new("WGPUBufferMapCallbackInfo *")
     info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_mapped
-    mode = lib.WGPUMapMode_Write if write else lib.WGPUMapMode_Read
+    mode = lib.WGPUMapMode_Read
     for buffer in buffers:
         info.userdata1 = buffer._internal
         _api.libf.wgpuBufferMapAsync(buffer._internal, mode, 0, buffer.size, info[0])

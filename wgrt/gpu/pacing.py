@@ -19,6 +19,10 @@ SOFTWARE_SECONDS_PER_CLEARED_BYTE = 2e-9
 
 # For a shader that has not run yet. Too slow a guess costs only a few extra command buffers.
 FIRST_GUESS = {"software": 1e-9, "integrated": 3e-11, "discrete": 3e-12, None: 3e-11}
+# About the invocations that run at once. A slice of fewer would take no less time.
+FULL_LOAD = {"software": 256, "integrated": 8192, "discrete": 65536, None: 8192}
+# A grid's first workgroups may be its cheapest, so a slice is at most this many times the last.
+_GROWTH = 16
 
 
 class Rate:
@@ -29,6 +33,31 @@ class Rate:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.has_run = False
+
+
+class Probe:
+    """Times a dispatch whose loops could take any time, in slices that start small and grow."""
+
+    def __init__(self) -> None:
+        # Per workgroup, once a whole grid has been timed.
+        self.rate: Rate | None = None
+        self._wanted = 0.0
+        self._groups, self._seconds = 0, 0.0
+
+    def next_slice(self, done: int, least: int) -> int:
+        """How many workgroups to run after the first `done`."""
+        return max(int(self._wanted), least) if done else least
+
+    def learn(self, groups: int, is_last: bool, seconds: float) -> None:
+        self._wanted = groups * BATCH_SECONDS / max(seconds, 1e-6)
+        self._groups += groups
+        self._seconds += seconds
+        if self.rate is None:
+            self._wanted = min(self._wanted, self._groups * _GROWTH)
+        if is_last:
+            self.rate = Rate(self._seconds / self._groups)
+            self.rate.has_run = True
+            self._groups, self._seconds = 0, 0.0
 
 
 def learn(shares: Mapping[Rate, float], estimated: float, measured: float) -> None:

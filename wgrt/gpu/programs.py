@@ -3,7 +3,7 @@
 import re
 import struct
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,13 +12,14 @@ import wgpu
 
 from wgrt.errors import ShaderError
 from wgrt.gpu import native
-from wgrt.gpu.pacing import Rate
+from wgrt.gpu.pacing import Probe, Rate
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Dispatch, Grid, Shader
 from wgrt.wgsl import diagnostics
 
 _MAX_PROGRAMS = 512
 _MAX_BOUND = 4096
+_MAX_PROBES = 512
 # Not the shader's doing. Lines with a bar quote its source, which may say anything.
 _DEVICE_FAULT = re.compile(r"(?im)^[^│\n]*(device (is |was |has been )?lost|not enough memory)")
 _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
@@ -27,6 +28,9 @@ _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform"
 class Program:
     def __init__(self, device: Any, shader: Shader, rate: Rate) -> None:
         self.rate = rate
+        self._probes: dict[Hashable, Probe] = {}
+        # The layouts of bindings that wgpu has accepted in a dispatch of this.
+        self.tried: set[Hashable] = set()
         groups = max((binding.group + 1 for binding in shader.bindings), default=0)
         entries: list[list[Any]] = [[] for _ in range(groups)]
         for group, binding, access in shader.bindings:
@@ -43,6 +47,12 @@ class Program:
         }
         self.pipeline = device.create_compute_pipeline(layout=layout, compute=stage)
         self.handle = native.handle(self.pipeline)
+
+    def probe(self, key: Hashable) -> Probe:
+        probe = self._probes[key] = self._probes.pop(key, None) or Probe()
+        if len(self._probes) > _MAX_PROBES:
+            del self._probes[next(iter(self._probes))]
+        return probe
 
 
 class Bound(NamedTuple):
@@ -63,6 +73,7 @@ class Programs:
         self._rejected: WeakKeyDictionary[Shader, str] = WeakKeyDictionary()
         self._uniforms: dict[bytes, Any] = {}
         self.bound: dict[Any, Bound] = {}
+        self._kept: dict[Any, Bound] = {}
 
     def find(self, shader: Shader) -> Program | None:
         program = self._programs.get(shader)
@@ -81,7 +92,9 @@ class Programs:
             self._rejected[shader] = diagnostics.explained(str(error), shader)
             raise ShaderError(self._rejected[shader]) from None
         if len(self._programs) > _MAX_PROGRAMS:
-            self._programs.popitem(last=False)
+            _, evicted = self._programs.popitem(last=False)
+            for key in [key for key, bound in self.bound.items() if bound.program is evicted]:
+                self.forget(key)
         return program
 
     def bind(
@@ -121,6 +134,12 @@ class Programs:
         bound = self.bound[key] = Bound(program, tuple(enumerate(groups)), storages, uniforms)
         return bound
 
+    def bind_for_good(self, step: Dispatch, slots: Sequence[Storage], rate: Rate) -> Bound:
+        """Compiles and binds `step`, outside the caches, until `close`."""
+        self.bind(step, Program(self._device, step.shader, rate), step, slots, (0, 0, 0))
+        self._kept[step] = self.bound.pop(step)
+        return self._kept[step]
+
     def forget(self, key: Any) -> None:
         bound = self.bound.pop(key)
         for storage in bound.storages:
@@ -129,6 +148,8 @@ class Programs:
             native.release_bind_group(group)
 
     def close(self) -> None:
+        self.bound |= self._kept
+        self._kept.clear()
         for key in list(self.bound):
             self.forget(key)
         self._uniforms.clear()

@@ -20,7 +20,6 @@ class Timestamps:
     def __init__(self, device: Any) -> None:
         self._device = device
         self._query_sets: list[Any] = []
-        self._resolved: list[Any] = []
         self._dispatches: list[tuple[Observer, str]] = []
 
     def dispatch(
@@ -34,17 +33,30 @@ class Timestamps:
         encoder.timed_dispatch(bound, grid, self._query_sets[-1], 2 * index)
         self._dispatches.append((observer, label))
 
-    def resolve(self, encoder: Encoder) -> None:
-        usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
-        for index, query_set in enumerate(self._query_sets):
-            count = 2 * min(len(self._dispatches) - index * _PER_SET, _PER_SET)
-            self._resolved.append(self._device.create_buffer(size=8 * count, usage=usage))
-            encoder.resolve(query_set, count, native.handle(self._resolved[-1]))
-
     def report(self, started: float) -> None:
-        """The GPU's clock has its own zero, so the first dispatch is put at `started`."""
-        data = b"".join(self._device.queue.read_buffer(buffer) for buffer in self._resolved)
-        ticks = np.frombuffer(data, np.int64).reshape(-1, 2)
-        times = (ticks - ticks[0, 0]) * native.nanoseconds_per_tick(self._device) * 1e-9
-        for (observer, label), (begin, end) in zip(self._dispatches, times.tolist(), strict=True):
-            observer(Span("kernel", label, started + begin, end - begin))
+        """Call this once the batch has run.
+
+        The GPU's clock has its own zero, so the first dispatch is put at `started`.
+        """
+        ticks = np.frombuffer(self._resolved(), np.int64).reshape(-1, 2)
+        # A driver leaves zero where it took no sample.
+        is_timed = (ticks[:, 0] > 0) & (ticks[:, 1] >= ticks[:, 0])
+        seconds = native.nanoseconds_per_tick(self._device) * 1e-9
+        starts = np.where(is_timed, ticks[:, 0] - ticks[is_timed.argmax(), 0], 0) * seconds
+        lengths = np.where(is_timed, (ticks[:, 1] - ticks[:, 0]) * seconds, np.nan)
+        for (observer, label), start, length in zip(
+            self._dispatches, starts.tolist(), lengths.tolist(), strict=True
+        ):
+            observer(Span("kernel", label, started + start, length))
+
+    def _resolved(self) -> bytes:
+        """In a command buffer of its own: in the timed one, macOS 26 mostly resolves to zero."""
+        usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
+        buffer = self._device.create_buffer(size=16 * len(self._dispatches), usage=usage)
+        encoder = self._device.create_command_encoder()
+        for index, query_set in enumerate(self._query_sets):
+            first = index * _PER_SET
+            count = min(len(self._dispatches) - first, _PER_SET)
+            encoder.resolve_query_set(query_set, 0, 2 * count, buffer, 16 * first)
+        self._device.queue.submit([encoder.finish()])
+        return bytes(self._device.queue.read_buffer(buffer))

@@ -9,12 +9,12 @@ import numpy.typing as npt
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.errors import DTypeError, ShapeError
+from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move, Zero
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
-from wgrt.spec import F32, DType, Shape, as_dtype, dtype_name
+from wgrt.spec import F32, DType, Shape, as_dtype
 
 
 def operands(builder: Builder, values: Sequence[Any], dtype: DType) -> tuple[Shape, list[Formula]]:
@@ -187,8 +187,7 @@ def _fill(x: Input, value: float) -> None:
 def _plan_write(builder: Builder, x: Tensor, data: Tensor) -> None:
     if data.shape != x.shape:
         raise ShapeError(f"the data has shape {data.shape}, and the buffer {x.shape}")
-    if not np.can_cast(data.dtype, x.dtype):
-        raise DTypeError(f"{data!r} does not fit {dtype_name(x.dtype)}; convert it with astype")
+    rules.require_fit(data, x.dtype)
     if data.dtype != x.dtype:
         builder.store(converted(data, x.dtype), x)
     elif data != x:

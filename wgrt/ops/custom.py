@@ -100,7 +100,7 @@ class _Elementwise(Kernel):
     ) -> Results:
         try:
             inputs, values = bound(self.inputs, self.params, inputs, params)
-            since, builder.label = builder.mark(), self.name
+            since = builder.begin(self.name)
             result = self._result(builder, self._operands(builder, inputs, values), values)
             self._loop_warning.give(builder.target)
             return delivered(builder, since, result, out)

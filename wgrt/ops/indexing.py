@@ -8,7 +8,7 @@ import numpy as np
 
 from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
-from wgrt.core.builtin import Input, builtin
+from wgrt.core.builtin import Input, Operand, builtin
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.layout.strided import RAW, Axis, Box, copy_box, gathered, raw, strides_of
@@ -16,6 +16,7 @@ from wgrt.ops.reduction import split_at
 from wgrt.ops.spans import window
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Move
 from wgrt.planning.tensor import (
     WGSL_TYPE,
     Apply,
@@ -27,7 +28,7 @@ from wgrt.planning.tensor import (
     quads,
     scalar,
 )
-from wgrt.spec import I32, I64, U32, as_shape, ceil_div, dtype_name
+from wgrt.spec import I32, I64, U32, Shape, as_shape, ceil_div, dtype_name
 
 # From an index and the axis's length to a position. One out of range stays out of range.
 _POSITIONS = {
@@ -192,6 +193,11 @@ def concatenate(
 
 
 def _plan_slice(builder: Builder, x: Tensor, index: Any) -> Tensor:
+    return gathered(builder, x, *_picked(x, index))
+
+
+def _picked(x: Tensor, index: Any) -> tuple[int, Shape, list[int]]:
+    """The first element, the shape and the strides of `x[index]`."""
     items = _one_for_each_axis(list(index) if isinstance(index, tuple) else [index], x)
     axes = enumerate(zip(x.shape, strides_of(x.shape), strict=True))
     start, shape, strides = 0, [], []
@@ -213,7 +219,7 @@ def _plan_slice(builder: Builder, x: Tensor, index: Any) -> Tensor:
             start += int(item) % length * stride
         else:
             raise IndexError(f"index {item} is out of range for axis {axis} of shape {x.shape}")
-    return gathered(builder, x, start, as_shape(shape), strides)
+    return start, as_shape(shape), strides
 
 
 def _refuse_index(item: Any) -> NoReturn:
@@ -248,3 +254,41 @@ def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
 @builtin(_plan_slice, "layout/gather", "layout/copy", inputs=2, convert=_without_arrays)
 def _slice(x: Input, index: Any, *, out: Buffer | None = None) -> Buffer:
     """`Buffer.__getitem__`, where the result is not a view."""
+
+
+def _plan_assign(builder: Builder, x: Tensor, value: Any, index: Any) -> None:
+    start, shape, strides = _picked(x, index)
+    if not isinstance(value, Tensor):
+        value = builder.evaluate(Scalar(hostdata.as_scalar(value, x.dtype, "the value")), ())
+    steps = _broadcast_strides(value.shape, shape)
+    rules.require_fit(value, x.dtype)
+    if 0 in shape:
+        return
+    if value.dtype != x.dtype:
+        value = builder.evaluate(converted(value, x.dtype), value.shape)
+    elif value.slot == x.slot:
+        old, value = value, builder.new(value.shape, value.dtype)
+        builder.add(Move(old, value))
+    box = Box(tuple(map(Axis, shape, steps, strides))[::-1], 0, start)
+    copy_box(builder, value, x, box.forwards(), is_first=False)
+
+
+def _broadcast_strides(own: Shape, shape: Shape) -> list[int]:
+    """As in NumPy, `own` may also have more axes than `shape`, if those have a length of 1."""
+    surplus = max(len(own) - len(shape), 0)
+    lengths = (1,) * (len(shape) - len(own)) + own[surplus:]
+    if math.prod(own[:surplus]) != 1 or any(
+        length not in (1, wanted) for length, wanted in zip(lengths, shape, strict=True)
+    ):
+        raise ShapeError(f"the data has shape {own}, which does not broadcast to {shape}")
+    pairs = zip(lengths, strides_of(lengths), strict=True)
+    return [stride if length > 1 else 0 for length, stride in pairs]
+
+
+def _index_without_arrays(argument: Any) -> Any:
+    return _without_arrays(argument) if isinstance(argument, tuple) else argument
+
+
+@builtin(_plan_assign, "layout/copy", inputs=3, convert=_index_without_arrays)
+def _assign(x: Input, value: Operand, index: tuple[Any, ...]) -> None:
+    """`Buffer.__setitem__`, where the index gives no view or the value is broadcast."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from wgrt.ops.arithmetic import called
 from wgrt.ops.blocks import largest_binding
-from wgrt.ops.tilings import Sizes, Tiling, tilings
+from wgrt.ops.tilings import TUNED_WORK, Sizes, Tiling, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Formula, Stored, Tensor, as_divisor, converted
@@ -50,9 +50,10 @@ def accumulator_of(dtype: DType) -> DType:
 def multiply(builder: Builder, product: Product, c: Tensor) -> None:
     sizes, is_matrix = product.sizes, product.patches is None
     choices = tilings(builder.target, sizes, product.accumulator, is_matrix)
-    tiling = choices[
-        builder.choose("matmul" if is_matrix else "conv2d product", sizes, list(choices))
-    ]
+    family = "matmul" if is_matrix else "conv2d product"
+    # The variants of narrow products are small, and quick to compile.
+    tunable = math.prod(sizes) > TUNED_WORK or "teams" in choices
+    tiling = choices[builder.choose(family, sizes, list(choices), tunable)]
     part_depth = _part_depth(builder.target, sizes, tiling, product.accumulator)
     slices = ceil_div(product.depth, part_depth)
 

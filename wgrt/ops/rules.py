@@ -31,6 +31,11 @@ def require_float(tensor: Tensor, name: str) -> None:
         )
 
 
+def require_fit(data: Tensor, dtype: DType) -> None:
+    if not np.can_cast(data.dtype, dtype):
+        raise DTypeError(f"{data!r} does not fit {dtype_name(dtype)}; convert it with astype")
+
+
 def broadcast_shape(*shapes: Shape) -> Shape:
     try:
         return np.broadcast_shapes(*shapes)

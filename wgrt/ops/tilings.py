@@ -1,16 +1,14 @@
 """The ways to divide a matrix product among workgroups, and which suit a shape and a device."""
 
-import math
 from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from wgrt.planning.target import Target
 from wgrt.spec import DType, ceil_div, round_up
 
-Variant = TypeVar("Variant")
-
 _MOST_HELD_ROWS = 256
-_TUNED_WORK = 2**18
+# Under this many multiply-adds, no variant but the default repays its compile.
+TUNED_WORK = 2**18
 # Under this many multiply-adds, what "held" saves does not repay its longer compile.
 HELD_WORK = 2**25
 
@@ -33,7 +31,7 @@ class Tiling(NamedTuple):
 
 
 def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict[str, Tiling]:
-    """Those worth trying, the default first. `is_matrix` says that b is a matrix in memory."""
+    """Those that suit it, the default first. `is_matrix` says that b is a matrix in memory."""
     _, rows, depth, columns = sizes
     is_tiny = depth < 64 and (rows * columns < 256 or (rows < 32 and columns <= 16))
     is_narrow = is_matrix and columns <= 16
@@ -43,7 +41,7 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
         if is_native and not (is_tiny or columns <= 16):
             return {"strips": _strips(8 if target.software else 64, 4)}
         is_long = is_narrow and columns == 1 and depth >= 64
-        return {"teams": _dots(64, 32, 1, 1)} if is_long else {"direct": _direct(1)}
+        return ({"teams": _dots(64, 32, 1, 1)} if is_long else {}) | {"direct": _direct(1)}
     if is_tiny:
         return {"direct": _direct(4 if target.software and rows > 2 else 1)}
     if is_narrow:
@@ -52,12 +50,7 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
     first, second = (
         (for_software, for_hardware) if target.software else (for_hardware, for_software)
     )
-    return worth_trying(first | second, math.prod(sizes))
-
-
-def worth_trying(variants: dict[str, Variant], work: int) -> dict[str, Variant]:
-    """Only the default, where the work is too little for any other to repay its compile."""
-    return variants if work > _TUNED_WORK else dict([next(iter(variants.items()))])
+    return first | second
 
 
 def has_scalar_loads(target: Target) -> bool:

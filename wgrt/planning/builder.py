@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from wgrt.errors import LimitError, OutOfMemoryError
-from wgrt.plan import PADDING
+from wgrt.plan import PADDING, Variant
 from wgrt.planning.operations import Claim, Launch, Move, Operation, Write
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Formula, Tensor, broadcast, nodes, quads, reads_in_step
@@ -29,14 +29,21 @@ def check_allocation(target: Target, nbytes: int) -> None:
 
 
 class Builder:
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self, target: Target, avoided: frozenset[Variant] = frozenset()) -> None:
+        self.target, self._avoided = target, avoided
         self.slot_sizes: list[int] = []
         self.operations: list[Operation] = []
         # The kernel being planned, which names its launches in errors and profiles.
         self.label = ""
+        # Its latest choice, which its next launches come of.
+        self._variant: Variant | None = None
         # The slots of buffers that are not arguments, such as those a traced function closes over.
         self.outside: dict[Any, int] = {}
+
+    def begin(self, kernel: str) -> "Mark":
+        """Starts on the operations of one call."""
+        self.label, self._variant = kernel, None
+        return self.mark()
 
     def slot(self, nbytes: int) -> int:
         self.slot_sizes.append(nbytes)
@@ -59,17 +66,29 @@ class Builder:
         """Appends `operation`, unless it has nothing to write."""
         if any(tensor.size for tensor in operation.writes):
             if isinstance(operation, Launch) and not operation.label:
-                operation = replace(operation, label=self.label)
+                operation = replace(operation, label=self.label, variant=self._variant)
             self.operations.append(operation)
 
     def launch(self, shader: str, **fields: Any) -> None:
-        self.add(Launch(shader=shader, **fields))
+        self.add(Launch(shader=shader, label=self.label, variant=self._variant, **fields))
 
-    def choose(self, family: str, sizes: Sequence[int], variants: Sequence[str]) -> str:
-        """The tuned or forced one of `variants`, or else the first. All must be able to run."""
+    def choose(
+        self, family: str, sizes: Sequence[int], variants: Sequence[str], tunable: bool = True
+    ) -> str:
+        """The tuned or forced one of `variants`, or else the first that the driver has not refused.
+
+        All must be able to run, and one must need no shared memory. Without `tunable`, the others
+        are only there in case of a refusal.
+        """
+        if self._avoided:
+            variants = [
+                name for name in variants if (family, name) not in self._avoided
+            ] or variants
+        offered = variants if tunable else variants[:1]
         bucket = "x".join(str(1 << max(size - 1, 0).bit_length()) for size in sizes)
-        chosen = self.target.chooser(family, bucket, variants)
-        return chosen if chosen is not None and chosen in variants else variants[0]
+        chosen = self.target.chooser(family, bucket, offered)
+        self._variant = family, chosen if chosen is not None and chosen in offered else offered[0]
+        return self._variant[1]
 
     def broadcast(self, tensor: Tensor, shape: Shape) -> Formula:
         """`tensor` as read by the flat indexes of `shape`, to which it must broadcast."""

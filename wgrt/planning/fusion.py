@@ -27,7 +27,7 @@ from wgrt.planning.tensor import (
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
-# Metal has 31 slots for all of a shader's buffers, whatever limit is reported.
+# Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
 _MAX_BINDINGS = 24
 _OPERATION = re.compile(r"\w\(|[-+*/]")
 _COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")

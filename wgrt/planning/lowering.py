@@ -218,9 +218,9 @@ class _Lowering:
         regions = tuple(_in_words(tensor.region) for tensor in launch.tensors)
         # Binding an empty range aborts the process. Kernels refuse empty buffers.
         assert all(region.nbytes for region in regions)
-        shader = launch.shader
+        shader, uniforms, grid = launch.shader, launch.uniforms, launch.grid
         return Dispatch(
-            shader, regions, launch.uniforms, launch.grid, launch.origin, launch.work, shader.name
+            shader, regions, uniforms, grid, launch.origin, launch.work, shader.name, launch.loops
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
-from wgrt.plan import Grid, Shader
+from wgrt.plan import Grid, Loops, Shader, Variant
 from wgrt.planning.tensor import Formula, Tensor, substituted, tensors_in
 from wgrt.spec import DType
 
@@ -66,6 +66,7 @@ class Launch(Operation):
     # Stores input "x" to output "y" index by index, and so may run in place.
     elementwise: bool = False
     label: str = ""
+    variant: Variant | None = None
 
     @property
     def reads(self) -> list[Tensor]:
@@ -103,6 +104,7 @@ class CustomLaunch(Operation):
     grid: Grid
     origin: Grid | None
     work: float
+    loops: Loops | None = None
 
     @property
     def _writable(self) -> list[bool]:

@@ -23,7 +23,7 @@ from wgrt.planning.tensor import (
     nodes,
 )
 from wgrt.spec import F16, U8, U16, DType, dtype_name
-from wgrt.wgsl import loader
+from wgrt.wgsl import diagnostics, loader
 
 _CALL = re.compile(r"\b(load_word|store_word|load4?|store4?)_(\w+)\(")
 _NARROWED = {
@@ -276,4 +276,6 @@ def _assemble(
     source = loader.without_aliases(f"{source}\n{_text(*arithmetic)}")
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
-    return Shader(files[0], source, tuple(bindings), trusted=True)
+    return Shader(
+        files[0], source, tuple(bindings), trusted=not diagnostics.has_marked_loop(prelude)
+    )

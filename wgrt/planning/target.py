@@ -30,8 +30,15 @@ class Target:
         return self.limits["max-storage-buffer-binding-size"]
 
     @property
+    def max_buffers(self) -> int | None:
+        """Storage bindings and uniforms together. Metal has 31 slots, one for a table of sizes."""
+        return 30 if self.backend == "Metal" else None
+
+    @property
     def max_bindings(self) -> int:
-        return self.limits["max-storage-buffers-per-shader-stage"]
+        """The storage bindings of a built-in shader, which also has one uniform."""
+        most = self.limits["max-storage-buffers-per-shader-stage"]
+        return most if self.max_buffers is None else min(most, self.max_buffers - 1)
 
     @property
     def alignment(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wgrt.errors import LimitError
-from wgrt.plan import Dispatch, Grid, Region
+from wgrt.plan import Dispatch, Grid, Loops, Region, Shader
 from wgrt.planning.operations import Launch
 from wgrt.planning.prelude import Prelude
 from wgrt.planning.target import Target
@@ -28,11 +28,10 @@ def dispatches(launch: Launch, target: Target) -> Iterator[Dispatch]:
         )
     whole = tuple(map(padded, tensors))
     if all(region.nbytes <= target.max_binding for region in whole):
-        shader, uniforms = prelude.shader(windowed=False), (prelude.uniform([]),)
-        yield Dispatch(shader, whole, uniforms, launch.grid, (0, 0, 0), launch.work, launch.label)
+        shader = prelude.shader(windowed=False)
+        yield _dispatch(launch, shader, whole, prelude.uniform([]), (0, 0, 0), launch.grid)
         return
     shader = prelude.shader(windowed=True)
-    work_per_group = launch.work / _volume(launch.grid)
     for first, stop, windows in _boxes(launch, target, (0, 0, 0), launch.grid):
         regions = tuple(windows[tensor.region, tensor.dtype] for tensor in tensors)
         bases = [
@@ -40,8 +39,23 @@ def dispatches(launch: Launch, target: Target) -> Iterator[Dispatch]:
             for region, tensor in zip(regions, tensors, strict=True)
         ]
         grid = (stop[0] - first[0], stop[1] - first[1], stop[2] - first[2])
-        work = work_per_group * _volume(grid)
-        yield Dispatch(shader, regions, (prelude.uniform(bases),), grid, first, work, launch.label)
+        yield _dispatch(launch, shader, regions, prelude.uniform(bases), first, grid)
+
+
+def _dispatch(
+    launch: Launch,
+    shader: Shader,
+    regions: tuple[Region, ...],
+    uniform: bytes,
+    first: Grid,
+    grid: Grid,
+) -> Dispatch:
+    work, loops = launch.work * _volume(grid) / _volume(launch.grid), None
+    if not shader.trusted:
+        loops = Loops(grid, follow_data=True, threads=launch.constants.get("THREADS", 64))
+    return Dispatch(
+        shader, regions, (uniform,), grid, first, work, launch.label, loops, launch.variant
+    )
 
 
 def _volume(grid: Grid) -> int:

@@ -13,6 +13,7 @@ from wgrt.gpu.backend import Backend
 from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS
 from wgrt.plan import Clear, Region, Step
 from wgrt.scheduler import admission, waiting
+from wgrt.scheduler.fallback import Fallbacks
 from wgrt.scheduler.job import (
     CANCELLED,
     NO_PLAN,
@@ -42,6 +43,7 @@ class Driver:
         self._scheduler = scheduler
         self._queues = scheduler.queues
         self._gpu = gpu
+        self._fallbacks = Fallbacks(gpu, before_compiling=self._land)
         # Jobs that are wholly in the open batch, and in the one in flight.
         self._open: list[Job] = []
         self._flying: list[Job] = []
@@ -184,6 +186,9 @@ class Driver:
             if gate.failure is not None and plan.writes:
                 self._fail(job, gate.failure)
                 return None
+        if plan.replan is not None:
+            gpu.observer = job.observer and job.observer()
+            plan = self._fallbacks.accepted(plan)
         slots, steps = [], plan.steps
         for slot, allocation in enumerate(allocations):
             storage = allocation.storage

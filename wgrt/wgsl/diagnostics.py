@@ -8,6 +8,7 @@ from wgrt.plan import Listing, Shader
 
 # Ends a line of a generated shader that holds a user's text, and says where that came from.
 _MARK = re.compile(r"//from (.+?:\d+): (.*)")
+_MARKED_LOOP = re.compile(r"^(?=.*//from )(?:(?!//).)*\b(?:loop|for|while)\b", re.MULTILINE)
 # Ends each name from a user's text, to keep it apart from others in a fused shader.
 SUFFIX = "_wgrt_"
 _HEADLINE = re.compile(r"Shader (?:'.*?' parsing|validation) error: (.*)")
@@ -28,6 +29,11 @@ def marked(generated: Sequence[str], listing: Listing) -> str:
         f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
         for number, (line, original) in enumerate(pairs, 1)
     )
+
+
+def has_marked_loop(source: str) -> bool:
+    """Whether any loop in a generated shader is a user's."""
+    return "//from " in source and _MARKED_LOOP.search(source) is not None
 
 
 def explained(message: str, shader: Shader) -> str:

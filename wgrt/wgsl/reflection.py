@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from wgrt.errors import ArgumentError, ShaderError
 from wgrt.plan import Binding, Grid, Listing
-from wgrt.wgsl import complexity, layout
+from wgrt.wgsl import complexity, layout, loops
 from wgrt.wgsl.constants import Scope, scalar_name
 from wgrt.wgsl.declarations import Declaration, Module
 from wgrt.wgsl.layout import SCALARS, Type
@@ -83,9 +83,22 @@ class Reflection:
             raise tokens.error(attribute.first, "@workgroup_size takes one to three sizes")
         sizes = [scope.integer(node, "a workgroup's size", 1) for node in attribute.arguments]
         x, y, z = [*sizes, 1, 1][:3]
-        variables = (self.module.declarations[name] for name in self.used)
-        shared = [scope.type(d.type) for d in variables if d.type and d.space == ("workgroup",)]
+        shared = self.shared(overrides).values()
         return (x, y, z), sum(-(-kind.size // 16) * 16 for kind in shared)
+
+    def shared(self, overrides: Mapping[str, Any]) -> dict[str, Type]:
+        """The variables in workgroup memory."""
+        scope = Scope(self.module, overrides)
+        return {
+            name: scope.type(each.type)
+            for name, each in self.module.declarations.items()
+            if name in self.used and each.type and each.space == ("workgroup",)
+        }
+
+    @cached_property
+    def steering(self) -> frozenset[str]:
+        """The variables and members that can change how long it loops."""
+        return loops.steering_names(self.module, self.used)
 
     def builtins(self) -> Iterator[tuple[str, Declaration, Declaration | None]]:
         """Each built-in value that it takes, with its parameter and its member of that, if any."""

@@ -6,9 +6,11 @@ from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
 from wgrt.errors import ShaderError, ShapeError
 from wgrt.plan import Binding, Grid, Shader
-from wgrt.wgsl import opengl
+from wgrt.wgsl import entry, opengl
 from wgrt.wgsl.aliases import without_aliases
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.reflection import Reflection
@@ -19,7 +21,8 @@ class Version(NamedTuple):
     """All that a shader's text depends on, besides its source."""
 
     name: str
-    overrides: tuple[tuple[str, float], ...]
+    # By name, those that are used and differ from their defaults.
+    overrides: tuple[tuple[str, np.generic], ...]
     size: Grid
     # Whether to add a last uniform, which holds the origin and then the size of the whole grid.
     is_split: bool
@@ -37,15 +40,25 @@ def shader(reflection: Reflection, version: Version) -> Shader:
     edits += zeroed_in_loops(reflection.module)
     if version.is_opengl:
         edits += opengl.padding(reflection, f"{prefix}gap_")
-    entry_point, appendix = reflection.entry.name, ""
+    entry_point, appendix, grid_binding = reflection.entry.name, "", None
     if version.is_split:
         taken = {resource.binding[:2] for resource in reflection.resources}
-        bindings.append(Binding(0, next(n for n in count() if (0, n) not in taken), "uniform"))
+        grid_binding = next(n for n in count() if (0, n) not in taken)
+        bindings.append(Binding(0, grid_binding, "uniform"))
+    shared = reflection.shared(dict(version.overrides))
+    if version.is_split or shared:
         entry_point = f"{prefix}main"
-        appendix = _moved_entry(reflection, prefix, bindings[-1].binding, version.size, edits)
+        edits += entry.demoted(reflection)
+        appendix = entry.wrapper(reflection, prefix, version.size, shared, grid_binding)
+    constants = tuple(
+        (override.key, float(value))
+        for override in reflection.overrides
+        for name, value in version.overrides
+        if name == override.name
+    )
     source = without_aliases(tokens.edited(edits) + appendix)
     return Shader(
-        version.name, source, (*bindings,), entry_point, version.overrides, listing=tokens.listing
+        version.name, source, (*bindings,), entry_point, constants, listing=tokens.listing
     )
 
 
@@ -90,34 +103,3 @@ def _shortened(reflection: Reflection, odd: tuple[str, ...]) -> Iterator[Edit]:
             if tokens.texts[at + 3] in odd:
                 end = tokens.end(tokens.partners[at + 1])
                 yield from [(tokens.starts[at], tokens.starts[at], "("), (end, end, " - 1u)")]
-
-
-def _moved_entry(
-    reflection: Reflection, prefix: str, binding: int, size: Grid, edits: list[Edit]
-) -> str:
-    """Makes the entry point a plain function, and returns a new one that calls it."""
-    tokens, entry = reflection.module.tokens, reflection.entry
-    attributes = [entry.attributes["compute"], entry.attributes["workgroup_size"]]
-    attributes += (attribute for each in entry.members for attribute in each.attributes.values())
-    edits += (tokens.blanked(attribute.first, attribute.stop) for attribute in attributes)
-    grid, sizes = f"{prefix}grid", ", ".join(f"{length}u" for length in size)
-    changes = {
-        "global_invocation_id": f"+= {grid}[0].xyz * vec3({sizes})",
-        "workgroup_id": f"+= {grid}[0].xyz",
-        "num_workgroups": f"= {grid}[1].xyz",
-    }
-    parameters, statements = [], []
-    for each in entry.members:
-        marks = "".join(f"{tokens.text(a.first, a.stop)} " for a in each.attributes.values())
-        parameters.append(f"{marks}{prefix}in_{each.name}: {tokens.text(each.at + 2, each.stop)}")
-        statements.append(f"var {prefix}id_{each.name} = {prefix}in_{each.name};")
-    for builtin, each, member in reflection.builtins():
-        if builtin in changes:
-            place = f"{each.name}.{member.name}" if member else each.name
-            statements.append(f"{prefix}id_{place} {changes[builtin]};")
-    arguments = ", ".join(f"{prefix}id_{each.name}" for each in entry.members)
-    return (
-        f"\n@group(0) @binding({binding}) var<uniform> {grid}: array<vec4<u32>, 2>;\n"
-        f"@compute @workgroup_size({sizes}) fn {prefix}main({', '.join(parameters)}) {{\n"
-        f"  {' '.join(statements)} {entry.name}({arguments});\n}}\n"
-    )

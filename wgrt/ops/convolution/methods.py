@@ -105,7 +105,10 @@ def convolve(builder: Builder, convolution: Convolution, y: Tensor) -> None:
     images, groups, filters, out_height, out_width = y.shape
     depth, pixels = convolution.depth, out_height * out_width
     methods = _methods(builder.target, convolution, y)
-    method = builder.choose("conv2d", [images * groups, filters, depth, pixels], list(methods))
+    tunable = y.size * depth > tilings.TUNED_WORK or "depthwise" in methods
+    method = builder.choose(
+        "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
+    )
     if sliding := methods[method]:
         _slide(builder, convolution, y, sliding)
         return
@@ -122,7 +125,7 @@ def _patches(convolution: Convolution, out_width: int) -> dict[str, Any]:
 
 
 def _methods(target: Target, convolution: Convolution, y: Tensor) -> dict[str, _Sliding | None]:
-    """Those worth trying, the default first."""
+    """Those that can run, the default first."""
     _, groups, filters, out_height, out_width = y.shape
     depth, work, product = convolution.depth, y.size * convolution.depth, {"product": None}
     if convolution.is_matrix(y) or depth > products.MAX_DEPTH or out_height * out_width < 32:
@@ -138,13 +141,12 @@ def _methods(target: Target, convolution: Convolution, y: Tensor) -> dict[str, _
     methods = {**windows, **product} if has_few_filters else {**product, **windows}
     can_hold = tilings.has_scalar_loads(target) and target.native_i64 and convolution.shares_taps
     if not can_hold or filters < 12:
-        return tilings.worth_trying(methods, work)
+        return methods
     held = _held(convolution, filters)
     if groups * filters * _padded_depth(convolution, held) * 4 > target.max_binding:
         return methods
     is_large = work >= tilings.HELD_WORK
-    methods = {"held": held, **methods} if is_large else {**methods, "held": held}
-    return tilings.worth_trying(methods, work)
+    return {"held": held, **methods} if is_large else {**methods, "held": held}
 
 
 def _windows(target: Target, convolution: Convolution, filters: int) -> _Sliding:

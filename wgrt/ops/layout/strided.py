@@ -67,6 +67,15 @@ class Box:
                 axes.append(axis)
         return replace(self, axes=tuple(axes) or (Axis(1, 1, 1),))
 
+    def forwards(self) -> "Box":
+        """The same box, with each axis turned to run forwards in the target."""
+        turned = [axis for axis in self.axes if axis.target < 0]
+        return Box(
+            tuple(Axis(a.length, -a.source, -a.target) if a in turned else a for a in self.axes),
+            self.source_start + sum((axis.length - 1) * axis.source for axis in turned),
+            self.target_start + sum((axis.length - 1) * axis.target for axis in turned),
+        )
+
     def divided(self, unit: int) -> "Box | None":
         """With all places counted in `unit`s, if each is a multiple of that."""
         strides = (stride for axis in self.axes for stride in axis[1:])

@@ -1,0 +1,54 @@
+"""One command buffer, with all that is known about it until it has run."""
+
+from collections.abc import Callable
+
+from wgrt.gpu import pacing
+from wgrt.gpu.backend import Observer
+from wgrt.gpu.encoder import Encoder
+from wgrt.gpu.pool import Storage
+from wgrt.gpu.timestamps import Timestamps
+from wgrt.spec import Array
+
+
+class Batch:
+    __slots__ = (
+        "_is_estimated",
+        "downloads",
+        "encoder",
+        "number",
+        "on_timed",
+        "seconds",
+        "shares",
+        "staging",
+        "started",
+        "timestamps",
+        "trials",
+        "written",
+    )
+
+    def __init__(self, number: int, encoder: Encoder) -> None:
+        self.number, self.encoder = number, encoder
+        # Command buffers that do nothing, and are submitted only to be freed.
+        self.trials: list[int] = []
+        # (staging, bytes to skip in it, where they go, who is told)
+        self.downloads: list[tuple[Storage, int, Array, Observer | None]] = []
+        self.staging: list[Storage] = []
+        self.written = 0
+        self.timestamps: Timestamps | None = None
+        # Its estimated GPU time, and each rate's part in that.
+        self.seconds = 0.0
+        self.shares: dict[pacing.Rate, float] = {}
+        self._is_estimated = True
+        self.started = 0.0
+        self.on_timed: Callable[[float], None] | None = None
+
+    def fill(self) -> None:
+        """Makes it look so long that it takes no more, and runs before more is recorded."""
+        self.seconds = max(self.seconds, pacing.CUT_SECONDS)
+        self._is_estimated = False
+
+    def learn(self, measured: float) -> None:
+        if self.on_timed is not None:
+            self.on_timed(measured)
+        if self.shares and self._is_estimated:
+            pacing.learn(self.shares, self.seconds, measured)

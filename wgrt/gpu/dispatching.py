@@ -1,0 +1,147 @@
+"""Records dispatches into a batch: whole, or in slices where one would run long."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from wgrt.errors import ShaderError
+from wgrt.gpu import native, pacing
+from wgrt.gpu.adapter import Kind
+from wgrt.gpu.backend import Observer, Span, Stats
+from wgrt.gpu.batch import Batch
+from wgrt.gpu.encoder import Encoder
+from wgrt.gpu.pool import Storage
+from wgrt.gpu.programs import Bound, Program, Programs
+from wgrt.gpu.timestamps import Timestamps
+from wgrt.plan import Dispatch, Grid
+from wgrt.spec import ceil_div
+
+_START = (0, 0, 0)
+_MAX_TRIED = 256
+# Loops that follow data may be far longer this time, so a command buffer takes few such runs.
+_LEAST_UNSURE_SECONDS = pacing.BATCH_SECONDS / 8
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        device: Any,
+        programs: Programs,
+        stats: Stats,
+        kind: Kind | None,
+        limits: Mapping[str, int],
+        can_time: bool,
+    ) -> None:
+        self._device, self._programs, self._stats = device, programs, stats
+        self._bound = programs.bound
+        self._first_guess, self._full_load = pacing.FIRST_GUESS[kind], pacing.FULL_LOAD[kind]
+        self._longest_side = limits["max-compute-workgroups-per-dimension"]
+        self._can_time = can_time
+
+    def program(self, step: Dispatch, observer: Observer | None) -> Program:
+        program = self._programs.find(step.shader)
+        if program is None:
+            started = time.perf_counter()
+            program = self._programs.compile(step.shader, pacing.Rate(self._first_guess))
+            self._stats.compiles += 1
+            if observer is not None:
+                observer(Span("compile", step.label, started, time.perf_counter() - started))
+        return program
+
+    def record(
+        self,
+        batch: Batch,
+        step: Dispatch,
+        slots: list[Storage],
+        done: int,
+        observer: Observer | None,
+    ) -> int:
+        """Records from the workgroup `done`. Returns 0 if all is in, or the workgroups now done."""
+        key: tuple[Any, ...] = (step, step.pick(slots))
+        bound = self._bound.get(key)
+        program = bound.program if bound else self.program(step, observer)
+        grid, first = step.grid, _START
+        total = grid[0] * grid[1] * grid[2]
+        rate, probe, least = program.rate, None, 2
+        seconds = step.work * rate.seconds
+        if step.loops is not None:
+            least = max(ceil_div(self._full_load, step.loops.threads), least)
+            probe = program.probe(step.loops.key)
+            if probe.rate is not None and not (step.loops.follow_data and total > least):
+                rate, seconds, probe = probe.rate, total * probe.rate.seconds, None
+                batch.seconds += _LEAST_UNSURE_SECONDS * step.loops.follow_data
+
+        wanted = total
+        if probe is not None:
+            wanted = probe.next_slice(done, least)
+        elif seconds >= pacing.CUT_SECONDS:
+            wanted = max(int(total * pacing.BATCH_SECONDS / seconds), least)
+        count = total
+        if step.origin is not None and (done or wanted < total or max(grid) > self._longest_side):
+            first, grid = pacing.next_box(grid, done, wanted, self._longest_side)
+            key, count = (*key, first), grid[0] * grid[1] * grid[2]
+            bound = self._bound.get(key)
+        bound = bound or self._bind(batch, key, program, step, slots, first, grid)
+
+        if observer is None:
+            batch.encoder.dispatch(bound, grid)
+        else:
+            self._observed_dispatch(batch, bound, grid, observer, step.label)
+        for storage in bound.storages:
+            storage.batch = batch.number
+        self._stats.dispatches += 1
+        if probe is None:
+            seconds *= count / total
+            batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
+            batch.seconds += seconds + pacing.DISPATCH_SECONDS
+        else:
+            batch.on_timed = partial(probe.learn, count, done + count == total)
+            batch.fill()
+        return (done + count) % total
+
+    def _observed_dispatch(
+        self, batch: Batch, bound: Bound, grid: Grid, observer: Observer, label: str
+    ) -> None:
+        if self._can_time:
+            batch.timestamps = batch.timestamps or Timestamps(self._device)
+            batch.timestamps.dispatch(batch.encoder, bound, grid, observer, label)
+        else:
+            batch.encoder.dispatch(bound, grid)
+            observer(Span("kernel", label, time.perf_counter(), float("nan")))
+
+    def _bind(
+        self,
+        batch: Batch,
+        key: Any,
+        program: Program,
+        step: Dispatch,
+        slots: list[Storage],
+        first: Grid,
+        grid: Grid,
+    ) -> Bound:
+        if max(grid) > self._longest_side:
+            raise ShaderError(f"a grid of {grid} has a side past {self._longest_side:,}")
+        bound = self._programs.bind(key, program, step, slots, first)
+        if not step.shader.trusted:
+            try:
+                self._try_alone(batch, step, bound)
+            except native.GPUError:
+                self._programs.forget(key)
+                raise
+        return bound
+
+    def _try_alone(self, batch: Batch, step: Dispatch, bound: Bound) -> None:
+        """wgpu rejects a whole command buffer without saying which dispatch was at fault.
+
+        Its checks are of the bindings' sizes, and of which share a buffer. No workgroup need run.
+        """
+        sizes = (*(region.nbytes for region in step.regions), *map(len, step.uniforms))
+        layout, tried = (sizes, *map(bound.storages.index, bound.storages)), bound.program.tried
+        if layout not in tried:
+            trial = Encoder(native.handle(self._device))
+            trial.dispatch(bound, (0, 0, 0))
+            batch.trials.append(trial.finish())
+            if len(tried) >= _MAX_TRIED:
+                tried.clear()
+            tried.add(layout)

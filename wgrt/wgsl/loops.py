@@ -1,0 +1,98 @@
+"""Finds what a shader's running time can depend on, from the names that steer its loops.
+
+It follows names from statement to statement in any order, so it errs towards finding too much.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from wgrt.wgsl.declarations import Declaration, Module
+from wgrt.wgsl.tokens import LOOPS, is_name
+
+_EXITS = {"break", "continue", "return"}
+_KEYWORDS = {"let", "var", "function", "const", "if", "else", "switch", *LOOPS, *_EXITS}
+# A name, and the function that it is local to, if any.
+_Name = tuple[str, str]
+
+
+def steering_names(module: Module, used: Collection[str]) -> frozenset[str]:
+    """The top-level names and the members that can change how long the `used` functions loop.
+
+    A member's name starts with its dot.
+    """
+    flow = _Flow(module)
+    for name in module.order:
+        if name in used and module.declarations[name].keyword == "fn":
+            flow.add_function(module.declarations[name])
+    pending, reached = list(flow.steering), set(flow.steering)
+    while pending:
+        new = flow.sources[pending.pop()] - reached
+        reached |= new
+        pending += new
+    return frozenset(name for name, function in reached if not function)
+
+
+class _Flow:
+    def __init__(self, module: Module) -> None:
+        self._module, self._texts = module, module.tokens.texts
+        self.sources: defaultdict[_Name, set[_Name]] = defaultdict(set)
+        self.steering: set[_Name] = set()
+        self._looping: set[str] = set()
+
+    def add_function(self, function: Declaration) -> None:
+        """The functions that it calls must have been added."""
+        texts, own = self._texts, set(function.local_names)
+        indexes = range(self._module.tokens.partners[function.stop - 1] + 1, function.stop)
+        starts_loop = {at for at in indexes if texts[at] in LOOPS or texts[at] in self._looping}
+        if starts_loop:
+            self._looping.add(function.name)
+        # Each open block is a node, whose sources are the conditions under which it runs.
+        blocks: list[_Name] = [("{", function.name)]
+        closed = blocks[0]
+        for piece in self._pieces(indexes):
+            node = (str(piece.start), function.name)
+            names = {
+                at: ("." * (texts[at - 1] == ".") + texts[at], function.name if at in own else "")
+                for at in piece
+                # An array's length is not among its contents.
+                if is_name(texts[at])
+                and texts[at] not in _KEYWORDS
+                and texts[at - 3 : at] != ["arrayLength", "(", "&"]
+            }
+            self.sources[node] |= {*names.values(), *blocks[-1:]}
+            if texts[piece.start] == "else":
+                self.sources[node].add(closed)
+            self.sources[function.name, ""].add(node)
+            for target in self._targets(piece, names):
+                self.sources[target].add(node)
+            words = {texts[at] for at in piece}
+            if not words.isdisjoint(LOOPS) or {"break", "if"} <= words:
+                self.steering.add(node)
+            elif starts_loop and not (words.isdisjoint(_EXITS) and starts_loop.isdisjoint(piece)):
+                self.steering.update(blocks[-1:])
+            if texts[piece[-1]] == "{":
+                blocks.append(node)
+            elif texts[piece[-1]] == "}":
+                closed = blocks.pop()
+
+    def _pieces(self, indexes: range) -> Iterator[range]:
+        """Statements, and the heads and ends of blocks."""
+        start = indexes.start
+        while start < indexes.stop:
+            outermost = self._module.tokens.outermost(start, indexes.stop)
+            stop = next(at for at in outermost if self._texts[at] in (";", "{", "}")) + 1
+            yield range(start, stop)
+            start = stop
+
+    def _targets(self, piece: range, names: dict[int, _Name]) -> Iterator[_Name]:
+        """What a piece may change: its first name, what it points to, and its calls' parameters."""
+        texts = self._texts
+        is_statement = texts[piece[-1]] == ";" and texts[piece.start] not in _EXITS
+        first = next(iter(names), None)
+        for at, name in names.items():
+            called = self._module.declarations.get(name[0]) if not name[1] else None
+            is_pointed_to = texts[at - 1] == "&" and texts[at - 2] in ("(", ",", "=")
+            if called is not None and called.keyword == "fn":
+                yield from ((parameter.name, called.name) for parameter in called.members)
+            elif (is_statement and at == first) or is_pointed_to:
+                yield name
