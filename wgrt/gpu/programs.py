@@ -49,7 +49,7 @@ class Program:
         self.handle = native.handle(self.pipeline)
 
     def probe(self, key: Hashable) -> Probe:
-        probe = self._probes[key] = self._probes.pop(key, None) or Probe()
+        probe = self._probes[key] = self._probes.pop(key) if key in self._probes else Probe()
         if len(self._probes) > _MAX_PROBES:
             del self._probes[next(iter(self._probes))]
         return probe

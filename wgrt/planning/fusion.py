@@ -4,22 +4,19 @@ First each elementwise launch moves into the load of its only reader. What is le
 moves into the store of the launch that feeds it, and a family may join launches of its own.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 
+from wgrt.planning import costs
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Launch, Operation
 from wgrt.planning.tensor import (
-    Apply,
     Broadcast,
     Formula,
     Stored,
     Tensor,
     leaves,
-    nodes,
     reads_in_step,
     substituted,
     tensors_in,
@@ -27,10 +24,9 @@ from wgrt.planning.tensor import (
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
+_MAX_SOFT_OPERATIONS = 12
 # Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
 _MAX_BINDINGS = 24
-_OPERATION = re.compile(r"\w\(|[-+*/]")
-_COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
 
 
 def fused(builder: Builder, first: int, visible: set[int]) -> list[Operation]:
@@ -93,15 +89,11 @@ class _Graph:
         repeated = [n.tensor for f in formulas for n in leaves(f) if isinstance(n, Broadcast)]
         if any(tensor.nbytes > target.max_binding for tensor in repeated):
             return False
-        templates = [n.template for f in formulas for n in nodes(f) if isinstance(n, Apply)]
-        return sum(map(_cost, templates)) <= MAX_COST // (1 if launch.elementwise else 4)
-
-
-@lru_cache(256)
-def _cost(template: str) -> int:
-    """Roughly in additions. A 64-bit operation may be hundreds of instructions."""
-    operations = max(len(_OPERATION.findall(template)), 1) + 3 * len(_COSTLY.findall(template))
-    return operations * (8 if "64" in template else 1)
+        share = 1 if launch.elementwise else 4
+        soft = 0 if target.native_f64 else sum(map(costs.soft_operations, formulas))
+        if soft > _MAX_SOFT_OPERATIONS // share:
+            return False
+        return sum(map(costs.additions, formulas)) <= MAX_COST // share
 
 
 def _label(early: str, late: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wgrt.plan import Binding, Shader
 from wgrt.planning.access import Access
+from wgrt.planning.costs import soft_operations
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import (
@@ -22,14 +23,19 @@ from wgrt.planning.tensor import (
     as_divisor,
     nodes,
 )
-from wgrt.spec import F16, U8, U16, DType, dtype_name
+from wgrt.spec import F16, F32, F64, U8, U16, DType, dtype_name
 from wgrt.wgsl import diagnostics, loader
 
 _CALL = re.compile(r"\b(load_word|store_word|load4?|store4?)_(\w+)\(")
-_NARROWED = {
+# A formula with more operations of software f64 than this is compiled once, not for each lane.
+_MOST_REPEATED = 2
+# Gives a step the value that it would have after a trip through memory, so fusing changes no bit.
+_AS_STORED = {
     U8: "({}) & 0xffu",
     U16: "({}) & 0xffffu",
     F16: "f32_from_f16_bits(f16_bits_from_f32({}))",
+    F32: "fenced_f32({})",
+    F64: "fenced_F64({})",
 }
 
 
@@ -112,7 +118,14 @@ class Prelude:
             tuple((letter, WGSL_TYPE[dtype]) for letter, dtype in launch.types.items()),
             arithmetic_files(self._dtypes, self._target),
             tuple(access.writable for access in accesses),
+            # Other compilers cope with a kernel's own few operations, which then run faster.
+            is_quick=not (
+                self._is_soft(*launch.types.values()) and self._target.backend == "D3D12"
+            ),
         )
+
+    def _is_soft(self, *dtypes: DType) -> bool:
+        return F64 in dtypes and not self._target.native_f64
 
     def _bind(self, tensor: Tensor, writable: bool = False) -> Access:
         self._dtypes.add(tensor.dtype)
@@ -137,7 +150,7 @@ class Prelude:
         leaves = self._formula(name, formula)
         for call in calls:
             in_quads = call == "load4"
-            loads, result = self._evaluation(name, leaves, in_quads)
+            loads, result = self._evaluation(name, formula, leaves, in_quads)
             value = WGSL_TYPE[formula.dtype]
             value = f"array<{value}, 4>" if in_quads else value
             self._define(f"fn {call}_{name}(at: u32) -> {value} {{ {loads} return {result}; }}")
@@ -147,7 +160,7 @@ class Prelude:
         stored = next(leaf for leaf in leaves if isinstance(leaf, Stored))
         for call in calls:
             in_quads = call == "store4"
-            loads, result = self._evaluation(name, leaves, in_quads)
+            loads, result = self._evaluation(name, formula, leaves, in_quads)
             value = WGSL_TYPE[stored.dtype]
             value = f"array<{value}, 4>" if in_quads else value
             self._define(
@@ -173,7 +186,7 @@ class Prelude:
                     self._index(f"{name}_leaf{len(leaves)}", node)
                 leaves.append(node)
             if isinstance(node, Apply | Stored):
-                expression = _NARROWED.get(node.dtype, "{}").format(expression)
+                expression = _AS_STORED.get(node.dtype, "{}").format(expression)
             values[node] = f"value{len(values)}"
             lines.append(f"  let {values[node]} = {expression};\n")
         arguments = ", ".join(f"leaf{n}: {WGSL_TYPE[leaf.dtype]}" for n, leaf in enumerate(leaves))
@@ -205,18 +218,26 @@ class Prelude:
         self._define(f"fn index_{name}(at: u32) -> u32 {{ {body} }}")
 
     def _evaluation(
-        self, name: str, leaves: list[Tensor | Broadcast | Stored], in_quads: bool
+        self, name: str, formula: Formula, leaves: list[Tensor | Broadcast | Stored], in_quads: bool
     ) -> tuple[str, str]:
         """Statements that load the leaves at `at`, and the expression for the result."""
         loads = " ".join(
             f"let leaf{n} = {self._load(f'index_{name}_leaf{n}', leaf, in_quads)};"
             for n, leaf in enumerate(leaves)
         )
-        results = [
-            f"formula_{name}({', '.join(f'leaf{n}{lane}' for n in range(len(leaves)))})"
-            for lane in (["[0]", "[1]", "[2]", "[3]"] if in_quads else [""])
-        ]
-        return loads, f"array({', '.join(results)})" if in_quads else results[0]
+
+        def value(lane: str) -> str:
+            return f"formula_{name}({', '.join(f'leaf{n}{lane}' for n in range(len(leaves)))})"
+
+        if not in_quads:
+            return loads, value("")
+        if self._target.native_f64 or soft_operations(formula) <= _MOST_REPEATED:
+            return loads, f"array({', '.join(value(f'[{lane}]') for lane in range(4))})"
+        return (
+            f"{loads} var results = array<{WGSL_TYPE[formula.dtype]}, 4>(); "
+            "for (var lane = 0u; lane < 4u + opaque_zero(); lane++) "
+            f"{{ results[lane] = {value('[lane]')}; }}"
+        ), "results"
 
     def _load(self, index: str, leaf: Tensor | Broadcast | Stored, in_quads: bool) -> str:
         if isinstance(leaf, Stored):
@@ -236,9 +257,11 @@ class Prelude:
 
 
 def arithmetic_files(dtypes: set[DType], target: Target) -> tuple[str, ...]:
-    files = ["math/f32", "math/i32", "math/u32", "math/f16"]
+    files = ["math/f32_expressions", "math/i32", "math/u32", "math/f16"]
     if any(dtype.itemsize == 8 for dtype in dtypes):
+        divides_exactly = target.native_f64 and target.software
         files += [
+            "math/f64_native_division" if divides_exactly else "math/f64_soft_division",
             "math/f64_native" if target.native_f64 else "math/f64_soft",
             "math/i64_native" if target.native_i64 else "math/i64_soft",
             "math/f64_functions",
@@ -271,9 +294,11 @@ def _assemble(
     types: tuple[tuple[str, str], ...],
     arithmetic: tuple[str, ...],
     writable: tuple[bool, ...],
+    is_quick: bool,
 ) -> Shader:
-    source = loader.unrolled(f"{loader.with_types(_text(*files), dict(types))}\n{prelude}")
-    source = loader.without_aliases(f"{source}\n{_text(*arithmetic)}")
+    own = loader.unrolled(f"{loader.with_types(_text(*files), dict(types))}\n{prelude}", is_quick)
+    library = loader.unrolled(loader.used_part(arithmetic, own), "math/f64_native" in arithmetic)
+    source = loader.without_aliases(f"{own}\n{library}")
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
     return Shader(

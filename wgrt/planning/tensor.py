@@ -163,6 +163,9 @@ def converted(formula: Formula, dtype: DType) -> Formula:
     template = f"{WGSL_TYPE[dtype]}_from_{source}({{0}})"
     if formula.dtype.kind == "f" and dtype in (U8, U16):
         template = f"min({template}, {np.iinfo(dtype).max}u)"
+    elif formula.dtype in (U8, U16) and WGSL_TYPE[dtype] == "f32":
+        # These have nothing to round.
+        template = "f32(i32({0}))"
     elif (formula.dtype, dtype) == (F64, F16):
         # Going through f32 would round twice.
         template = "f32_from_f16_bits(f16_bits_from_F64({0}))"

@@ -22,12 +22,12 @@ _MAX_NOTES = 4
 _MAX_COMPARED = 1000
 
 
-def marked(generated: Sequence[str], listing: Listing) -> str:
-    """`generated`, which follows `listing` line for line, with the origin of each line."""
-    pairs = zip(generated, listing.lines, strict=False)
+def marked(generated: Sequence[str], numbers: Sequence[int], listing: Listing) -> str:
+    """The `generated` lines, each with the line of `listing` that it comes of."""
+    originals = {n: " ".join(listing.lines[n - 1][:_MAX_COMPARED].split()) for n in set(numbers)}
     return "".join(
-        f"{line} //from {listing.file}:{number}: {' '.join(original.split())}\n"
-        for number, (line, original) in enumerate(pairs, 1)
+        f"{line} //from {listing.file}:{number}: {originals[number]}\n"
+        for line, number in zip(generated, numbers, strict=True)
     )
 
 

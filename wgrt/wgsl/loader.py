@@ -1,9 +1,11 @@
-"""Reads the shaders in this folder, which are WGSL with three additions.
+"""Reads the shaders in this folder, which are WGSL with four additions.
 
 - A line `#import math/f32` brings in that file, once.
 - A one-letter type name stands for a type wherever it is a word or part of one: `add_T`.
 - `@unroll for (var i = 0u; i < BOUND; i++) { ... }` becomes a block per turn, with `i` a const.
   Drivers keep an array in registers only if every index is a constant.
+- `@unroll_if_quick` is the same, except where its body is software f64 that is slow to compile.
+  There it stays a loop, with a bound that keeps the compiler from unrolling it.
 
 Their aliases are written out before naga sees them; `aliases.py` says why.
 """
@@ -18,6 +20,9 @@ from importlib import resources
 _IMPORT = re.compile(r"^#import (\S+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"//.*")
 _UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
+_UNROLL_IF_QUICK = re.compile(r"@unroll_if_quick (for \([^;]+; [^;]+)")
+_DECLARATION = re.compile(r"^(?=(?:fn|const|struct|alias) (\w+))", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 _CONSTANT = re.compile(r"^const (\w+)(?:: u32)? = ([^;]+);", re.MULTILINE)
 _ALIAS = re.compile(r"^alias (\w+) = ([^;]+);", re.MULTILINE)
 _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
@@ -70,8 +75,27 @@ def without_aliases(source: str) -> str:
     return written_out(_ALIAS.sub("", source))
 
 
-def unrolled(source: str) -> str:
+def used_part(library: tuple[str, ...], source: str) -> str:
+    """The declarations of the `library` files that `source` needs, without their comments."""
+    declarations, used = _declarations(library), set[str]()
+    pending = declarations.keys() & _WORD.findall(source)
+    while pending:
+        used |= pending
+        pending = {name for each in pending for name in declarations[each][1]} - used
+    return "".join(text for name, (text, _) in declarations.items() if name in used)
+
+
+@cache
+def _declarations(library: tuple[str, ...]) -> dict[str, tuple[str, set[str]]]:
+    """Each with its text, and the others that it names."""
+    _, *pieces = _DECLARATION.split(without_comments(load(*library)))
+    texts = dict(zip(pieces[::2], pieces[1::2], strict=True))
+    return {name: (text, texts.keys() & _WORD.findall(text)) for name, text in texts.items()}
+
+
+def unrolled(source: str, is_quick: bool = True) -> str:
     """Expands `@unroll`. Bounds are arithmetic on the module's consts and outer loop counters."""
+    source = _UNROLL_IF_QUICK.sub(r"@unroll \1" if is_quick else r"\1 + opaque_zero()", source)
     return _unroll(source, dict(_CONSTANT.findall(source)))
 
 

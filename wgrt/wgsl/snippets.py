@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from wgrt.plan import Listing
-from wgrt.wgsl import complexity, constants, diagnostics, rewriting, wide
+from wgrt.wgsl import complexity, constants, diagnostics, floats, rewriting, wide
 from wgrt.wgsl.aliases import without_aliases
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.expressions import parse, postorder
@@ -46,9 +46,15 @@ class Snippet:
             constants.scalar_name(n)[0] == "f" for n in numbers
         )
         self.has_loop = not words.isdisjoint(LOOPS)
+        self._functions: dict[tuple[str, str], tuple[str, str]] = {}
 
     def function(self, kind: str, result: str) -> tuple[str, str]:
         """The name and the WGSL of a function from values of type `kind` to one of `result`."""
+        if (kind, result) not in self._functions:
+            self._functions[kind, result] = self._function(kind, result)
+        return self._functions[kind, result]
+
+    def _function(self, kind: str, result: str) -> tuple[str, str]:
         identity = (self._tokens.listing, self._names, self._definitions, kind, result)
         digest = hashlib.sha256(repr(identity).encode()).digest()
         suffix = diagnostics.SUFFIX + "".join(chr(ord("a") + byte % 26) for byte in digest[:12])
@@ -67,15 +73,25 @@ class Snippet:
         named = {
             index
             for index, text in enumerate(texts)
-            if text in (module.declarations if texts[index + 1 :][:1] == ["("] else own)
+            if text in (module.declarations if texts[index + 1 : index + 2] == ["("] else own)
             and texts[index - 1] != "."
         }
-        expression = f"{head} {{ return {result}({_renamed(self._tokens, named, suffix)}); }}"
-        lines = without_aliases(f"{definitions}\n{expression}").split("\n")
-        first = definitions.count("\n") + 1
+
+        def written(first: int, stop: int) -> str:
+            return "".join(
+                texts[at] + suffix * (at in named) + " " * (not self._tokens.touches_next(at))
+                for at in range(first, stop)
+            ).rstrip()
+
+        translation = floats.Translation(self._tokens, self._names, kind, module, written)
+        statements = translation.statements(self._root, result)
+        body = "\n".join(statement.code for statement in statements)
+        lines = without_aliases(f"{definitions}\n{head} {{ {body} }}").split("\n")
+        count = definitions.count("\n") + 1
+        numbers = [self._tokens.line_of(statement.at) for statement in statements]
         return name, (
-            diagnostics.marked(lines[:first], module.tokens.listing)
-            + diagnostics.marked(lines[first:], self._tokens.listing)
+            diagnostics.marked(lines[:count], range(1, count + 1), module.tokens.listing)
+            + diagnostics.marked(lines[count:], numbers, self._tokens.listing)
         )
 
 

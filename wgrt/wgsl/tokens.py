@@ -56,10 +56,13 @@ class Tokens:
         if unreadable := re.search("[\0\ud800-\udfff]", listing.text):
             raise self._error_at(unreadable.start(), f"WGSL cannot hold {unreadable[0]!r}")
         self._split(listing.text)
-        self._pair()
+        self._pair(len(self.texts) if is_generated else MAX_NESTING)
 
     def end(self, index: int) -> int:
         return self.starts[index] + len(self.texts[index])
+
+    def line_of(self, index: int) -> int:
+        return bisect_right(self._line_starts, self.starts[index])
 
     def touches_next(self, index: int) -> bool:
         return self.starts[index + 1] == self.end(index)
@@ -130,12 +133,12 @@ class Tokens:
                 return mark.end()
         raise self._error_at(start, "this comment is not closed")
 
-    def _pair(self) -> None:
+    def _pair(self, deepest: int) -> None:
         opened: list[int] = []
         for index, text in enumerate(self.texts):
             if text in _CLOSERS:
                 opened.append(index)
-                if len(opened) > MAX_NESTING:
+                if len(opened) > deepest:
                     raise self.error(index, f"brackets nest past the limit of {MAX_NESTING}")
             elif text in (")", "]", "}"):
                 if not opened:

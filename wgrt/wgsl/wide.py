@@ -11,50 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wgrt.errors import DTypeError, Error
-from wgrt.wgsl import constants
+from wgrt.wgsl import constants, operators
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.expressions import Node, postorder
 from wgrt.wgsl.tokens import Tokens
 
-# By operator or function: the types of its operands and result (T, or B for bool), and its WGSL.
-_BOTH = {
-    ("+", "TT"): ("T", "add_{T}({0}, {1})"),
-    ("-", "TT"): ("T", "sub_{T}({0}, {1})"),
-    ("*", "TT"): ("T", "mul_{T}({0}, {1})"),
-    ("-", "T"): ("T", "neg_{T}({0})"),
-    ("<", "TT"): ("B", "less_{T}({0}, {1})"),
-    (">", "TT"): ("B", "less_{T}({1}, {0})"),
-    ("<=", "TT"): ("B", "less_{T}({0}, {1}) | equal_{T}({0}, {1})"),
-    (">=", "TT"): ("B", "less_{T}({1}, {0}) | equal_{T}({0}, {1})"),
-    ("==", "TT"): ("B", "equal_{T}({0}, {1})"),
-    ("!=", "TT"): ("B", "!equal_{T}({0}, {1})"),
-    ("!", "B"): ("B", "!{0}"),
-    **{(sign, "BB"): ("B", f"{{0}} {sign} {{1}}") for sign in ("&&", "||", "&", "|", "==", "!=")},
-    ("abs", "T"): ("T", "abs_{T}({0})"),
-    ("min", "TT"): ("T", "min_{T}({0}, {1})"),
-    ("max", "TT"): ("T", "max_{T}({0}, {1})"),
-    ("clamp", "TTT"): ("T", "min_{T}(max_{T}({0}, {1}), {2})"),
-    ("select", "TTB"): ("T", "select({0}, {1}, {2})"),
-    ("T", "T"): ("T", "{0}"),
-    ("T", "B"): ("T", "select({T}(), one_{T}(), {0})"),
-}
-_RULES = {
-    "F64": {
-        **_BOTH,
-        ("/", "TT"): ("T", "div_F64({0}, {1})"),
-        **{(name, "T"): ("T", f"{name}_F64({{0}})") for name in ("sqrt", "exp", "log", "tanh")},
-        ("inverseSqrt", "T"): ("T", "div_F64(one_F64(), sqrt_F64({0}))"),
-        ("saturate", "T"): ("T", "min_F64(max_F64({0}, F64()), one_F64())"),
-        ("step", "TT"): ("T", "select(one_F64(), F64(), less_F64({1}, {0}))"),
-        ("fma", "TTT"): ("T", "mul_add_F64({0}, {1}, {2})"),
-        ("mix", "TTT"): ("T", "add_F64(mul_F64({0}, sub_F64(one_F64(), {2})), mul_F64({1}, {2}))"),
-    },
-    "I64": {
-        **_BOTH,
-        **{(sign, "TT"): ("T", f"{{0}} {sign} {{1}}") for sign in "&|^"},
-        ("~", "T"): ("T", "~{0}"),
-    },
-}
+_RULES = {"F64": operators.F64, "I64": operators.I64}
 
 
 class _Value(NamedTuple):
@@ -83,7 +45,7 @@ def translated(
             low, high = struct.unpack("<2I", struct.pack("<d" if kind == "F64" else "<q", operand))
         except (struct.error, TypeError, OverflowError):
             raise refusal(node, f"the constant {operand}") from None
-        return _Value("T", f"{kind}_from_words(vec2({low}u, {high}u))")
+        return _Value("T", f"{kind}_from_words(vec2({low}u | opaque_zero(), {high}u))")
 
     def applied(node: Node, operands: list[Any]) -> Any:
         is_constant = not any(isinstance(each, _Value) for each in operands)
@@ -99,9 +61,9 @@ def translated(
         rule = rules.get((node.text, "".join(value.type for value in values)))
         if rule is None or is_own or node.kind == "member":
             raise refusal(node, f"this {node.text!r}")
-        lines.append(
-            f"  let step{len(lines)} = {rule[1].format(*(v.code for v in values), T=kind)};"
-        )
+        code = rule[1].format(*(value.code for value in values), T=kind)
+        code = f"fenced_F64({code})" if (kind, rule[0]) == ("F64", "T") else code
+        lines.append(f"  let step{len(lines)} = {code};")
         return _Value(rule[0], f"step{len(lines) - 1}")
 
     stack: list[Any] = []

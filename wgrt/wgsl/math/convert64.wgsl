@@ -3,6 +3,7 @@
 // To a float rounds to nearest even. From a float to an integer truncates and saturates, and NaN
 // gives 0. Between integers wraps around.
 
+#import math/bits32
 #import math/f64_bits
 
 fn F64_from_F64(x: F64) -> F64 { return x; }
@@ -32,7 +33,7 @@ fn F64_from_i32(x: i32) -> F64 {
 }
 
 fn F64_from_f32(x: f32) -> F64 {
-    let bits = bitcast<u32>(x);
+    let bits = bits_of_f32(x);
     let magnitude = bits & ~F64_SIGN;
     let rebias = select(896u << 20u, 1792u << 20u, magnitude >= 0x7f800000u);
     let normal = Words(bits << 29u, ((magnitude >> 3u) + rebias) | (bits & F64_SIGN));
@@ -63,12 +64,13 @@ fn narrowed_bits_F64(parts: Parts_F64, fraction_bits: u32, bias: i32) -> u32 {
 }
 
 fn f32_from_I64(x: I64) -> f32 {
-    return bitcast<f32>(narrowed_bits_F64(parts_I64(x), 23u, 127) | (words_of_I64(x).y & F64_SIGN));
+    let sign_bit = words_of_I64(x).y & F64_SIGN;
+    return f32_from_bits(narrowed_bits_F64(parts_I64(x), 23u, 127) | sign_bit);
 }
 
 fn f32_from_F64(x: F64) -> f32 {
     let bits = select(narrowed_bits_F64(raw_parts_F64(x), 23u, 127), 0x7fc00000u, is_nan_F64(x));
-    return bitcast<f32>(bits | sign_bit_F64(x));
+    return f32_from_bits(bits | sign_bit_F64(x));
 }
 
 // Going through f32 would round twice.

@@ -1,46 +1,45 @@
 // Arithmetic, elementary functions and casts for f32, with NumPy's results at the edges.
 //
-// WGSL leaves its built-ins indeterminate for NaN, infinity and arguments out of range, and drivers
-// compile with fast-math. So each function computes the ordinary case, then selects the special
-// ones by looking at bits. None branches or loops. Subnormal results may be flushed to zero.
+// WGSL leaves its built-ins indeterminate for NaN, infinity and arguments out of range. So each
+// function computes the ordinary case, then selects the special ones among bits: a choice between
+// floats is one that fast-math may fold. None branches or loops. Subnormals may be flushed to zero.
 
-const F32_SIGN = 0x80000000u;
-const F32_INFINITY = 0x7f800000u;
-const F32_NAN = 0x7fc00000u;
-const F32_ONE = 0x3f800000u;
-const F32_SMALLEST_NORMAL = 0x00800000u;
-
-fn bits_of_f32(x: f32) -> u32 { return bitcast<u32>(x); }
-// Also the way to write infinity and NaN, which a const-expression must not produce.
-fn f32_from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
-fn magnitude_bits_f32(x: f32) -> u32 { return bits_of_f32(x) & ~F32_SIGN; }
+#import math/bits32
 
 fn one_f32() -> f32 { return 1.0; }
 fn lowest_f32() -> f32 { return f32_from_bits(F32_SIGN | F32_INFINITY); }
 fn highest_f32() -> f32 { return f32_from_bits(F32_INFINITY); }
 
 fn add_f32(a: f32, b: f32) -> f32 { return a + b; }
-fn sub_f32(a: f32, b: f32) -> f32 { return a - b; }
+// Fast-math takes x - x for zero.
+fn sub_f32(a: f32, b: f32) -> f32 { return a - unlike_f32(b); }
 fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
 fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 { return fma(a, b, c); }
 fn neg_f32(x: f32) -> f32 { return f32_from_bits(bits_of_f32(x) ^ F32_SIGN); }
 fn abs_f32(x: f32) -> f32 { return f32_from_bits(magnitude_bits_f32(x)); }
 
 fn is_nan_f32(x: f32) -> bool { return magnitude_bits_f32(x) > F32_INFINITY; }
+fn is_finite_f32(x: f32) -> bool { return magnitude_bits_f32(x) < F32_INFINITY; }
 fn either_nan_f32(a: f32, b: f32) -> bool {
     return max(magnitude_bits_f32(a), magnitude_bits_f32(b)) > F32_INFINITY;
 }
 fn less_f32(a: f32, b: f32) -> bool { return (a < b) & !either_nan_f32(a, b); }
 fn equal_f32(a: f32, b: f32) -> bool { return (a == b) & !either_nan_f32(a, b); }
 
+fn f32_or_nan(bits: u32, is_nan: bool) -> f32 {
+    return f32_from_bits(select(bits, F32_NAN, is_nan));
+}
 fn max_f32(a: f32, b: f32) -> f32 {
-    return select(max(a, b), f32_from_bits(F32_NAN), either_nan_f32(a, b));
+    return f32_or_nan(bitcast<u32>(max(a, b)), either_nan_f32(a, b));
 }
 fn min_f32(a: f32, b: f32) -> f32 {
-    return select(min(a, b), f32_from_bits(F32_NAN), either_nan_f32(a, b));
+    return f32_or_nan(bitcast<u32>(min(a, b)), either_nan_f32(a, b));
 }
-// As signed integers, the values from -0 to -infinity come before all others.
-fn relu_f32(x: f32) -> f32 { return select(x, 0.0, bitcast<i32>(x) <= -0x800000); }
+fn relu_f32(x: f32) -> f32 {
+    let bits = bits_of_f32(x);
+    // As signed integers, the values from -0 to -infinity come before all others.
+    return f32_from_bits(select(bits, 0u, bitcast<i32>(bits) <= -0x800000));
+}
 
 // |x| * 2^24. A subnormal goes through an integer, since a multiplication may read it as zero.
 fn lifted_f32(x: f32) -> f32 {
@@ -56,25 +55,23 @@ fn div_f32(a: f32, b: f32) -> f32 {
     let plain = vec2(abs(a), abs(b)) * select(1.0, 0.25, bottom > 0x7e800000u);
     let tiny = (min(top, bottom) < F32_SMALLEST_NORMAL) & (bottom < 0x60000000u);
     let scaled = select(plain, vec2(lifted_f32(a), lifted_f32(b)), tiny);
+    let quotient = fenced_f32(scaled.x) / fenced_f32(scaled.y);
 
     let infinite = (top == F32_INFINITY) | (bottom == 0u);
     let zero = (top == 0u) | (bottom == F32_INFINITY);
-    var bits = select(bits_of_f32(scaled.x / scaled.y), F32_INFINITY, infinite);
+    var bits = select(bits_of_f32(quotient), F32_INFINITY, infinite);
     bits = select(bits, 0u, zero) | ((bits_of_f32(a) ^ bits_of_f32(b)) & F32_SIGN);
-    return f32_from_bits(select(bits, F32_NAN, (infinite & zero) | either_nan_f32(a, b)));
+    return f32_or_nan(bits, (infinite & zero) | either_nan_f32(a, b));
 }
 
 fn sqrt_f32(x: f32) -> f32 {
     let magnitude = magnitude_bits_f32(x);
     let tiny = magnitude < F32_SMALLEST_NORMAL;
-    let root = sqrt(select(abs(x), lifted_f32(x), tiny)) * select(1.0, 0x1p-12f, tiny);
-    let result = select(root, x, (magnitude == 0u) | (magnitude >= F32_INFINITY));
-    return select(result, f32_from_bits(F32_NAN), bits_of_f32(x) > F32_SIGN);
+    let root = sqrt(fenced_f32(select(abs(x), lifted_f32(x), tiny))) * select(1.0, 0x1p-12f, tiny);
+    let is_itself = (magnitude == 0u) | (magnitude >= F32_INFINITY);
+    let bits = select(bits_of_f32(root), bits_of_f32(x), is_itself);
+    return f32_or_nan(bits, bits_of_f32(x) > F32_SIGN);
 }
-
-// Gives back an x that is under 2. The compiler cannot know that, so it cannot regroup the sum
-// inside with the one outside, as fast-math otherwise lets it.
-fn fenced_f32(x: f32) -> f32 { return min(x, 2.0); }
 
 // exp(x) = 2^power * (1 + excess).
 struct ExpParts_f32 { power: i32, excess: f32 }
@@ -82,71 +79,91 @@ struct ExpParts_f32 { power: i32, excess: f32 }
 fn exp_parts_f32(x: f32) -> ExpParts_f32 {
     let power = round(x * 1.442695);
     // ln 2 in two pieces, the first so short that its product is exact.
-    let r = fenced_f32(x - power * 0.693359375) + power * 2.1219444e-4;
+    let r = fenced_f32(fenced_f32(x - power * 0.693359375) + power * 2.1219444e-4);
     // A minimax fit of (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
     let series = (((0.0013901291 * r + 0.008363162) * r + 0.041666854) * r + 0.16666578) * r + 0.5;
-    return ExpParts_f32(i32(power), fenced_f32(r + r * r * series));
+    return ExpParts_f32(i32(power), fenced_f32(r + r * fenced_f32(r * series)));
 }
 
-// exp(x) where that is a normal number; elsewhere, anything.
-fn exp_in_range_f32(x: f32) -> f32 {
+// The bits of exp(x) where that is a normal number; elsewhere, anything.
+fn exp_bits_f32(x: f32) -> u32 {
     let parts = exp_parts_f32(x);
-    return f32_from_bits(bits_of_f32(1.0 + parts.excess) + (bitcast<u32>(parts.power) << 23u));
+    return bits_of_f32(1.0 + parts.excess) + (bitcast<u32>(parts.power) << 23u);
 }
 
 // Zero where the result would be subnormal: those are slow on CPUs, and softmax makes many.
 fn exp_f32(x: f32) -> f32 {
-    let overflows = bitcast<i32>(x) > 0x42b17217;   // 88.72283
-    let underflows = bits_of_f32(x) > 0xc2aeac4fu;  // -87.33654
-    let result = select(select(exp_in_range_f32(x), highest_f32(), overflows), 0.0, underflows);
-    return select(result, x, is_nan_f32(x));
+    let overflows = bitcast<i32>(bits_of_f32(x)) > 0x42b17217;  // 88.72283
+    let underflows = bits_of_f32(x) > 0xc2aeac4fu;              // -87.33654
+    let bits = select(select(exp_bits_f32(x), F32_INFINITY, overflows), 0u, underflows);
+    return f32_or_nan(bits, is_nan_f32(x));
 }
 
-fn log_f32(x: f32) -> f32 {
-    let magnitude = magnitude_bits_f32(x);
-    let tiny = magnitude < F32_SMALLEST_NORMAL;
+// log |x| = power * ln 2 + fraction, where the fraction is within ln(2) / 2 of zero.
+struct LogParts_f32 { power: f32, fraction: f32 }
+
+fn log_parts_f32(x: f32) -> LogParts_f32 {
+    let tiny = magnitude_bits_f32(x) < F32_SMALLEST_NORMAL;
     // x = 2^power * (1 + excess), with the second factor between sqrt(1/2) and sqrt(2).
-    let normal = bitcast<i32>(select(abs(x), lifted_f32(x), tiny));
+    let normal = bitcast<i32>(bits_of_f32(select(abs(x), lifted_f32(x), tiny)));
     let power = (normal - 0x3f3504f3) >> 23u;
     let excess = fenced_f32(bitcast<f32>(normal - power * 0x800000) - 1.0);
     // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
     let s = excess / (2.0 + excess);
     let square = s * s;
     let series = ((0.2959312 * square + 0.39988482) * square + 0.66666687) * square;
-    let fraction = fenced_f32(excess - s * (excess - series));
+    let fraction = fenced_f32(excess - fenced_f32(s * (excess - series)));
+    return LogParts_f32(f32(power - select(0, 24, tiny)), fraction);
+}
 
-    var result = f32(power - select(0, 24, tiny)) * 0.6931472 + fraction;
-    result = select(result, x, magnitude >= F32_INFINITY);
-    result = select(result, f32_from_bits(F32_NAN), bits_of_f32(x) > F32_SIGN);
-    return select(result, lowest_f32(), magnitude == 0u);
+// Replaces a logarithm of x, where x is not a positive finite number.
+fn special_log_f32(x: f32, logarithm: f32) -> f32 {
+    let magnitude = magnitude_bits_f32(x);
+    var bits = select(bits_of_f32(logarithm), magnitude, magnitude >= F32_INFINITY);
+    bits = select(bits, F32_SIGN | F32_INFINITY, magnitude == 0u);
+    return f32_or_nan(bits, bits_of_f32(x) > F32_SIGN);
+}
+
+fn log_f32(x: f32) -> f32 {
+    let parts = log_parts_f32(x);
+    return special_log_f32(x, parts.power * 0.6931472 + parts.fraction);
+}
+
+// exp(x) - 1 for x from 0 to 88, with no cancellation near zero.
+fn growth_f32(x: f32) -> f32 {
+    let parts = exp_parts_f32(x);
+    let scale = f32_from_bits(F32_ONE + (bitcast<u32>(parts.power) << 23u));
+    return fenced_f32(scale * parts.excess + fenced_f32(scale - 1.0));
+}
+
+// For an odd function that starts out as x, and has the bits `magnitude` at |x|.
+fn odd_f32(x: f32, magnitude: u32) -> f32 {
+    let is_itself = (magnitude_bits_f32(x) < 0x39800000u) | is_nan_f32(x);  // 2^-12
+    let bits = bits_of_f32(x);
+    return f32_from_bits(select(magnitude | (bits & F32_SIGN), bits, is_itself));
 }
 
 fn tanh_f32(x: f32) -> f32 {
-    let magnitude = magnitude_bits_f32(x);
-    let parts = exp_parts_f32(2.0 * abs(x));
-    // exp(2 |x|) - 1, with no cancellation near zero.
-    let scale = f32_from_bits(F32_ONE + (bitcast<u32>(parts.power) << 23u));
-    let grown = scale * parts.excess + max(scale - 1.0, 0.0);
+    let grown = growth_f32(fenced_f32(2.0 * abs(x)));
     let ratio = min(bits_of_f32(grown / (grown + 2.0)), F32_ONE);
-    let bits = select(ratio, F32_ONE, magnitude > 0x411051ecu);  // 9.02
-    let is_itself = (magnitude < 0x39800000u) | is_nan_f32(x);   // 2^-12
-    return select(f32_from_bits(bits | (bits_of_f32(x) & F32_SIGN)), x, is_itself);
+    return odd_f32(x, select(ratio, F32_ONE, magnitude_bits_f32(x) > 0x411051ecu));  // 9.02
 }
 
 fn sigmoid_f32(x: f32) -> f32 {
-    let decay = select(exp_in_range_f32(-abs(x)), 0.0, magnitude_bits_f32(x) > 0x42aeac4fu);
+    let underflows = magnitude_bits_f32(x) > 0x42aeac4fu;
+    let decay = f32_from_bits(select(exp_bits_f32(-abs(x)), 0u, underflows));
     let result = select(1.0, decay, bits_of_f32(x) >= F32_SIGN) / (1.0 + decay);
-    return select(result, x, is_nan_f32(x));
+    return f32_or_nan(bits_of_f32(result), is_nan_f32(x));
 }
 
 // x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
 fn gelu_f32(x: f32) -> f32 {
     let bits = bits_of_f32(x);
     // The normal distribution's tail beyond |x| is exp(-x^2 / 2) times a minimax fit in t.
-    let t = 1.0 / (1.0 + 0.3 * abs(x));
+    let t = fenced_f32(1.0 / (1.0 + 0.3 * abs(x)));
     let upper = ((0.03603639 * t - 0.15871392) * t + 0.20896503) * t - 0.0560962;
     let series = (((upper * t + 0.12984353) * t + 0.09952304) * t + 0.120816894) * t + 0.119625166;
-    let decay = exp_in_range_f32(-0.5 * x * x);
+    let decay = f32_from_bits(exp_bits_f32(fenced_f32(-0.5 * x * x)));
 
     // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = bits >= F32_SIGN;
@@ -154,10 +171,23 @@ fn gelu_f32(x: f32) -> f32 {
     let near = select((1.0 - part) * x, part * decay, negative);
 
     let far = magnitude_bits_f32(x) > 0x41533333u;  // 13.2, where the decay leaves its range
-    let result = select(near, f32_from_bits(select(bits, F32_SIGN, negative)), far);
-    return select(result, f32_from_bits(F32_NAN), bits >= (F32_SIGN | F32_INFINITY));
+    let result = select(bits_of_f32(near), select(bits, F32_SIGN, negative), far);
+    return f32_or_nan(result, bits >= (F32_SIGN | F32_INFINITY));
 }
 
 fn f32_from_f32(x: f32) -> f32 { return x; }
-fn f32_from_i32(x: i32) -> f32 { return f32(x); }
-fn f32_from_u32(x: u32) -> f32 { return f32(x); }
+
+// Rounds to nearest even. WGSL's own conversion may take either neighbour, so it gets 24 bits.
+fn f32_from_u32(x: u32) -> f32 {
+    let dropped = 8u - min(countLeadingZeros(x), 8u);
+    let kept = x >> dropped;
+    let twice_rest = (x - (kept << dropped)) * 2u;
+    let rounded = kept + u32(twice_rest + (kept & 1u) > (1u << dropped));
+    return f32_from_bits(bitcast<u32>(f32(bitcast<i32>(rounded))) + (dropped << 23u));
+}
+
+fn f32_from_i32(x: i32) -> f32 {
+    let bits = bitcast<u32>(x);
+    let magnitude = f32_from_u32(select(bits, 0u - bits, x < 0));
+    return bitcast<f32>(bitcast<u32>(magnitude) | (bits & F32_SIGN));
+}

@@ -1,19 +1,18 @@
 // exp, log, tanh, sigmoid and gelu for F64, native or software. Drivers' own give garbage.
 //
 // Each reduces its argument to a short interval, sums a polynomial there, and selects the special
-// cases by their bits. The polynomials interpolate at Chebyshev nodes, highest power first. They
-// are loops because every software operation is inlined, and compiling takes time for each.
-// Some drivers allow an invocation only 65,535 iterations in all. Counting each loop's exit, a call
-// takes 7 of them for log, 10 for exp, tanh and sigmoid, and 32 for gelu.
+// cases by their bits. The polynomials interpolate at Chebyshev nodes, highest power first. All
+// that can be is a loop, because every software operation is inlined, and FXC takes a fifth of a
+// second for each. Some drivers allow an invocation only 65,535 iterations in all. Counting each
+// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 37 for gelu.
 
 #import math/convert64
 
 const F64_LN2 = Words(0xfefa39efu, 0x3fe62e42u);
 // ln 2 in two pieces, the first so short that its product with an exponent is exact.
-const F64_LN2_HEAD = Words(0xfee00000u, 0x3fe62e42u);
-const F64_LN2_REST = Words(0x35793c76u, 0x3dea39efu);
+const F64_LN2_PIECES = array(Words(0xfee00000u, 0x3fe62e42u), Words(0x35793c76u, 0x3dea39efu));
 
-// (exp(r) - 1 - r) / r^2, for |r| <= 0.348.
+// exp(r) - 1, for |r| <= 0.348.
 const F64_EXP_SERIES = array(
     Words(0xf7cc56e2u, 0x3e5af3a5u),  // 2.510077433671713e-08
     Words(0x93100ed3u, 0x3e92892eu),  // 2.76205940841413e-07
@@ -25,6 +24,8 @@ const F64_EXP_SERIES = array(
     Words(0x55553c9bu, 0x3fa55555u),  // 0.04166666666662274
     Words(0x55555556u, 0x3fc55555u),  // 0.16666666666666669
     Words(0x00000001u, 0x3fe00000u),  // 0.5000000000000001
+    Words(0x00000000u, 0x3ff00000u),  // 1
+    Words(0x00000000u, 0x00000000u),  // 0
 );
 
 // (2 atanh(s) - 2 s) / s^3 as a function of s^2, for s^2 <= 0.02945.
@@ -80,14 +81,15 @@ fn exp_parts_F64(x: F64) -> ExpParts_F64 {
     let rough = bitcast<f32>(((high - (896u << 20u)) << 3u) | sign_bit_F64(x));
     let power = i32(round(rough * 1.442695));
     let steps = F64_from_i32(-power);
-    let head = fenced_F64(mul_add_F64(steps, F64_from_words(F64_LN2_HEAD), x));
-    let r = fenced_F64(mul_add_F64(steps, F64_from_words(F64_LN2_REST), head));
-
+    var r = x;
+    @unroll_if_quick for (var piece = 0u; piece < 2u; piece++) {
+        r = fenced_F64(mul_add_F64(steps, F64_from_words(F64_LN2_PIECES[piece]), r));
+    }
     var series = F64_from_words(F64_EXP_SERIES[0]);
-    for (var term = 1u; term < 10u; term++) {
+    @unroll_if_quick for (var term = 1u; term < 12u; term++) {
         series = mul_add_F64(series, r, F64_from_words(F64_EXP_SERIES[term]));
     }
-    return ExpParts_F64(power, fenced_F64(mul_add_F64(mul_F64(series, r), r, r)));
+    return ExpParts_F64(power, fenced_F64(series));
 }
 
 fn exp_F64(x: F64) -> F64 {
@@ -115,7 +117,7 @@ fn log_F64(x: F64) -> F64 {
     let s = div_F64(excess, add_F64(near_one, one_F64()));
     let square = mul_F64(s, s);
     var series = F64_from_words(F64_LOG_SERIES[0]);
-    for (var term = 1u; term < 7u; term++) {
+    @unroll_if_quick for (var term = 1u; term < 7u; term++) {
         series = mul_add_F64(series, square, F64_from_words(F64_LOG_SERIES[term]));
     }
     let fraction = fenced_F64(mul_add_F64(s, mul_add_F64(series, square, neg_F64(excess)), excess));
@@ -151,10 +153,12 @@ fn gelu_F64(x: F64) -> F64 {
     let inverse = div_F64(one_F64(), add_F64(abs_F64(x), power_of_two_F64(2)));
     let centred = mul_add_F64(inverse, neg_F64(power_of_two_F64(3)), one_F64());
     var series = F64_from_words(F64_TAIL_SERIES[0]);
-    for (var term = 1u; term < 22u; term++) {
+    @unroll_if_quick for (var term = 1u; term < 22u; term++) {
         series = mul_add_F64(series, centred, F64_from_words(F64_TAIL_SERIES[term]));
     }
-    let decay = exp_F64(mul_F64(mul_F64(x, x), neg_F64(power_of_two_F64(-1))));
+    // Halved in its exponent. An x too small for that has a decay of 1 either way.
+    let half = max(magnitude_words_F64(x), Words(0u, F64_HIDDEN_BIT)) - Words(0u, F64_HIDDEN_BIT);
+    let decay = exp_F64(mul_F64(neg_F64(abs_F64(x)), F64_from_words(half)));
 
     // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = sign_bit_F64(x) != 0u;

@@ -13,13 +13,11 @@ fn F64_from_words(words: vec2<u32>) -> F64 {
     return bitcast<f64>(u64(words.x) | (u64(words.y) << 32u));
 }
 
+// As `fenced_f32` and `unlike_f32`.
+fn fenced_F64(x: F64) -> F64 { return bitcast<f64>(bitcast<u64>(x) | u64(opaque_zero())); }
+fn unlike_F64(x: F64) -> F64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(opaque_zero())); }
+
 fn add_F64(a: F64, b: F64) -> F64 { return a + b; }
-fn sub_F64(a: F64, b: F64) -> F64 { return a - b; }
+fn sub_F64(a: F64, b: F64) -> F64 { return a - unlike_F64(b); }
 fn mul_F64(a: F64, b: F64) -> F64 { return a * b; }
 fn mul_add_F64(a: F64, b: F64, c: F64) -> F64 { return a * b + c; }
-fn div_F64(a: F64, b: F64) -> F64 { return special_quotient_F64(a, b, a / b); }
-fn sqrt_F64(x: F64) -> F64 { return special_root_F64(x, sqrt(x)); }
-
-// Gives back an x that is under 2. The compiler cannot know that, so it cannot regroup the
-// arithmetic inside with that outside, as fast-math otherwise lets it.
-fn fenced_F64(x: F64) -> F64 { return min(x, F64(2)); }

@@ -1,5 +1,7 @@
 // Arithmetic and casts for i32. Results wrap around, as NumPy's do.
 
+#import math/bits32
+
 fn one_i32() -> i32 { return 1; }
 fn lowest_i32() -> i32 { return -0x7fffffff - 1; }
 fn highest_i32() -> i32 { return 0x7fffffff; }
@@ -23,7 +25,7 @@ fn i32_from_u32(x: u32) -> i32 { return bitcast<i32>(x); }
 
 // Truncates and saturates; NaN gives 0. The built-in cast stops at 2^31 - 128.
 fn i32_from_f32(x: f32) -> i32 {
-    let bits = bitcast<u32>(x);
+    let bits = bits_of_f32(x);
     let magnitude = bits & 0x7fffffffu;
     let limit = select(highest_i32(), lowest_i32(), bits != magnitude);
     return select(select(i32(x), limit, magnitude >= 0x4f000000u), 0, magnitude > 0x7f800000u);

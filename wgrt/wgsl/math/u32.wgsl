@@ -1,5 +1,7 @@
 // Arithmetic and casts for u32. Results wrap around, as NumPy's do.
 
+#import math/bits32
+
 fn one_u32() -> u32 { return 1u; }
 fn lowest_u32() -> u32 { return 0u; }
 fn highest_u32() -> u32 { return 0xffffffffu; }
@@ -23,7 +25,7 @@ fn u32_from_i32(x: i32) -> u32 { return bitcast<u32>(x); }
 
 // Truncates and saturates; NaN gives 0. The built-in cast stops at 2^32 - 256.
 fn u32_from_f32(x: f32) -> u32 {
-    let bits = bitcast<u32>(x);
+    let bits = bits_of_f32(x);
     // NaN and the negative numbers all have bits above those of infinity.
     return select(select(u32(x), highest_u32(), bits >= 0x4f800000u), 0u, bits > 0x7f800000u);
 }

@@ -60,14 +60,17 @@ fn put(part: Part, row: u32, column: u32, sums: Quad) {
 }
 
 fn add_scaled(scale: T, values: Quad, sums: Quad) -> Quad {
-  return Quad(
-    mul_add_T(scale, values[0], sums[0]),
-    mul_add_T(scale, values[1], sums[1]),
-    mul_add_T(scale, values[2], sums[2]),
-    mul_add_T(scale, values[3], sums[3]),
-  );
+  var result = sums;
+  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+    result[lane] = mul_add_T(scale, values[lane], result[lane]);
+  }
+  return result;
 }
 
 fn add_quads(a: Quad, b: Quad) -> Quad {
-  return Quad(add_T(a[0], b[0]), add_T(a[1], b[1]), add_T(a[2], b[2]), add_T(a[3], b[3]));
+  var result = a;
+  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+    result[lane] = add_T(result[lane], b[lane]);
+  }
+  return result;
 }
