@@ -1,4 +1,7 @@
-"""The WGSL arithmetic library against NumPy, on seeded random bits and edge values."""
+"""The WGSL arithmetic library against NumPy, on seeded random bits and edge values.
+
+platforms/metal runs every test here again, with a `run` and a `features` of its own.
+"""
 
 import functools
 import math
@@ -13,47 +16,55 @@ from wgrt.planning.operations import CustomLaunch
 from wgrt.wgsl.loader import load, without_aliases, without_comments
 
 
-def run(source, inputs, output):
-    """Runs `main` once for each element of `output`, which is the last binding."""
-    # Not a `Kernel`, which would rightly refuse 64-bit buffers for the software types.
-    bindings = [Binding(0, index, "read") for index in range(len(inputs))]
-    bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
-    shader = Shader("math", source, tuple(bindings))
+def run(shader, inputs, output, uniform):
+    """Runs `shader` once for each element of `output`. The arguments are in binding order."""
 
+    # Not a `Kernel`, which would rightly refuse 64-bit buffers for the software types.
     class Evaluate(Work):
         name = "math"
 
         def _plan(self, builder, tensors, params, out):
             grid = (-(-len(output) // 64), 1, 1)
-            fields = {"uniforms": (bytes(16),), "grid": grid, "origin": None, "work": 1}
+            fields = {"uniforms": (uniform,), "grid": grid, "origin": None, "work": 1}
             builder.add(CustomLaunch(shader=shader, tensors=(*tensors, out), **fields))
             return out
 
     return Evaluate()(*inputs, out=wgrt.array(output)).numpy()
 
 
-FEATURES = wgrt.device().features
 DTYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32, "F64": np.float64, "I64": np.int64}
 NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 COUNT = 40_000
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 
-# The 64-bit files of each build of the library that this device can run.
-BUILDS = {"soft": ("math/f64_soft", "math/i64_soft")}
-if "shader-int64" in FEATURES:
-    BUILDS["mixed"] = ("math/f64_soft", "math/i64_native")
-    if "shader-f64" in FEATURES:
-        BUILDS["native"] = ("math/f64_native", "math/i64_native")
+# The 64-bit files of each build of the library.
+BUILDS = {
+    "soft": ("math/f64_soft", "math/i64_soft"),
+    "mixed": ("math/f64_soft", "math/i64_native"),
+    "native": ("math/f64_native", "math/i64_native"),
+}
+NEEDED_FEATURES = {"mixed": {"shader-int64"}, "native": {"shader-int64", "shader-f64"}}
+
+
+@pytest.fixture
+def features():
+    return wgrt.device().features
+
+
+@pytest.fixture(autouse=True)
+def skip_builds_that_cannot_run(request, features):
+    build = request.getfixturevalue("build") if "build" in request.fixturenames else None
+    if missing := NEEDED_FEATURES.get(build, set()) - features:
+        pytest.skip(f"needs {' and '.join(sorted(missing))}")
 
 
 def variants(*names):
     """Each type with each of its implementations, as `(name, build)`."""
-    wide = [build for build in BUILDS if build != "mixed"]
-    return [(name, build) for name in names for build in (wide if "64" in name else [None])]
+    wide = {"F64": ["soft", "native"], "I64": ["soft", "mixed"]}
+    return [(name, build) for name in names for build in wide.get(name, [None])]
 
 
-def evaluate(expression, dtype, *inputs, build=None):
-    """A WGSL expression of `a`, `b` and `c`, for each element of the inputs."""
+def shader_for(expression, dtype, inputs, build):
     files = ["math/f32", "math/i32", "math/u32", "math/f16"]
     if build:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64"]
@@ -72,8 +83,16 @@ def evaluate(expression, dtype, *inputs, build=None):
         f"results[id.x] = {expression};",
         "}",
     ]
+    bindings = [Binding(0, index, "read") for index in range(len(inputs))]
+    bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
     source = without_aliases(without_comments("\n".join(lines)))
-    return run(source, inputs, np.zeros(len(inputs[0]), dtype))
+    return Shader("math", source, tuple(bindings))
+
+
+def evaluate(expression, dtype, *inputs, build=None):
+    """A WGSL expression of `a`, `b` and `c`, for each element of the inputs."""
+    shader = shader_for(expression, dtype, inputs, build)
+    return run(shader, inputs, np.zeros(len(inputs[0]), dtype), bytes(16))
 
 
 def unsigned(dtype):
@@ -349,8 +368,9 @@ def cast(x, dtype):
 def casts():
     for to in DTYPES:
         for source in DTYPES:
-            wide = {to, source} & {"F64", "I64"}
-            builds = BUILDS if len(wide) == 2 else [b for _, b in variants(max(wide or {to}))]
+            # Casts between I64 and floats go through F64.
+            widest = "F64" if "F64" in (to, source) else to
+            builds = BUILDS if "I64" in (to, source) else [build for _, build in variants(widest)]
             yield from ((to, source, build) for build in builds)
 
 
