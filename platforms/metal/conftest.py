@@ -1,0 +1,23 @@
+from contextlib import closing
+
+import pytest
+
+from .cpu import Cpu
+from .naga import Naga
+from .type_checker import TypeChecker
+
+
+@pytest.fixture(scope="session")
+def naga():
+    with closing(Naga()) as naga:
+        yield naga
+
+
+@pytest.fixture(scope="session")
+def type_checker(naga, tmp_path_factory):
+    return TypeChecker(naga, tmp_path_factory.mktemp("types"))
+
+
+@pytest.fixture(scope="session")
+def cpu(naga, tmp_path_factory):
+    return Cpu(naga, tmp_path_factory.mktemp("cpu"))

@@ -1,0 +1,86 @@
+"""Fast-math can spoil any function of floats, so a check must reach each one."""
+
+import itertools
+import re
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from tests import test_wgsl_math
+from wgrt.wgsl.loader import read, without_comments
+
+from .planning import TARGETS
+
+_FUNCTION = re.compile(r"\bfn (\w+)([^{]*)(.*?)(?=\bfn |\Z)", re.DOTALL)
+_STRUCT = re.compile(r"\bstruct (\w+)\s*\{([^}]*)\}")
+_FLOAT = r"f16|f32|f64|F64|vec\d[fh]"
+
+
+def names_in(text):
+    return set(re.findall(r"\w+", text))
+
+
+def reached_functions(source):
+    bodies = {name: body for name, _, body in _FUNCTION.findall(source)}
+    reached, pending = set(), {"main"}
+    while pending:
+        reached.add(name := pending.pop())
+        pending |= (names_in(bodies[name]) & bodies.keys()) - reached
+    return reached
+
+
+def float_functions(library):
+    """Those that take or give a float, or a struct that holds one."""
+    holders = [n for n, fields in _STRUCT.findall(library) if re.search(rf"\b({_FLOAT})\b", fields)]
+    is_float = re.compile(rf"\b({'|'.join([_FLOAT, *holders])})\b").search
+    return {name for name, signature, _ in _FUNCTION.findall(library) if is_float(signature)}
+
+
+def parameter_sets(test):
+    """The keyword arguments that pytest calls a test with."""
+    axes = []
+    for mark in getattr(test, "pytestmark", ()):
+        if mark.name == "parametrize":
+            names, rows = mark.args
+            if isinstance(names, str):
+                names, rows = [names], zip(rows)
+            axes.append([tuple(zip(names, row, strict=True)) for row in rows])
+    return [dict(itertools.chain(*choice)) for choice in itertools.product(*axes)]
+
+
+def sources_checked_on_metal():
+    """Calls every check without its assertions, so that nothing need run to get to its end."""
+    path = Path(test_wgsl_math.__file__)
+    module, sources = {"__name__": path.stem}, set()
+    exec(compile(path.read_text(encoding="utf-8"), path, "exec", optimize=1), module)
+
+    def record(shader, inputs, output, uniform):
+        sources.add(shader.source)
+        return output
+
+    module["run"] = record
+    for name, test in module.items():
+        if name.startswith("test_"):
+            for arguments in parameter_sets(test):
+                needed = module["NEEDED_FEATURES"].get(arguments.get("build"), set())
+                if needed <= TARGETS["apple"].features:
+                    with np.errstate(all="ignore"):
+                        test(**arguments)
+    return sources
+
+
+def test_a_check_reaches_every_function_that_takes_or_gives_a_float():
+    folder = resources.files("wgrt.wgsl") / "math"
+    files = {Path(each.name).stem for each in folder.iterdir() if each.name.endswith(".wgsl")}
+    # Metal has no f64.
+    sources = [without_comments(read(f"math/{name}")) for name in files - {"f64_native"}]
+    functions = float_functions("\n".join(sources))
+    assert {"exp_f32", "exp_parts_F64", "f16_bits_from_f32"} <= functions
+    reached = set().union(*map(reached_functions, sources_checked_on_metal()))
+    assert not functions - reached
+
+
+def test_a_function_that_nothing_calls_is_not_reached():
+    source = "fn used() { inner(); } fn inner() {} fn spare() { inner(); } fn main() { used(); }"
+    assert reached_functions(source) == {"main", "used", "inner"}
