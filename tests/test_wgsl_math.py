@@ -13,7 +13,7 @@ import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
 from wgrt.planning.operations import CustomLaunch
-from wgrt.wgsl.loader import load, without_aliases, without_comments
+from wgrt.wgsl.loader import load, unrolled, without_aliases, without_comments
 
 
 def run(shader, inputs, output, uniform):
@@ -39,16 +39,24 @@ pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning
 
 # The 64-bit files of each build of the library.
 BUILDS = {
-    "soft": ("math/f64_soft", "math/i64_soft"),
-    "mixed": ("math/f64_soft", "math/i64_native"),
-    "native": ("math/f64_native", "math/i64_native"),
+    "soft": ("math/f64_soft", "math/f64_soft_division", "math/i64_soft"),
+    "mixed": ("math/f64_soft", "math/f64_soft_division", "math/i64_native"),
+    "native": ("math/f64_native", "math/f64_soft_division", "math/i64_native"),
+    "processor": ("math/f64_native", "math/f64_native_division", "math/i64_native"),
 }
-NEEDED_FEATURES = {"mixed": {"shader-int64"}, "native": {"shader-int64", "shader-f64"}}
+NEEDED_FEATURES = {
+    "mixed": {"shader-int64"},
+    "native": {"shader-int64", "shader-f64"},
+    "processor": {"shader-int64", "shader-f64", "a software adapter"},
+}
 
 
 @pytest.fixture
 def features():
-    return wgrt.device().features
+    device = wgrt.device()
+    return device.features | (
+        {"a software adapter"} if device.adapter.kind == "software" else set()
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +73,7 @@ def variants(*names):
 
 
 def shader_for(expression, dtype, inputs, build):
-    files = ["math/f32", "math/i32", "math/u32", "math/f16"]
+    files = ["math/f32_expressions", "math/i32", "math/u32", "math/f16"]
     if build:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64"]
     lines = [load(*files)]
@@ -85,7 +93,8 @@ def shader_for(expression, dtype, inputs, build):
     ]
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
     bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
-    source = without_aliases(without_comments("\n".join(lines)))
+    source = unrolled(without_comments("\n".join(lines)), is_quick=build == "native")
+    source = without_aliases(source)
     return Shader("math", source, tuple(bindings))
 
 
@@ -247,18 +256,18 @@ def test_constants(name, build):
     assert_same(actual, np.array([0, 1, *limits], dtype))
 
 
-@pytest.mark.parametrize("build", [build for _, build in variants("F64")])
+@pytest.mark.parametrize("build", ["soft", "native", "processor"])
 def test_f64_division_and_square_root_are_correctly_rounded(build):
     a, b = pairs(np.float64)
     # Dividing a product by its factor leaves little or no remainder.
     a, b = np.concatenate([a, a * b]), np.concatenate([b, b])
     quotient = evaluate("div_F64(a, b)", np.float64, a, b, build=build)
-    assert_same(quotient, a / b, a, b, hardware=build == "native")
+    assert_same(quotient, a / b, a, b, hardware=build == "processor")
     # Squares and their neighbours have the roots that are hardest to round.
     a = np.concatenate([values(np.float64), np.square(values(np.float64))])
     a = np.concatenate([a, np.nextafter(a, 0)])
     root = evaluate("sqrt_F64(a)", np.float64, a, build=build)
-    assert_same(root, np.sqrt(a), a, hardware=build == "native")
+    assert_same(root, np.sqrt(a), a, hardware=build == "processor")
 
 
 def gelu(x):
@@ -271,11 +280,15 @@ def sigmoid(x):
 
 
 FUNCTIONS = {"sqrt": np.sqrt, "exp": np.exp, "log": np.log, "tanh": np.tanh}
-FUNCTIONS |= {"sigmoid": sigmoid, "gelu": gelu}
+FUNCTIONS |= {"sigmoid": sigmoid, "gelu": gelu, "exp2": np.exp2, "log2": np.log2}
+FUNCTIONS |= {"sinh": np.sinh, "cosh": np.cosh}
+FUNCTIONS |= {"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh}
 
 # In units of f32's epsilon. WGSL allows a division 2.5, and a square root 2 more; the roundings in
 # a range reduction and its polynomial come to 1.5.
 F32_ERRORS = {"sqrt": 4.5, "exp": 1.5, "log": 2.5, "tanh": 4.5, "sigmoid": 4.5, "gelu": 7}
+# The inverses take the logarithm of a quotient or a root.
+F32_ERRORS |= {"exp2": 2, "log2": 3, "sinh": 4.5, "cosh": 4.5, "asinh": 7, "acosh": 7, "atanh": 7}
 
 
 @functools.cache
@@ -300,6 +313,35 @@ def test_f32_functions_are_within_a_few_ulp(function):
     actual = evaluate(f"{function}_f32(a)", np.float32, a)
     exact = FUNCTIONS[function](a.astype(np.float64))
     assert_close(actual, exact, errors * 2.0**-23, a)
+
+
+def test_f32_powers_are_those_of_c():
+    rng = np.random.default_rng(5)
+    usual = rng.uniform(-20, 20, (2, COUNT)).astype(np.float32)
+    usual[1, ::2] = np.round(usual[1, ::2] * 2) / 2
+    wide = values(np.float32)[:COUNT], rng.uniform(-3, 3, COUNT).astype(np.float32)
+    a, b = (np.concatenate(each) for each in zip(pairs(np.float32), usual, wide, strict=True))
+    # Comparing a subnormal is arithmetic, which may flush it. NumPy's power quiets a NaN first.
+    b = np.where(is_subnormal(b), 0, b)
+    exact = np.power(a.astype(np.float64) * 1, b.astype(np.float64) * 1)
+    actual = evaluate("pow_f32(a, b)", np.float32, a, b)
+    # The exponent magnifies the error in the logarithm of the base's significand.
+    logarithm = np.log(np.abs(a, dtype=np.float64))
+    fraction = logarithm - np.round(logarithm / math.log(2)) * math.log(2)
+    errors = 4 + 3 * np.minimum(np.nan_to_num(np.abs(b * fraction)), 100)
+    assert_close(actual, exact, errors * 2.0**-23, a, b)
+    signed = ~np.isnan(exact)
+    assert np.array_equal(np.signbit(actual)[signed], np.signbit(exact)[signed])
+    small = np.float32([-3, 3, 1.5, -2, 16]), np.float32([2, 7, 3, 5, 1])
+    assert evaluate("pow_f32(a, b)", np.float32, *small).tolist() == [9, 2187, 3.375, -32, 16]
+
+
+@pytest.mark.parametrize(("name", "build"), variants("f32", "F64"))
+def test_algebra_is_not_simplified(name, build):
+    a, b = np.array([[1, 2.5, np.inf, np.nan], [1e20, np.nan, 1, 1]], DTYPES[name])
+    assert_same(evaluate(f"sub_{name}(a, a)", a.dtype, a, build=build), a - a, a)
+    expression = "sub_T(fenced_T(add_T(a, b)), b)".replace("T", name)
+    assert_same(evaluate(expression, a.dtype, a, b, build=build), (a + b) - b, a, b)
 
 
 def test_f32_division_holds_over_the_whole_range():

@@ -74,7 +74,7 @@ def test_a_check_reaches_every_function_that_takes_or_gives_a_float():
     folder = resources.files("wgrt.wgsl") / "math"
     files = {Path(each.name).stem for each in folder.iterdir() if each.name.endswith(".wgsl")}
     # Metal has no f64.
-    sources = [without_comments(read(f"math/{name}")) for name in files - {"f64_native"}]
+    sources = [without_comments(read(f"math/{name}")) for name in files if "f64_native" not in name]
     functions = float_functions("\n".join(sources))
     assert {"exp_f32", "exp_parts_F64", "f16_bits_from_f32"} <= functions
     reached = set().union(*map(reached_functions, sources_checked_on_metal()))

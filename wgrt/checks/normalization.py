@@ -37,9 +37,12 @@ def _layer_norm(
     def mean(values: Array) -> Any:
         return values.sum(axes, keepdims=True) / np.prod(x.shape[axis:])
 
+    # In units of a power of two near each row's largest value, so that f64 holds their squares.
     wide = x.astype(F64)
+    powers = np.frexp(np.abs(wide).max(axes, keepdims=True, initial=np.sqrt(eps)))[1]
+    wide, scaled_eps = np.ldexp(wide, -powers), np.ldexp(eps, -2 * powers)
     centred = wide - mean(wide)
-    scale = (1 if weight is None else weight) / np.sqrt(mean(centred**2) + eps)
+    scale = (1 if weight is None else weight) / np.sqrt(mean(centred**2) + scaled_eps)
     values = centred * scale + (0 if bias is None else bias)
     # The mean's error, and that of the variance and the last few operations.
     error = _accuracy(dtype) * (mean(np.abs(wide)) + 2 * np.abs(centred)) * np.abs(scale)
@@ -58,6 +61,15 @@ def _masked(dtype: DType, length: int) -> Array:
     rows[0, :-1] = rows[1, 1:] = rows[2, ::2] = rows[3] = -np.inf
     rows[4, 5], rows[5, -1], rows[6], rows[7, 3] = np.nan, np.inf, np.finfo(dtype).min, 60000
     return rows
+
+
+def _extreme(dtype: DType, length: int) -> Array:
+    """Rows whose squares, or whose sums, overflow or vanish."""
+    info, wave = np.finfo(dtype), np.sin(np.arange(length))
+    powers = np.array([info.maxexp - 1, info.maxexp * 3 // 4, info.minexp * 3 // 4])
+    rising = np.ldexp(wave, np.linspace(info.minexp + 30, info.maxexp - 1, length).astype(int))
+    rows: Array = np.vstack([np.ldexp(wave, powers[:, None]), np.abs(wave) * info.max, rising])
+    return rows.astype(dtype)
 
 
 def _affine(rows: int, length: int, dtype: str = "f32") -> list[Random]:
@@ -79,6 +91,10 @@ CASES = [
     *(_case("layer_norm", *_affine(*shape)) for shape in _ROWS),
     *(_case("layer_norm", *_affine(5, 67, dtype_name(dtype))) for dtype in FLOATS),
     _case("layer_norm", np.array([40000, 40001, 40002, 40003], F32)),
+    *(
+        _case("layer_norm", _extreme(dtype, length), eps=eps)
+        for dtype, length, eps in [(F32, 68, 1e-5), (F32, 70001, 0), (F64, 67, 0), (F64, 68, 1e-5)]
+    ),
     _case("layer_norm", Random((4, 3, 8)), Random((3, 8)), Random((3, 8)), axis=1, eps=0.1),
     _case("layer_norm", Random((5, 8), "f16"), None, Random((8,))),
     _case("layer_norm", _masked(F32, 68)[:6], Random((68,)), Random((68,))),

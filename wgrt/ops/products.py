@@ -106,8 +106,11 @@ def run_loader(name: str, in_quads: bool) -> str:
 
 def run_storer(name: str, in_quads: bool) -> str:
     """WGSL for `put_run_NAME(at, count, values)`, which stores at most `count` of the four."""
-    lanes = (f"if {n}u < count {{ store_{name}(at + {n}u, values[{n}]); }}" for n in range(4))
-    body = f"store4_{name}(at / 4u, values);" if in_quads else " ".join(lanes)
+    lanes = (
+        "@unroll_if_quick for (var lane = 0u; lane < 4u; lane++) "
+        f"{{ if lane < count {{ store_{name}(at + lane, values[lane]); }} }}"
+    )
+    body = f"store4_{name}(at / 4u, values);" if in_quads else lanes
     return f"fn put_run_{name}(at: u32, count: u32, values: Quad) {{ {body} }}\n"
 
 

@@ -29,7 +29,7 @@ class Teams:
         kind = builder.choose(family, sizes, ["alone", *kinds] if is_alone else [*kinds, "alone"])
         if kind == "alone":
             return cls.alone(target)
-        threads = 256 if target.fits_workgroup(256, shared_bytes=256 * 32) else 64
+        threads = 256 if target.fits_workgroup(256, shared_bytes=256 * 48) else 64
         return cls(kind, threads, min(threads, 1 << (wanted - 1).bit_length()))
 
     @classmethod

@@ -11,7 +11,7 @@ _SOFT_CALL = re.compile(r"\b(\w+)_F64\(")
 # What each function of software f64 inlines, in additions and multiplications.
 _SOFT_OPERATIONS = {
     "add": 1, "sub": 1, "mul": 1, "mul_add": 2, "div": 2, "sqrt": 2,
-    "exp": 6, "sigmoid": 9, "tanh": 9, "log": 13, "gelu": 17,
+    "exp": 5, "sigmoid": 8, "tanh": 8, "log": 10, "gelu": 14,
 }  # fmt: skip
 
 

@@ -22,9 +22,9 @@ _CONCRETE = {"integer": "i32", "float": "f32"}
 _COMPARISONS = {"<", ">", "<=", ">=", "==", "!=", "&&", "||", "!"}
 # Built-ins that give a scalar of their arguments' type, and have no rule in `operators`.
 _KEEP_TYPE = """
-    abs acos asin atan atan2 ceil clamp cos countLeadingZeros countOneBits countTrailingZeros degrees
-    firstLeadingBit firstTrailingBit floor fma fract max min mix quantizeToF16 radians reverseBits
-    round select sign sin smoothstep tan trunc
+    abs acos asin atan atan2 ceil clamp cos countLeadingZeros countOneBits countTrailingZeros
+    degrees firstLeadingBit firstTrailingBit floor fma fract max min mix quantizeToF16 radians
+    reverseBits round select sign sin smoothstep tan trunc
 """.split()  # noqa: SIM905
 
 
@@ -47,7 +47,7 @@ class _Value(NamedTuple):
 
 
 class Translation:
-    """`written(first, stop)` gives the text of tokens, with the names that they have in the shader."""
+    """`written(first, stop)` gives the text of tokens, with their names in the shader."""
 
     def __init__(
         self,

@@ -22,6 +22,9 @@ from wgrt.wgsl import loader
 _LUMA_8 = "dot(pixel.rgb, vec3(19595.0, 38470.0, 7471.0) / 65536.0)"
 # Written so that a grey pixel keeps its value exactly.
 _LUMA = "pixel.g + 0.299 * (pixel.r - pixel.g) + 0.114 * (pixel.b - pixel.g)"
+# At full strength an infinite sample has the table's edge alone, and 0 * infinity would be NaN.
+_FINITE_OWN = """select(own, vec3(0.0), vec3(params.strength_S == 1.0)
+    & ((bitcast<vec3u>(own) & vec3(~F32_SIGN | opaque_zero())) == vec3(F32_INFINITY)))"""
 
 
 def plan_grayscale(builder: Builder, image: Tensor, keep_channels: Any) -> Tensor:
@@ -32,6 +35,9 @@ def plan_grayscale(builder: Builder, image: Tensor, keep_channels: Any) -> Tenso
     if format.channels < 3:
         return image
     luma = _LUMA_8 if image.dtype == U8 else _LUMA
+    if image.dtype == F32:
+        # Its differences would make NaN of an infinite green.
+        luma = f"select(dot(pixel.rgb, vec3(0.299, 0.587, 0.114)), {luma}, is_finite_f32(pixel.g))"
     code = f"fn step_S(pixel: vec4f) -> vec4f {{ return vec4(vec3({luma}), pixel.a); }}"
     return _pointwise(builder, image, Step(code, channels, work=4))
 
@@ -65,10 +71,11 @@ def plan_lut(
         params |= {loader.with_types(key, name): value for key, value in stage_params.items()}
         tables[f"table_{index}_S"] = stage.entries
         colour = f"look_up_{index}_S({colour})"
+    kept = _FINITE_OWN if image.dtype == F32 else "own"
     code += (
         "fn step_S(pixel: vec4f) -> vec4f {\n"
         f"  let own = pixel.{'rgb' if format.channels > 2 else 'rrr'};\n"
-        "  let kept = (1.0 - params.strength_S) * own;\n"
+        f"  let kept = (1.0 - params.strength_S) * {kept};\n"
         f"  return vec4(fma(vec3(params.strength_S * PEAK), {colour}, kept), pixel.a);\n}}"
     )
     return _pointwise(builder, image, Step(code, channels, 40 * len(stages), params, tables))

@@ -128,6 +128,7 @@ def _one_pass(
         work=image.size * (4 * radius + 8),
         params={
             "weights": outwards.reshape(-1, 4),
+            "radius": len(weights) // 2,
             "width": width,
             "height": height,
             "pitch": pitch,

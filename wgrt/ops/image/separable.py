@@ -100,18 +100,19 @@ def filtered(
     is_direct = share is None and across.taps <= _taps_per_launch(builder.target, held, across)
     widest = width if is_direct else max(width, across.results)
     band = band_rows(builder.target, widest, held.channels)
+    run_pass = partial(_pass, builder, has_floats=image.dtype == F32)
     for top in range(0, down.results, band):
         rows = min(band, down.results - top)
         columns = builder.new((ceil_div(rows, BLOCK), width * BLOCK, held.channels), F32)
-        _pass(builder, image, columns, down.part(top, rows), lines=width, is_down=True)
+        run_pass(image, columns, down.part(top, rows), lines=width, is_down=True)
         part = rows_of(result, top, rows)
         if is_direct:
             wide = with_whole_quads(builder, part)
-            _pass(builder, columns, wide, across, lines=rows, is_last=True)
+            run_pass(columns, wide, across, lines=rows, is_last=True)
             crop(builder, wide, part)
             continue
         sums = builder.new((rows, round_up(across.results, 4), channels), F32)
-        _pass(builder, columns, sums, across, lines=rows)
+        run_pass(columns, sums, across, lines=rows)
         if share is None:
             crop(builder, sums, part, is_weighted=True)
         else:
@@ -181,6 +182,7 @@ def _pass(
     filter: Filter,
     *,
     lines: int,
+    has_floats: bool,
     is_down: bool = False,
     is_last: bool = False,
 ) -> None:
@@ -215,6 +217,7 @@ def _pass(
             constants={
                 "THREADS": THREADS,
                 "TURN": TURN,
+                "HAS_FLOATS": has_floats,
                 "IS_FIRST": is_down,
                 "IS_LAST": is_last,
                 "RAGGED": is_ragged,

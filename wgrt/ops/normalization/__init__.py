@@ -3,16 +3,18 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.errors import ShapeError
 from wgrt.ops import reduction, rules
 from wgrt.ops.arithmetic import called
+from wgrt.ops.normalization import passes
 from wgrt.ops.normalization.sweeps import Statistics, Sweep, along_rows, down_columns
-from wgrt.ops.reduction.passes import Combination
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, converted, scalar
-from wgrt.spec import F32, F64, Shape
+from wgrt.spec import F64, I32
 
 _SHADERS = (
     "normalize/whole",
@@ -21,10 +23,8 @@ _SHADERS = (
     "normalize/apply",
     "team/shared",
 )
-_RATIOS = {
-    F32: "fn ratio(a: f32, b: f32) -> f32 { return a / b; }",
-    F64: "fn ratio(a: F64, b: F64) -> F64 { return div_F64(a, b); }",
-}
+# Under any variance of scaled values but zero. It keeps a constant row of huge ones from 0 / 0.
+_LEAST_EPS = 2.0**-120
 
 
 def _plan_softmax(builder: Builder, x: Tensor, axis: Any) -> Tensor:
@@ -36,23 +36,12 @@ def _plan_softmax(builder: Builder, x: Tensor, axis: Any) -> Tensor:
     values = converted(x, reduction.computed_in(x.dtype))
     files = ("normalize/softmax", f"normalize/decay_{WGSL_TYPE[x.dtype]}")
     sweep = Sweep(Statistics(files, ("peak", "total")), values, outer * inner, length, inner)
-    if inner == 1:
+    is_soft = x.dtype == F64 and not builder.target.native_f64
+    if inner == 1 and not is_soft:
         along_rows(builder, sweep, result)
-    elif not down_columns(builder, sweep, result):
-        builder.store(converted(_softmax_in_passes(builder, values, shape), x.dtype), result)
+    elif is_soft or not down_columns(builder, sweep, result):
+        builder.store(converted(passes.softmax(builder, values, shape), x.dtype), result)
     return result
-
-
-def _softmax_in_passes(builder: Builder, values: Formula, shape: Shape) -> Formula:
-    """Over the second axis, by reductions, which divide columns of any length."""
-
-    def spread(formula: Formula, rule: Combination) -> Formula:
-        totals = reduction.combined(builder, formula, shape, (1,), True, rule)
-        return builder.broadcast(totals, shape)
-
-    peaks = spread(values, reduction.extreme(values.dtype, largest=True))
-    weights = called("exp", called("sub", values, peaks))
-    return called("div", weights, spread(weights, reduction.summing(values.dtype, values.dtype)))
 
 
 @builtin(_plan_softmax, *_SHADERS, "normalize/softmax")
@@ -83,23 +72,31 @@ def _plan_layer_norm(
     if not x.size:
         return result
     length, dtype = math.prod(row_shape), reduction.computed_in(result.dtype)
-    # The shaders bind these whole, beside the input, the output and a split row's statistics.
-    is_direct = 3 + len(given) <= builder.target.max_bindings and all(
-        tensor.nbytes + 32 <= builder.target.max_binding for tensor in given.values()
-    )
-    inputs = {name: converted(tensor, dtype) for name, tensor in given.items() if is_direct}
-    statistics = Statistics(
-        ("normalize/layer_norm",),
-        ("count", "pivot", "drift", "squares"),
-        _RATIOS[dtype],
-        {"eps": scalar(eps, dtype), **inputs},
-    )
-    sweep = Sweep(statistics, converted(x, dtype), x.size // length, length)
-    if len(inputs) == len(given):
-        along_rows(builder, sweep, result)
-        return result
-    plain = builder.new([sweep.rows, length], dtype)
-    along_rows(builder, sweep, plain)
+    values, shape = converted(x, dtype), (x.size // length, length)
+    # Values are never scaled up by so much that eps would overflow.
+    least_power = max(math.frexp(eps)[1] // 2 if eps else -math.inf, np.finfo(dtype).minexp)
+    least_eps = _LEAST_EPS ** (dtype.itemsize // 4) if eps else 0.0
+    if dtype == F64 and not builder.target.native_f64:
+        plain = passes.standardized(builder, values, shape, eps, int(least_power), least_eps)
+        if not given:
+            return plain.reshape(*x.shape)
+    else:
+        # The shaders bind these whole, beside the input, the output and a split row's statistics.
+        is_direct = 3 + len(given) <= builder.target.max_bindings and all(
+            tensor.nbytes + 32 <= builder.target.max_binding for tensor in given.values()
+        )
+        inputs: dict[str, Formula] = {
+            "eps": scalar(eps, dtype),
+            "least_eps": scalar(least_eps, dtype),
+            "least_power": scalar(least_power, I32),
+            **{name: converted(tensor, dtype) for name, tensor in given.items() if is_direct},
+        }
+        files = ("normalize/layer_norm", f"normalize/scale_{WGSL_TYPE[dtype]}")
+        statistics = Statistics(files, ("count", "pivot", "drift", "squares", "power"), inputs)
+        plain = result if is_direct else builder.new(shape, dtype)
+        along_rows(builder, Sweep(statistics, values, *shape), plain)
+        if is_direct:
+            return result
     formula: Formula = plain
     for name, tensor in given.items():
         operand = converted(builder.broadcast(tensor.reshape(length), plain.shape), dtype)

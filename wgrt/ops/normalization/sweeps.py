@@ -7,7 +7,6 @@ from wgrt.ops.spans import window
 from wgrt.ops.teams import Teams
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
-from wgrt.planning.target import Target
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, as_divisor, scalar, tensors_in
 from wgrt.spec import F64, ceil_div, round_up
 
@@ -21,7 +20,6 @@ class Statistics:
 
     imports: tuple[str, ...]
     fields: tuple[str, ...]
-    definitions: str = ""
     inputs: Mapping[str, Formula] = field(default_factory=dict)
 
 
@@ -39,11 +37,10 @@ class Sweep:
     def size(self) -> int:
         return self.rows * self.length
 
-    def batch(self, target: Target, is_alone: bool) -> int:
+    def batch(self, is_alone: bool) -> int:
         """How many elements an invocation holds at once."""
         if self.values.dtype == F64:
-            # Unrolled software arithmetic takes seconds to compile.
-            return 4 if target.native_f64 else 1
+            return 4
         if is_alone and self.length <= 128:
             return 4 if self.length <= 4 else 8
         return 16 if self.is_in_quads or self.inner > 1 else 8
@@ -64,7 +61,7 @@ def down_columns(builder: Builder, sweep: Sweep, result: Tensor) -> bool:
     teams = Teams.alone(builder.target)
     span = min(_span(sweep, teams, sweep.length), sweep.size)
     if span > _limit_for(builder, sweep.values) or sweep.length > _MAX_STEPS * sweep.batch(
-        builder.target, True
+        is_alone=True
     ):
         return False
     fills_device = sweep.length <= 64 or sweep.rows >= (8 if builder.target.software else 2**14)
@@ -76,11 +73,11 @@ def down_columns(builder: Builder, sweep: Sweep, result: Tensor) -> bool:
 
 
 def along_rows(builder: Builder, sweep: Sweep, result: Tensor) -> None:
-    rows, length, target = sweep.rows, sweep.length, builder.target
+    rows, length = sweep.rows, sweep.length
     family = sweep.statistics.imports[0].removeprefix("normalize/")
-    wanted = ceil_div(length, sweep.batch(target, is_alone=False))
+    wanted = ceil_div(length, sweep.batch(is_alone=False))
     teams = Teams.chosen(builder, family, [rows, length], sweep.values.dtype, wanted)
-    batch = sweep.batch(target, teams.kind == "alone")
+    batch = sweep.batch(teams.kind == "alone")
     if teams.kind == "alone":
         longest, chunk = _MAX_STEPS * batch, _MAX_STEPS * batch // 4
     else:
@@ -135,8 +132,8 @@ def _launch(
     dtype, parts = sweep.values.dtype, ceil_div(length, chunk)
     count, writes = sweep.rows * parts, shader in ("whole", "apply")
     # Merging reads a state at a time, each a quad.
-    batch = 4 if shader == "merge" else sweep.batch(builder.target, teams.kind == "alone")
-    lanes = 4 if shader == "merge" or (sweep.is_in_quads and batch >= 4) else 1
+    batch = 4 if shader == "merge" else sweep.batch(teams.kind == "alone")
+    lanes = 4 if shader == "merge" or sweep.is_in_quads else 1
     inputs = {"weight": scalar(1, dtype), "bias": scalar(0, dtype), **statistics.inputs}
     if not writes:
         del inputs["weight"], inputs["bias"]
@@ -156,7 +153,6 @@ def _launch(
     # A fused formula may use a wider dtype than the one that the span was fitted to.
     can_fuse = min(_span(sweep, teams, chunk), sweep.size) <= window(builder.target, 8)
     definitions = [
-        statistics.definitions,
         teams.definitions(statistics.fields),
         _accessors(WGSL_TYPE[dtype], lanes, writes),
     ]

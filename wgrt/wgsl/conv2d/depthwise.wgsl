@@ -24,8 +24,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     if top.y + row >= params.out_height { continue; }
     @unroll for (var quad = 0u; quad < QUADS; quad++) {
       var sums = Quad();
-      @unroll for (var k = 0u; k < TAPS * TAPS; k++) {
-        @unroll for (var lane = 0u; lane < 4u; lane++) {
+      @unroll_if_quick for (var k = 0u; k < TAPS * TAPS; k++) {
+        @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
           let pixel = window[k / TAPS][(4u * quad + lane) * STRIDE + k % TAPS];
           sums[lane] = mul_add_T(weights[k], pixel, sums[lane]);
         }

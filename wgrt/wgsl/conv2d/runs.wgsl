@@ -43,7 +43,7 @@ fn filters_before(z: u32) -> u32 { return z % params.groups * params.filters; }
 
 fn put(z: u32, own_filter: u32, run: vec2u, quad: u32, sums: Quad) {
   var values: Quad;
-  @unroll for (var lane = 0u; lane < 4u; lane++) {
+  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
     values[lane] = biased(sums[lane], filters_before(z) + own_filter);
   }
   let line = ((z * params.filters + own_filter) * params.out_height + run.y) * params.out_width;

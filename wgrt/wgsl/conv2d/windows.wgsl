@@ -20,9 +20,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     @unroll for (var own = 0u; own < FILTERS; own++) {
       // Past the end, the last filter is computed again and not stored.
       let weights = (before + min(first + own, params.filters - 1u)) * params.depth + k;
-      @unroll for (var step = 0u; step < TAPS; step++) {
+      @unroll_if_quick for (var step = 0u; step < TAPS; step++) {
         let weight = load_w(weights + step);
-        @unroll for (var pixel = 0u; pixel < PIXELS; pixel++) {
+        @unroll_if_quick for (var pixel = 0u; pixel < PIXELS; pixel++) {
           let sum = &sums[own][pixel / 4u][pixel % 4u];
           *sum = mul_add_T(weight, stretch[pixel * STRIDE + step], *sum);
         }

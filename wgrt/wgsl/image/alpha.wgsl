@@ -26,5 +26,10 @@ fn unweighted(sum: vec4f) -> vec4f {
 
 // `share` of the way from a pixel's colour to another. Sharpening goes backwards from the blur.
 fn blended(pixel: vec4f, colour: vec3f, share: f32) -> vec4f {
-  return vec4(fma(vec3(share), colour - pixel.rgb, pixel.rgb), pixel.a);
+  var mixed = fma(vec3(share), colour - pixel.rgb, pixel.rgb);
+  if BITS == 32u {
+    // An end that has no share may be infinite.
+    mixed = select(select(mixed, colour, share == 1.0), pixel.rgb, share == 0.0);
+  }
+  return vec4(mixed, pixel.a);
 }

@@ -16,6 +16,14 @@ fn weight(tap: u32) -> vec4f {
   return vec4(params.weights[distance / 4u][distance % 4u]);
 }
 
+// `sum` with the share of `value` at `tap`. Past the true radius, 0 * infinity must not make NaN.
+fn with_tap(sum: vec4f, tap: u32, value: vec4f) -> vec4f {
+  let distance = max(tap, RADIUS) - min(tap, RADIUS);
+  // A class holds three radii, and only floats can be infinite.
+  let may_be_outside = BITS == 32u && distance + 2u > RADIUS;
+  return select(fma(weight(tap), value, sum), sum, may_be_outside && distance > params.radius);
+}
+
 fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
   if ALIGNED {
     return read_quad(row * (params.width / 4u) + quad);
@@ -52,7 +60,7 @@ fn row_sums(padded_row: u32, quad: u32) -> array<vec4f, WIDTH> {
     sums[index] = weight(RADIUS) * line[index + RADIUS];
     @unroll for (var tap = 0u; tap < RADIUS; tap++) {
       let pair = line[index + tap] + line[index + TAPS - 1u - tap];
-      sums[index] = fma(weight(tap), pair, sums[index]);
+      sums[index] = with_tap(sums[index], tap, pair);
     }
   }
   return sums;

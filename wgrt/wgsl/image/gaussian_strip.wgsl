@@ -20,9 +20,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let sums = row_sums(row, quad);
     var oldest: array<Quad, QUADS>;
     @unroll for (var index = 0u; index < WIDTH; index++) {
-      oldest[index / 4u][index % 4u] = fma(weight(0u), sums[index], pending[0][index]);
+      oldest[index / 4u][index % 4u] = with_tap(pending[0][index], 0u, sums[index]);
       @unroll for (var tap = 1u; tap < TAPS; tap++) {
-        pending[tap - 1u][index] = fma(weight(tap), sums[index], pending[tap][index]);
+        pending[tap - 1u][index] = with_tap(pending[tap][index], tap, sums[index]);
       }
     }
     @unroll for (var part = 0u; part < QUADS; part++) {

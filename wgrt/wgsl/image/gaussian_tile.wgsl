@@ -38,10 +38,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) t
     @unroll for (var index = 0u; index < 4u; index++) {
       let value = tile[place(upper + tap, thread.x, index)];
       if tap < TAPS {
-        sums[index] = fma(weight(min(tap, TAPS - 1u)), value, sums[index]);
+        sums[index] = with_tap(sums[index], min(tap, TAPS - 1u), value);
       }
       if tap > 0u {
-        below[index] = fma(weight(max(tap, 1u) - 1u), value, below[index]);
+        below[index] = with_tap(below[index], max(tap, 1u) - 1u, value);
       }
     }
   }

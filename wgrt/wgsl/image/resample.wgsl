@@ -10,6 +10,11 @@
 #import image/write
 #import image/alpha
 
+fn is_finite_pixel(pixel: vec4f) -> bool {
+  let bits = bitcast<vec4u>(pixel) & vec4(F32_INFINITY | opaque_zero());
+  return max(max(bits.x, bits.y), max(bits.z, bits.w)) < F32_INFINITY;
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let id = workgroup + params.origin;
@@ -32,11 +37,18 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
       if IS_FIRST {
         pixel = weighted(pixel);
       }
-      @unroll for (var half = 0u; half < 2u; half++) {
-        let weights = load4_table(entry + 1u + 2u * tap + half);
-        @unroll for (var index = 0u; index < 4u; index++) {
-          let weight = vec4(bitcast<f32>(weights[index]));
-          sums[4u * half + index] = fma(weight, pixel, sums[4u * half + index]);
+      let weights = array(load4_table(entry + 1u + 2u * tap), load4_table(entry + 2u + 2u * tap));
+      if HAS_FLOATS && !is_finite_pixel(pixel) {
+        // It must not reach the results that it weighs nothing in, since 0 * infinity is NaN.
+        @unroll for (var index = 0u; index < 8u; index++) {
+          let weight = weights[index / 4u][index % 4u];
+          let sum = fma(vec4(bitcast<f32>(weight)), pixel, sums[index]);
+          sums[index] = select(sum, sums[index], (weight & ~F32_SIGN) == 0u);
+        }
+      } else {
+        @unroll for (var index = 0u; index < 8u; index++) {
+          let weight = bitcast<f32>(weights[index / 4u][index % 4u]);
+          sums[index] = fma(vec4(weight), pixel, sums[index]);
         }
       }
     }

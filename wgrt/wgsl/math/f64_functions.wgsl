@@ -4,7 +4,7 @@
 // cases by their bits. The polynomials interpolate at Chebyshev nodes, highest power first. All
 // that can be is a loop, because every software operation is inlined, and FXC takes a fifth of a
 // second for each. Some drivers allow an invocation only 65,535 iterations in all. Counting each
-// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 37 for gelu.
+// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 41 for gelu.
 
 #import math/convert64
 
@@ -66,10 +66,13 @@ const F64_TAIL_SERIES = array(
     Words(0xb8c94dceu, 0x3fe82b4bu),  // 0.7552851304157515
 );
 
-// For powers from -1022 to 1023.
+// For powers from -1022 to 1023. -1023 gives zero.
 fn power_of_two_F64(power: i32) -> F64 {
     return F64_from_high_word(bitcast<u32>(power + 1023) << 20u);
 }
+
+// A step of Horner's rule.
+fn step_F64(a: F64, b: F64, c: F64) -> F64 { return add_F64(mul_ordinary_F64(a, b), c); }
 
 // exp(x) = 2^power * (1 + excess).
 struct ExpParts_F64 { power: i32, excess: F64 }
@@ -83,11 +86,11 @@ fn exp_parts_F64(x: F64) -> ExpParts_F64 {
     let steps = F64_from_i32(-power);
     var r = x;
     @unroll_if_quick for (var piece = 0u; piece < 2u; piece++) {
-        r = fenced_F64(mul_add_F64(steps, F64_from_words(F64_LN2_PIECES[piece]), r));
+        r = fenced_F64(step_F64(steps, F64_from_words(F64_LN2_PIECES[piece]), r));
     }
     var series = F64_from_words(F64_EXP_SERIES[0]);
     @unroll_if_quick for (var term = 1u; term < 12u; term++) {
-        series = mul_add_F64(series, r, F64_from_words(F64_EXP_SERIES[term]));
+        series = step_F64(series, r, F64_from_words(F64_EXP_SERIES[term]));
     }
     return ExpParts_F64(power, fenced_F64(series));
 }
@@ -115,15 +118,15 @@ fn log_F64(x: F64) -> F64 {
 
     // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
     let s = div_F64(excess, add_F64(near_one, one_F64()));
-    let square = mul_F64(s, s);
+    let square = mul_ordinary_F64(s, s);
     var series = F64_from_words(F64_LOG_SERIES[0]);
     @unroll_if_quick for (var term = 1u; term < 7u; term++) {
-        series = mul_add_F64(series, square, F64_from_words(F64_LOG_SERIES[term]));
+        series = step_F64(series, square, F64_from_words(F64_LOG_SERIES[term]));
     }
-    let fraction = fenced_F64(mul_add_F64(s, mul_add_F64(series, square, neg_F64(excess)), excess));
+    let fraction = fenced_F64(step_F64(s, step_F64(series, square, neg_F64(excess)), excess));
 
     let power = F64_from_i32(parts.exponent + halve);
-    let result = select(x, mul_add_F64(power, F64_from_words(F64_LN2), fraction), is_finite_F64(x));
+    let result = select(x, step_F64(power, F64_from_words(F64_LN2), fraction), is_finite_F64(x));
     return select(select(result, nan_F64(), sign_bit_F64(x) != 0u), lowest_F64(), is_zero_F64(x));
 }
 
@@ -151,20 +154,25 @@ fn sigmoid_F64(x: F64) -> F64 {
 // x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
 fn gelu_F64(x: F64) -> F64 {
     let inverse = div_F64(one_F64(), add_F64(abs_F64(x), power_of_two_F64(2)));
-    let centred = mul_add_F64(inverse, neg_F64(power_of_two_F64(3)), one_F64());
+    let eightfold = F64_from_words(words_of_F64(inverse) + Words(0u, 3u * F64_HIDDEN_BIT));
+    let centred = sub_F64(one_F64(), eightfold);
     var series = F64_from_words(F64_TAIL_SERIES[0]);
     @unroll_if_quick for (var term = 1u; term < 22u; term++) {
-        series = mul_add_F64(series, centred, F64_from_words(F64_TAIL_SERIES[term]));
+        series = step_F64(series, centred, F64_from_words(F64_TAIL_SERIES[term]));
     }
     // Halved in its exponent. An x too small for that has a decay of 1 either way.
     let half = max(magnitude_words_F64(x), Words(0u, F64_HIDDEN_BIT)) - Words(0u, F64_HIDDEN_BIT);
-    let decay = exp_F64(mul_F64(neg_F64(abs_F64(x)), F64_from_words(half)));
+    let decay = exp_F64(mul_ordinary_F64(neg_F64(abs_F64(x)), F64_from_words(half)));
 
     // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = sign_bit_F64(x) != 0u;
-    let part = fenced_F64(mul_F64(mul_F64(series, inverse), select(decay, x, negative)));
-    let factor = select(sub_F64(one_F64(), part), part, negative);
-    let near = mul_F64(factor, select(x, decay, negative));
+    let factors = array(inverse, select(decay, x, negative), select(x, decay, negative));
+    var near = series;
+    @unroll_if_quick for (var turn = 0u; turn < 3u; turn++) {
+        // For a positive x, the last factor multiplies all but the tail.
+        let so_far = select(near, sub_F64(one_F64(), near), (turn == 2u) & !negative);
+        near = fenced_F64(mul_F64(so_far, factors[turn]));
+    }
 
     let far = magnitude_words_F64(x).y > 0x40435999u;  // 38.7, where the tail is zero
     let limit = select(nan_F64(), F64_from_high_word(F64_SIGN), is_finite_F64(x));

@@ -20,4 +20,5 @@ fn unlike_F64(x: F64) -> F64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(opaque_
 fn add_F64(a: F64, b: F64) -> F64 { return a + b; }
 fn sub_F64(a: F64, b: F64) -> F64 { return a - unlike_F64(b); }
 fn mul_F64(a: F64, b: F64) -> F64 { return a * b; }
+fn mul_ordinary_F64(a: F64, b: F64) -> F64 { return a * b; }
 fn mul_add_F64(a: F64, b: F64, c: F64) -> F64 { return a * b + c; }

@@ -36,13 +36,10 @@ fn add_F64(a: F64, b: F64) -> F64 {
 
 fn sub_F64(a: F64, b: F64) -> F64 { return add_F64(a, neg_F64(b)); }
 
-fn mul_F64(a: F64, b: F64) -> F64 {
-    // Only the smaller can need normalizing: if both are subnormal the product is zero anyway.
-    let swap = magnitude_words_F64(a).y < magnitude_words_F64(b).y;
-    let large = raw_parts_F64(select(a, b, swap));
-    let small = parts_F64(select(b, a, swap));
-    let left = large.significand;
-    let right = shift_left_words(small.significand, 1u);
+// Of normalized parts. It is normalized too.
+fn product_F64(a: Parts_F64, b: Parts_F64) -> Parts_F64 {
+    let left = a.significand;
+    let right = shift_left_words(b.significand, 1u);
 
     // The high half of the 128-bit product, with the low half as its sticky bit.
     let low = product_words(left.x, right.x);
@@ -53,10 +50,25 @@ fn mul_F64(a: F64, b: F64) -> F64 {
 
     let carried = high.y >= 0x40000000u;
     let significand = select(shift_left_words(high, 1u), high, carried);
-    let parts = Parts_F64(significand, large.exponent + small.exponent + i32(carried));
+    return Parts_F64(significand, a.exponent + b.exponent + i32(carried));
+}
+
+fn mul_F64(a: F64, b: F64) -> F64 {
+    // Only the smaller can need normalizing: if both are subnormal the product is zero anyway.
+    let swap = magnitude_words_F64(a).y < magnitude_words_F64(b).y;
+    let small = parts_F64(select(b, a, swap));
+    let parts = product_F64(raw_parts_F64(select(a, b, swap)), small);
     let product = rounded_F64(sign_bit_F64(a) ^ sign_bit_F64(b), parts);
     let infinite = !is_finite_F64(a) | !is_finite_F64(b);
-    return special_product_F64(a, b, product, infinite, is_zero_words(right));
+    return special_product_F64(a, b, product, infinite, is_zero_words(small.significand));
+}
+
+// Half the work of mul_F64, for a product that is finite. Subnormals count as zero, in and out.
+fn mul_ordinary_F64(a: F64, b: F64) -> F64 {
+    let parts = product_F64(raw_parts_F64(a), raw_parts_F64(b));
+    let least_exponent = min(biased_exponent_F64(a), biased_exponent_F64(b));
+    let is_zero = (least_exponent == 0u) | (parts.exponent < -1022);
+    return select(rounded_in_range_F64(sign_bit_F64(a) ^ sign_bit_F64(b), parts), F64(), is_zero);
 }
 
 // Rounds twice, as NumPy's a * b + c does.

@@ -24,7 +24,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
     @unroll for (var row = 0u; row < ROWS; row++) {
       let along = fetch_a(find_row(part, top + row), k);
-      @unroll for (var step = 0u; step < 4u; step++) {
+      @unroll_if_quick for (var step = 0u; step < 4u; step++) {
         sums[row] = add_scaled(along[step], across[step], sums[row]);
       }
     }

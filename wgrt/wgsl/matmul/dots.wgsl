@@ -29,7 +29,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
     @unroll for (var row = 0u; row < ROWS; row++) {
       let along = fetch_a(find_row(part, top + row), k);
-      @unroll for (var step = 0u; step < 4u; step++) {
+      @unroll_if_quick for (var step = 0u; step < 4u; step++) {
         if IS_VECTOR {
           sums[row][0][step] = mul_add_T(along[step], across[0][0][step], sums[row][0][step]);
         } else {

@@ -21,12 +21,12 @@ fn run(thread: u32, member: u32) {
   }
   for (var at = start + output - segment * params.width.x; at < stop; at += params.width.x) {
     let values = load_columns(at);
-    @unroll for (var lane = 0u; lane < LANES; lane++) {
+    @unroll_if_quick for (var lane = 0u; lane < LANES; lane++) {
       let state = state_of(values[lane], at + lane, at + lane < stop);
       totals[lane] = merged_states(totals[lane], state);
     }
   }
-  @unroll for (var lane = 0u; lane < LANES; lane++) {
+  @unroll_if_quick for (var lane = 0u; lane < LANES; lane++) {
     put_state(output + lane, totals[lane]);
   }
 }
