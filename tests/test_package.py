@@ -23,7 +23,7 @@ PUBLIC = """
     pipeline profile ready reduction register submit synchronize tune unregister zeros
 """
 # A part imports only from those before it.
-LAYERS = "errors spec plan image lut wgsl planning gpu scheduler core ops checks tuning cli"
+LAYERS = "errors weakmap spec plan image lut wgsl planning gpu scheduler core ops checks tuning cli"
 
 
 def test_the_exports_are_the_released_names():

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import wgpu
 
@@ -15,6 +14,7 @@ from wgrt.gpu import native
 from wgrt.gpu.pacing import Probe, Rate
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Dispatch, Grid, Shader
+from wgrt.weakmap import WeakKeyMap
 from wgrt.wgsl import diagnostics
 
 _MAX_PROGRAMS = 512
@@ -70,7 +70,7 @@ class Programs:
         self._device_handle = native.handle(device)
         self._queue = native.handle(device.queue)
         self._programs: OrderedDict[Shader, Program] = OrderedDict()
-        self._rejected: WeakKeyDictionary[Shader, str] = WeakKeyDictionary()
+        self._rejected: WeakKeyMap[Shader, str] = WeakKeyMap()
         self._uniforms: dict[bytes, Any] = {}
         self.bound: dict[Any, Bound] = {}
         self._kept: dict[Any, Bound] = {}

@@ -2,7 +2,6 @@
 
 import math
 from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from wgrt.core.arguments import Table
 from wgrt.lut import Lut
 from wgrt.lut.contents import UNIT_DOMAIN, Domain, Rgb
 from wgrt.spec import I64, Array
+from wgrt.weakmap import WeakKeyMap
 from wgrt.wgsl import loader
 
 _CORNER_UNIT = 2.0**-20
@@ -70,7 +70,7 @@ class PackedLut(NamedTuple):
     coarse: Stage | None = None
 
 
-_converted: WeakKeyDictionary[Lut, PackedLut] = WeakKeyDictionary()
+_converted: WeakKeyMap[Lut, PackedLut] = WeakKeyMap()
 
 
 def packed(value: Any) -> Any:
