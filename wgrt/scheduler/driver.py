@@ -88,6 +88,15 @@ class Driver:
         self._closes_when_idle = True
         self._scheduler.thread.wake()
 
+    def unfinished_jobs(self) -> list[Job]:
+        """Of a closed device. Any thread may call this, so it reads copies."""
+        scheduler, queues = self._scheduler, self._queues
+        lanes = {job.lane for job in scheduler.inbox.copy()}
+        lanes.update(*(level.lanes.copy() for level in queues.levels.copy().values()))
+        lanes.update(*queues.parked.copy().values())
+        jobs = [*self._flying, *self._open, *self._hosts.copy(), *scheduler.admission.close()]
+        return jobs + [job for lane in lanes for job in lane.jobs.copy()]
+
     def finish_host(self, job: Job, value: Any, error: BaseException | None) -> None:
         """Ends a job that holds its lane. Any thread may call this."""
 
@@ -305,12 +314,9 @@ class Driver:
             failure.log()
 
     def _end(self) -> None:
-        scheduler, queues = self._scheduler, self._queues
+        scheduler = self._scheduler
         scheduler.thread.drivers = [each for each in scheduler.thread.drivers if each is not self]
-        lanes = {job.lane for job in scheduler.inbox}
-        lanes.update(*(level.lanes for level in queues.levels.values()), *queues.parked.values())
-        jobs = [*self._flying, *self._open, *self._hosts, *scheduler.admission.close()]
-        jobs += (job for lane in lanes for job in lane.jobs)
+        jobs = self.unfinished_jobs()
         failure = Failure(DeviceLostError(scheduler.closed), None, reported=True)
         for job in jobs:
             if job.status is not CANCELLED and not job.done:
