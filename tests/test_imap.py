@@ -1,9 +1,11 @@
+import asyncio
 import itertools
 import threading
 
 import anyio
 import numpy as np
 import pytest
+import trio
 from support import held
 
 import wgrt
@@ -102,6 +104,33 @@ def test_an_error_comes_at_its_items_turn(run, source, error):
         return seen
 
     assert len(run(main)) == 2
+
+
+def test_a_source_that_awaits_something_cancelled_raises_at_its_turn():
+    async def frames():
+        yield frame(1)
+        download = asyncio.create_task(asyncio.Event().wait())
+        download.cancel()
+        yield await download
+
+    async def main():
+        async with wgrt.imap("neg", frames(), read=True) as results:
+            assert (await anext(results))[0] == -1
+            with pytest.raises(asyncio.CancelledError):
+                await anext(results)
+
+    asyncio.run(main())
+
+
+async def test_a_shielded_consumer_is_told_that_its_source_was_cancelled():
+    async def frames():
+        yield await trio.sleep_forever()
+
+    with trio.CancelScope() as scope:
+        async with wgrt.imap("neg", frames()) as results:
+            scope.cancel()
+            with trio.CancelScope(shield=True), pytest.raises(wgrt.CommandCancelledError):
+                await anext(results)
 
 
 def test_leaving_cancels_the_rest(run, source, fresh_device):

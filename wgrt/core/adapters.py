@@ -6,7 +6,6 @@ OpenGL devices are also driven from this thread.
 
 import functools
 import os
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,7 +27,6 @@ FORKED = (
 )
 
 thread = DriverThread("wgrt set-up", ends_when_empty=False)
-_lock = threading.Lock()
 _started_in: int | None = None
 
 
@@ -43,10 +41,8 @@ def call(function: Callable[[], Result]) -> Result:
     check_not_forked()
     if thread.is_current:
         return function()
-    with _lock:
-        if _started_in is None:
-            _started_in = os.getpid()
-            thread.start()
+    _started_in = os.getpid()
+    thread.start()
     promise = Promise(function)
     thread.post(promise.run)
     waiting.block(promise.job, None)

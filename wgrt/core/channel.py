@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from wgrt.core import context
+from wgrt.core.blocks import Block
 from wgrt.core.device import Device
-from wgrt.errors import CaptureError, Error
+from wgrt.errors import CaptureError
 from wgrt.gpu.backend import Observer
 from wgrt.plan import Plan
 from wgrt.planning.builder import Builder
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from wgrt.core.capture import Capture
 
 _ids = itertools.count(1)
-# One for each active profile. It is given each job, and returns what the driver calls at its start.
-watchers: list[Callable[[Job], Callable[[], Observer]]] = []
+# One for each profile. It is given each job, and returns what the driver calls at its start.
+watchers: dict[Block, Callable[[Job], Callable[[], Observer]]] = {}
 
 
 class Channel:
@@ -33,14 +34,20 @@ class Channel:
         self._device = device
         self._scheduler = device._scheduler
         self._lane = Lane(next(_ids), priority)
-        self._capture: Capture | None = None
+        self._latest_capture: Capture | None = None
+
+    @property
+    def _capture(self) -> "Capture | None":
+        """The capture that is recording this stream, if any."""
+        capture = self._latest_capture
+        return capture if capture is not None and capture.is_active else None
 
     def _run(
         self, name: str, plan: Plan, allocations: Sequence[Allocation], output: Any
     ) -> Command[Any]:
         """Queues GPU work, or records it during a capture."""
-        if self._capture is not None:
-            return self._capture.record(name, plan, allocations, output)
+        if self._latest_capture is not None and (capture := self._capture) is not None:
+            return capture.record(name, plan, allocations, output)
         job = Job(name, self._lane, plan, allocations)
         self._queue(job)
         return Command(self._scheduler, job, output)
@@ -67,12 +74,13 @@ class Channel:
                 allocation.guard(job.name)
         if not watchers:
             return self._scheduler.submit(job, exempt)
-        job.observer = _watch(job)
         try:
+            job.observer = _watch(job)
             self._scheduler.submit(job, exempt)
-        except Error as error:
-            # A profile waits for every job that it was shown.
-            waiting.fail(job, error)
+        except BaseException:
+            if not job.number:
+                # It was not queued, and a profile waits for every job that it was shown.
+                waiting.finish([job])
             raise
 
     def _upload(
@@ -99,7 +107,12 @@ class Channel:
 
 
 def _watch(job: Job) -> Callable[[], Observer]:
-    starts = [watcher(job) for watcher in tuple(watchers)]
+    starts = []
+    for block, watcher in watchers.copy().items():
+        if block.is_open():
+            starts.append(watcher(job))
+        else:
+            watchers.pop(block, None)
 
     def start() -> Observer:
         observers = [each() for each in starts]

@@ -1,10 +1,12 @@
 """What is current in a task or thread: its device, its streams, and any trace or capture."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ContextDecorator
 from contextvars import ContextVar, copy_context
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from wgrt.core.blocks import Block, tracked_exit
 
 if TYPE_CHECKING:
     from wgrt.core.capture import Capture
@@ -12,40 +14,46 @@ if TYPE_CHECKING:
     from wgrt.core.stream import Stream
     from wgrt.core.tracer import Tracer
 
+Used = TypeVar("Used")
+
+
+class Scope(NamedTuple):
+    """A block that made a device, and perhaps a stream, current."""
+
+    manager: object
+    block: Block
+    device: "Device"
+    stream: "Stream | None"
+    outer: "Context"
+
 
 class Context(NamedTuple):
     device: "Device | None" = None
     streams: "Mapping[Device, Stream]" = MappingProxyType({})
     tracer: "Tracer | None" = None
     captures: "tuple[Capture, ...]" = ()
-    # What `leave` goes back to. It is kept here because many tasks may enter one stream.
-    outer: "Context | None" = None
+    # The innermost. It is kept here because many tasks may enter one stream.
+    scope: Scope | None = None
 
 
-current: ContextVar[Context] = ContextVar("wgrt_context", default=Context())  # noqa: B039
+_variable: ContextVar[Context] = ContextVar("wgrt_context", default=Context())  # noqa: B039
 
 
-@contextmanager
-def changed(**fields: Any) -> Iterator[None]:
-    # Set and not reset, because a fixture or a generator may leave in another context.
-    before = current.get()
-    current.set(before._replace(**fields))
-    try:
-        yield
-    finally:
-        current.set(current.get()._replace(**{name: getattr(before, name) for name in fields}))
+class _Current:
+    """The context variable, read without the scopes whose exit Ctrl-C cut short."""
+
+    def get(self) -> Context:
+        now = _variable.get()
+        while now.scope is not None and now.scope.block.is_abandoned():
+            now = now.scope.outer._replace(tracer=now.tracer, captures=now.captures)
+            _variable.set(now)
+        return now
+
+    def set(self, context: Context) -> None:
+        _variable.set(context)
 
 
-def enter(device: "Device", stream: "Stream | None" = None) -> None:
-    before = current.get()
-    streams = before.streams if stream is None else {**before.streams, device: stream}
-    current.set(before._replace(device=device, streams=streams, outer=before))
-
-
-def leave() -> None:
-    now = current.get()
-    if now.outer is not None:
-        current.set(now.outer._replace(tracer=now.tracer, captures=now.captures))
+current = _Current()
 
 
 def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
@@ -56,3 +64,46 @@ def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
         return function()
 
     return copy_context().run(call)
+
+
+def enter(manager: object, device: "Device", stream: "Stream | None" = None) -> None:
+    """For the `__enter__` of `manager`, whose `__exit__` is a `tracked_exit` and calls `leave`."""
+    current.set(_inside(Scope(manager, Block(manager), device, stream, current.get())))
+
+
+def leave(manager: object) -> None:
+    """Ends the innermost scope of `manager`. Generators may leave in any order, or elsewhere."""
+    now = rest = current.get()
+    inner: list[Scope] = []
+    while rest.scope is not None and rest.scope.manager is not manager:
+        inner.append(rest.scope)
+        rest = rest.scope.outer
+    if rest.scope is None:
+        return
+    block, rest = rest.scope.block, rest.scope.outer
+    for scope in reversed(inner):
+        rest = _inside(scope._replace(outer=rest))
+    current.set(rest._replace(tracer=now.tracer, captures=now.captures))
+    # Tasks that were started in the block keep its scope, which they would drop if abandoned.
+    block.close()
+
+
+def _inside(scope: Scope) -> Context:
+    outer, device, stream = scope.outer, scope.device, scope.stream
+    streams = outer.streams if stream is None else {**outer.streams, device: stream}
+    return outer._replace(device=device, streams=streams, scope=scope)
+
+
+class Using(ContextDecorator, Generic[Used]):
+    """What `use()` gives."""
+
+    def __init__(self, used: Used, device: "Device", stream: "Stream | None" = None) -> None:
+        self._used, self._device, self._stream = used, device, stream
+
+    def __enter__(self) -> Used:
+        enter(self, self._device, self._stream)
+        return self._used
+
+    @tracked_exit
+    def __exit__(self, *exception: Any) -> None:
+        leave(self)

@@ -4,26 +4,26 @@ import ctypes
 import dataclasses
 import os
 import sys
-import threading
-import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 from wgrt.core import adapters, context, process, tuned
+from wgrt.core.blocks import tracked_exit
 from wgrt.errors import ArgumentError
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
 from wgrt.gpu.backend import Backend, Stats
 from wgrt.gpu.pool import Memory
 from wgrt.planning.target import Target
-from wgrt.scheduler import waiting
 from wgrt.scheduler.driver import Driver
+from wgrt.scheduler.interrupts import Finalizer, Lock
 from wgrt.scheduler.job import Allocation
 from wgrt.scheduler.promise import off_loop
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.scheduler.thread import DriverThread
+from wgrt.weakmap import WeakKeyMap
 
 if TYPE_CHECKING:
     from wgrt.core.stream import Stream
@@ -66,12 +66,13 @@ class Device:
             lambda: _start(chosen, self._target)
         )
         self._dead = self._gpu.dead
-        weakref.finalize(self, self._driver.close_when_idle).atexit = False
+        post = self._scheduler.thread.posts.put
+        self._finalizer = Finalizer(partial(post, self._driver.close_when_idle))
         self._default_stream = Stream(device=self)
         # For wgrt's own transfers, which no capture may record and no scope may cancel.
         self._service_stream = Stream(device=self)
         # The device's copy of each table that has been used on it, such as a LUT's.
-        self._tables: weakref.WeakKeyDictionary[Any, Allocation] = weakref.WeakKeyDictionary()
+        self._tables: WeakKeyMap[Any, Allocation] = WeakKeyMap()
 
     @property
     def adapter(self) -> Adapter:
@@ -100,29 +101,28 @@ class Device:
     def stats(self) -> Stats:
         return dataclasses.replace(self._gpu.stats)
 
-    @contextmanager
-    def use(self) -> Iterator[Self]:
+    def use(self) -> context.Using[Self]:
         """Makes this the current device in this task or thread."""
-        with context.changed(device=self):
-            yield self
+        return context.Using(self, self)
 
     def close(self) -> None:
         """Fails unfinished commands with `DeviceLostError`, and frees the memory.
 
-        It waits for the command buffer that is running, except on an event loop.
+        It waits up to five seconds for the command buffer that is running, except on an event loop.
         """
         if not self._scheduler.forked:
-            self._driver.close("the device was closed")
-            if not (waiting.on_event_loop() or self._scheduler.thread.is_current):
-                waiting.block(self._driver.ended, None)
+            process.close(self._driver, self._scheduler)
 
     def __enter__(self) -> Self:
-        context.enter(self)
+        context.enter(self, self)
         return self
 
+    @tracked_exit
     def __exit__(self, *exception: Any) -> None:
-        context.leave()
-        self.close()
+        try:
+            context.leave(self)
+        finally:
+            self.close()
 
     def __repr__(self) -> str:
         return f"<wgrt.Device {self._adapter}{', closed' if self.closed else ''}>"
@@ -157,7 +157,7 @@ def _host_memory() -> int:
 
 _default: Device | None = None
 _default_options: dict[str, Any] = {}
-_default_lock = threading.Lock()
+_default_lock = Lock()
 
 
 def _open_default(options: dict[str, Any]) -> Device:

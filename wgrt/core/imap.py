@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import threading
 from collections import deque
 from collections.abc import AsyncIterable, Iterable
 from typing import Any, NamedTuple, Self
@@ -13,10 +12,12 @@ import trio
 from wgrt.core import arguments, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.work import Work
-from wgrt.errors import ArgumentError
+from wgrt.errors import ArgumentError, CommandCancelledError
 from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command
+from wgrt.scheduler.interrupts import Lock, run_to_end
 from wgrt.scheduler.job import Job
+from wgrt.scheduler.libraries import running_library
 from wgrt.scheduler.promise import Promise, off_loop, signal
 
 # How long leaving the block waits for a sync source to come back, so that it can then be closed.
@@ -45,10 +46,12 @@ class Frames:
         # A chain of signals, each with a frame as its value. It ends in an exception.
         self._next = self._last = signal()
         self._untaken: deque[_Frame] = deque()
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._state = "new"
         self._stack = contextlib.AsyncExitStack()
 
+    # trio cannot go on once a nursery has been entered and not left.
+    @trio.lowlevel.enable_ki_protection
     async def __aenter__(self) -> Self:
         if self._state != "new":
             raise RuntimeError("imap: its block can be entered only once")
@@ -58,7 +61,7 @@ class Frames:
             feeding = Promise(lambda: callers.run(self._feed_from_thread))
             waiting.on_worker(feeding.run)
             self._stack.push_async_callback(_wait_briefly, feeding.job)
-        elif trio.lowlevel.in_trio_task():
+        elif running_library() == "trio":
             nursery = await self._stack.enter_async_context(trio.open_nursery())
             nursery.start_soon(self._feed_from_task)
             self._stack.callback(nursery.cancel_scope.cancel)
@@ -68,16 +71,13 @@ class Frames:
             self._stack.callback(task.cancel)
         return self
 
+    @trio.lowlevel.enable_ki_protection
     async def __aexit__(self, *exception: Any) -> None:
-        with self._lock:
-            self._state = "closed"
-            frames = list(self._untaken)
-        for frame in frames:
-            frame.cancel()
-        waiting.finish(frame.taken for frame in frames)
-        self._end(StopAsyncIteration())
-        # The nursery is not shown the block's exception, which it would wrap in a group.
-        await self._stack.aclose()
+        try:
+            run_to_end(self._close)
+        finally:
+            # The nursery is not shown the block's exception, which it would wrap in a group.
+            await self._stack.aclose()
 
     def __aiter__(self) -> Self:
         return self
@@ -98,6 +98,15 @@ class Frames:
         waiting.finish([frame.taken])
         output, arrays = frame.command.result(), (read.result() for read in frame.reads)
         return arguments.mapped(output, Buffer, lambda _: next(arrays)) if self._reads else output
+
+    def _close(self) -> None:
+        with self._lock:
+            self._state = "closed"
+            frames = list(self._untaken)
+        for frame in frames:
+            frame.cancel()
+        waiting.finish([frame.taken for frame in frames])
+        self._end(StopAsyncIteration())
 
     def _turn(self) -> Job | None:
         """What to wait for before pulling another item, if anything."""
@@ -148,8 +157,13 @@ class Frames:
                 if self._state != "open":
                     return
             self._end(StopAsyncIteration())
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # asyncio raises the latter also in a source that awaits something cancelled.
             self._end(error)
+        except BaseException as error:
+            # This must go on to the loop, and a consumer that it does not reach must not hang.
+            self._end(CommandCancelledError(f"imap: the source was stopped by {error!r}"))
+            raise
 
 
 async def _wait_briefly(job: Job) -> None:

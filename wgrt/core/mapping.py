@@ -1,9 +1,12 @@
 """`Buffer.map`: a NumPy view of a buffer, for the length of a block."""
 
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Coroutine
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wgrt.core.blocks import Block, tracked_exit
 from wgrt.core.channel import current_channel
 from wgrt.errors import ArgumentError, BufferMappedError
 from wgrt.gpu.adapter import MAPPABLE
@@ -16,8 +19,13 @@ if TYPE_CHECKING:
     from wgrt.core.buffer import Buffer
 
 
-def _refuse(name: str) -> NoReturn:
-    raise BufferMappedError(f"{name}: the buffer is mapped; use it after its `map` block")
+def _refuse_while_open(block: Block, name: str) -> None:
+    if block.is_open():
+        raise BufferMappedError(f"{name}: the buffer is mapped; use it after its `map` block")
+
+
+async def _nothing() -> None:
+    pass
 
 
 class _Pinned:
@@ -35,39 +43,48 @@ class Mapped:
         self._buffer = buffer
         self._is_writable = mode != "r"
         self._is_shared = MAPPABLE in buffer.device.features and buffer.size > 0
+        self._block: Block | None = None
         self._allocation: Allocation | None = None
         self._staged: Array | None = None
 
     def __enter__(self) -> Array:
-        self._check_not_open()
+        block = self._new_block()
         try:
-            return self._opened(self._begin().result())
+            return self._opened(self._begin(block).result())
         except BaseException:
             self._end()
             raise
 
     async def __aenter__(self) -> Array:
-        self._check_not_open()
+        block = self._new_block()
         try:
-            return self._opened(await self._begin())
+            return self._opened(await self._begin(block))
         except BaseException:
             self._end()
             raise
 
+    @tracked_exit
     def __exit__(self, *exception: Any) -> None:
         self._end()
 
-    async def __aexit__(self, *exception: Any) -> None:
+    @tracked_exit
+    def __aexit__(self, *exception: Any) -> Coroutine[Any, Any, None]:
+        # Not `async`: the statement lets go of this method, which would let others use the buffer
+        # ahead of the upload, before a coroutine starts.
         self._end()
+        return _nothing()
 
-    def _check_not_open(self) -> None:
-        if self._allocation is not None:
-            _refuse("map")
+    def _new_block(self) -> Block:
+        block = Block(self)
+        if self._block is not None:
+            _refuse_while_open(self._block, "map")
+        self._block, self._allocation, self._staged = block, None, None
+        return block
 
-    def _begin(self) -> Command[Array]:
+    def _begin(self, block: Block) -> Command[Array]:
         allocation = self._buffer._allocation
         command = self._share(allocation) if self._is_shared else self._buffer._read("map")
-        allocation.guard, self._allocation = _refuse, allocation
+        allocation.guard, self._allocation = partial(_refuse_while_open, block), allocation
         return command
 
     def _share(self, allocation: Allocation) -> Command[Array]:
@@ -97,7 +114,7 @@ class Mapped:
 
     def _end(self) -> None:
         allocation, staged = self._allocation, self._staged
-        self._allocation = self._staged = None
+        self._block = self._allocation = self._staged = None
         if allocation is None:
             return
         allocation.guard = None

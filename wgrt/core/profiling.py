@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from wgrt.core.blocks import Block, tracked_exit
 from wgrt.core.channel import watchers
 from wgrt.gpu.backend import Observer, Span
 from wgrt.scheduler import waiting
 from wgrt.scheduler.job import Job
+from wgrt.scheduler.libraries import on_event_loop
 from wgrt.spec import format_bytes
 
 _KINDS = ("kernel", "upload", "download", "compile", "wait")
@@ -41,23 +43,28 @@ class Report:
     def __init__(self) -> None:
         self.records: list[Record] = []
         self._unfinished: set[Job] = set()
+        self._blocks: list[Block] = []
         self._began = time.perf_counter()
 
     def __enter__(self) -> Self:
-        watchers.append(self._watch)
+        block = Block(self)
+        self._blocks.append(block)
+        watchers[block] = self._watch
         return self
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
 
+    @tracked_exit
     def __exit__(self, kind: Any, *exception: Any) -> None:
-        watchers.remove(self._watch)
-        if kind is None and not waiting.on_event_loop():
+        watchers.pop(self._blocks.pop(), None)
+        if kind is None and not on_event_loop():
             for job in self._unfinished.copy():
                 waiting.block(job, None)
 
+    @tracked_exit
     async def __aexit__(self, kind: Any, *exception: Any) -> None:
-        watchers.remove(self._watch)
+        watchers.pop(self._blocks.pop(), None)
         if kind is None:
             for job in self._unfinished.copy():
                 await waiting.wait(job)
@@ -97,10 +104,10 @@ class Report:
             nbytes = sum(record.nbytes for record in records)
             rows.append((*key, str(len(records)), *times, format_bytes(nbytes) if nbytes else ""))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join(map(format, row, map("{}{}".format, "<<>>>>", widths))).rstrip()
-            for row in rows
-        ]
+        template = "  ".join(
+            f"{{:{side}{width}}}" for side, width in zip("<<>>>>", widths, strict=True)
+        )
+        lines = [template.format(*row).rstrip() for row in rows]
         if unfinished := sum(not job.done for job in self._unfinished.copy()):
             lines.append(f"{unfinished} commands have not finished, and are not all counted")
         return "\n".join(lines)
@@ -110,8 +117,8 @@ class Report:
     def _watch(self, job: Job) -> Callable[[], Observer]:
         stream, name, has_started = job.lane.id, job.name, False
         submitted = time.perf_counter()
-        self._unfinished.add(job)
         waiting.add_waiter(job, self._unfinished.difference_update, job)
+        self._unfinished.add(job)
 
         def observe(span: Span) -> None:
             seconds = None if math.isnan(span.seconds) else span.seconds

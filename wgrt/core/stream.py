@@ -1,12 +1,12 @@
 """`Stream`: an ordered queue of commands, with a priority and an error scope."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 from wgrt.core import context, host, registry
+from wgrt.core.blocks import tracked_exit
 from wgrt.core.buffer import Buffer
-from wgrt.core.capture import Capture, CaptureStatus
+from wgrt.core.capture import Capture, CaptureStatus, Capturing
 from wgrt.core.channel import Channel
 from wgrt.core.device import Device
 from wgrt.core.device import device as current_device
@@ -130,68 +130,69 @@ class Stream(Channel):
         """
         return Command(self._scheduler, self._run_for_host(host.raw_job(self, fn, buffers)))
 
-    @contextmanager
-    def capture(self, into: Pipeline | None = None) -> Iterator[Pipeline]:
+    def capture(self, into: Pipeline | None = None) -> Capturing:
         """Records this stream's submissions into a pipeline, instead of running them."""
-        if into is not None and not (isinstance(into, Pipeline) and into._is_fixed):
-            raise ArgumentError(f"capture: into must be a wgrt.Pipeline(), not {into!r}")
-        if context.current.get().tracer is not None:
-            raise CaptureError("capture cannot be used in a traced pipeline")
-        pipeline = Pipeline() if into is None else into
-        capture = Capture(self, pipeline)
-        try:
-            with context.changed(captures=(*context.current.get().captures, capture)):
-                yield pipeline
-        except BaseException:
-            capture.end(keep=False)
-            raise
-        capture.end(keep=True)
+        return Capturing(self, into)
 
-    @contextmanager
-    def use(self) -> Iterator[Self]:
+    def use(self) -> context.Using[Self]:
         """Makes this the current stream, and its device the current one, in this task or thread."""
-        context.enter(self._device, self)
-        try:
-            yield self
-        finally:
-            context.leave()
+        return context.Using(self, self._device, self)
 
     def __enter__(self) -> Self:
-        context.enter(self._device, self)
+        context.enter(self, self._device, self)
         return self
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
 
+    @tracked_exit
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        with self._leaving(error) as drained:
-            if drained is not None:
-                drained.result()
+        try:
+            drained = self._leave(error)
+            if drained is None:
+                return
+            drained.result()
+        except BaseException:
+            self.cancel()
+            raise
+        self._report_failures(error)
 
-    async def __aexit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        with self._leaving(error) as drained:
-            if drained is not None:
-                await drained
+    @tracked_exit
+    def __aexit__(
+        self, kind: Any, error: BaseException | None, traceback: Any
+    ) -> Coroutine[Any, Any, None]:
+        # Not `async`: the statement lets go of this method, which would abandon the scope, before
+        # a coroutine starts.
+        try:
+            return self._drain(self._leave(error), error)
+        except BaseException:
+            self.cancel()
+            raise
 
     def __repr__(self) -> str:
         return f"<wgrt.Stream {self.id}, priority {self.priority}>"
 
-    @contextmanager
-    def _leaving(self, error: BaseException | None) -> Iterator[Command[None] | None]:
-        """Gives the command to wait for, if any, and afterwards raises the unseen failures."""
-        context.leave()
+    def _leave(self, error: BaseException | None) -> Command[None] | None:
+        """Ends the scope, and gives the command to wait for, if any."""
+        context.leave(self)
         if self._capture is not None or (error is not None and self._device.closed):
-            yield None
-            return
+            return None
         if error is not None and not isinstance(error, Exception):
             self.cancel()
-            yield None
+            return None
+        return self.record()
+
+    async def _drain(self, drained: Command[None] | None, error: BaseException | None) -> None:
+        if drained is None:
             return
         try:
-            yield self.record()
+            await drained
         except BaseException:
             self.cancel()
             raise
+        self._report_failures(error)
+
+    def _report_failures(self, error: BaseException | None) -> None:
         failures = list(self._lane.unseen.copy())
         if error is not None:
             # The block's own exception matters more.

@@ -1,10 +1,10 @@
 """Back-pressure: how much may be queued, and who goes next when there is room."""
 
-import threading
 import time
 from collections.abc import Callable
 
 from wgrt.scheduler import waiting
+from wgrt.scheduler.interrupts import Lock, run_to_end
 from wgrt.scheduler.job import Job
 
 SOFT_COMMANDS, HARD_COMMANDS = 1024, 65536
@@ -20,7 +20,7 @@ class Admission:
 
     def __init__(self, has_room: Callable[[], bool]) -> None:
         self._has_room = has_room
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self.waiting: dict[Job, None] = {}
         self._turns: dict[Job, float] = {}
 
@@ -36,14 +36,16 @@ class Admission:
             self.advance()
 
     def advance(self) -> None:
+        run_to_end(self._admit, [])
+
+    def _admit(self, admitted: list[Job]) -> None:
         now = time.monotonic()
-        admitted = []
         with self._lock:
             self._turns = {ticket: end for ticket, end in self._turns.items() if end > now}
             while self.waiting and len(self._turns) < _TURNS and self._has_room():
                 ticket = next(iter(self.waiting))
-                del self.waiting[ticket]
                 admitted.append(ticket)
+                del self.waiting[ticket]
                 # An emptied list means that its waiter was cancelled, and will submit nothing.
                 if ticket.waiters != [] and not ticket.done:
                     self._turns[ticket] = now + TURN_SECONDS

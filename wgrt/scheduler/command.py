@@ -1,6 +1,7 @@
 """The future that every submission returns."""
 
 import queue
+import threading
 from collections.abc import Callable, Generator
 from typing import Any, Generic, Self, TypeVar
 
@@ -75,9 +76,14 @@ class Command(Generic[Result]):
 
     def add_done_callback(self, fn: Callable[[Self], object]) -> None:
         """Calls `fn(command)` on a worker thread once the work ends. What it raises is logged."""
+        claim = threading.Lock()
+
+        def call_once() -> None:
+            if claim.acquire(blocking=False):
+                fn(self)
 
         def start() -> None:
-            waiting.on_worker(lambda: fn(self))
+            waiting.on_worker(call_once)
 
         if not waiting.add_waiter(self._job, waiting.call_each, start):
             start()
@@ -110,7 +116,7 @@ class Command(Generic[Result]):
         if scheduler.forked:
             raise DeviceLostError(scheduler.closed)
         if scheduler.thread.asleep and scheduler.inbox:
-            # Ctrl-C may have cut a submit short of this.
+            # A second Ctrl-C may have cut a submit short of this.
             scheduler.thread.wake()
         if scheduler.thread.is_current:
             raise DeadlockError(f"code on the driver thread cannot wait for {job.name}")

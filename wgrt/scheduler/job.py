@@ -3,16 +3,21 @@
 import copy
 import enum
 import logging
+import sys
+import sysconfig
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 from wgrt.gpu.backend import Observer
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Plan, Step
+from wgrt.scheduler.interrupts import Finalizer
 from wgrt.spec import Array
 
 logger = logging.getLogger("wgrt")
+_IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 class Status(enum.StrEnum):
@@ -28,6 +33,8 @@ class Status(enum.StrEnum):
 # Looking a member up on the enum is slow enough to show in the cost of a submit.
 PENDING, RUNNING, COMPLETED, FAILED, CANCELLED = Status
 NO_PLAN = Plan()
+# A finalizer's action must be a C callable.
+_do_nothing: Callable[[], object] = type(None)
 
 
 class Failure:
@@ -81,16 +88,17 @@ class Lane:
         self.unseen: dict[Failure, int] = {}
 
 
-class Allocation:
+class Allocation(Finalizer):
     """The memory behind a buffer and its views. It gets storage when a job first uses it."""
 
-    __slots__ = ("_dead", "guard", "nbytes", "readers", "spoiled", "storage", "writer", "written")
+    __slots__ = ("_dead", "_storage", "guard", "nbytes", "readers", "spoiled", "writer", "written")
 
     def __init__(self, nbytes: int, dead: deque[Storage]) -> None:
-        self.storage: Storage | None = None
+        self._action = _do_nothing
+        self._storage: Storage | None = None
         self.nbytes = nbytes
         self._dead = dead
-        # While set, is called with the name of each job that would use this, and raises.
+        # While set, is called with the name of each job that would use this, and may raise.
         self.guard: Callable[[str], None] | None = None
         # The last job to write it, as a lane and a number, and each lane's last reader since.
         self.writer: Lane | None = None
@@ -99,11 +107,19 @@ class Allocation:
         # (start, stop, why) for each range of bytes that a failed job should have written.
         self.spoiled: list[tuple[int, int, Failure]] | None = None
 
-    def __del__(self) -> None:
-        # This runs on any thread and under any lock, so it only appends.
-        storage = getattr(self, "storage", None)
-        if storage is not None:
-            self._dead.append(storage)
+    @property
+    def storage(self) -> Storage | None:
+        """It goes back to the pool when this is dropped."""
+        return self._storage
+
+    @storage.setter
+    def storage(self, storage: Storage | None) -> None:
+        self._storage = storage
+        self._action = _do_nothing if storage is None else partial(self._dead.append, storage)
+
+    def return_storage(self) -> None:
+        self._action()
+        self.storage = None
 
     def spoil(self, start: int, stop: int, failure: Failure) -> None:
         self.mend(start, stop)
@@ -188,7 +204,7 @@ class Job:
         self.lane = lane
         self.plan = plan
         # Dropped once the job is encoded, which is what lets their storage be reused.
-        self.allocations = allocations
+        self.allocations = list(allocations) if _IS_FREE_THREADED else allocations
         self.extras = extras
         self.status = PENDING
         self.done = False
@@ -201,3 +217,13 @@ class Job:
         self.waiters: list[Any] | None = None
         self.observer: Callable[[], Observer] | None = None
         self.value: Any = None
+
+    def drop_allocations(self) -> None:
+        """Lets the storage that only this job needed be reused at once."""
+        allocations, self.allocations = self.allocations, ()
+        # Without the GIL, only the thread that made an object frees it, and that one may be asleep,
+        # waiting for a chain of jobs. So see whether this is the last reference.
+        while _IS_FREE_THREADED and isinstance(allocations, list) and allocations:
+            allocation, unshared = allocations.pop(), object()
+            if sys.getrefcount(allocation) == sys.getrefcount(unshared):
+                allocation.return_storage()

@@ -1,14 +1,16 @@
 """One device's scheduler, as other threads see it. Nothing here calls into the driver."""
 
 import itertools
-import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextvars import ContextVar
+from functools import partial
 
 from wgrt.errors import CommandCancelledError, DeviceLostError, QueueFullError
 from wgrt.scheduler import admission, waiting
+from wgrt.scheduler.interrupts import Lock, run_to_end
 from wgrt.scheduler.job import CANCELLED, PENDING, Failure, Job
+from wgrt.scheduler.libraries import on_event_loop
 from wgrt.scheduler.queues import Queues
 from wgrt.scheduler.thread import DriverThread
 
@@ -19,7 +21,7 @@ class Scheduler:
         self.queues = Queues()
         self.admission = admission.Admission(self._has_room)
         # Makes a job's number, its lane and the inbox agree on the order.
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self._numbers = itertools.count(1)
         self.inbox: deque[Job] = deque()
         # Jobs that have left the inbox and are not finished. Only the driver thread writes this.
@@ -36,20 +38,25 @@ class Scheduler:
         if (nbytes or len(self.inbox) + self.active >= admission.HARD_COMMANDS) and not exempt:
             self._make_room(job, nbytes)
         lane = job.lane
-        with self.lock:
-            if self.closed is not None:
-                raise DeviceLostError(self.closed)
-            job.number = next(self._numbers)
-            # Ctrl-C strikes only after a call. If it parts these two, the lane has a job that
-            # was never admitted, so the `finally` completes the pair.
-            lane.last = job.number
-            self.upload_bytes += nbytes
-            try:
-                lane.jobs.append(job)
-            finally:
-                self.inbox.append(job)
-        if self.thread.asleep:
-            self.thread.wake()
+        try:
+            with self.lock:
+                if self.closed is not None:
+                    raise DeviceLostError(self.closed)
+                job.number = next(self._numbers)
+                # Ctrl-C strikes only after a call. If it parts these two, the lane has a job that
+                # was never admitted, so the `finally` completes the pair.
+                lane.last = job.number
+                self.upload_bytes += nbytes
+                try:
+                    lane.jobs.append(job)
+                finally:
+                    self.inbox.append(job)
+            if self.thread.asleep:
+                self.thread.wake()
+        except BaseException:
+            if job.number:
+                self.thread.wake()
+            raise
 
     def admit(self) -> None:
         """Empties the inbox into the queues. Only for the driver thread."""
@@ -58,23 +65,26 @@ class Scheduler:
             self.active += 1
             admit(inbox.popleft())
 
-    def cancel(self, jobs: Iterable[Job]) -> int:
+    def cancel(self, jobs: Sequence[Job]) -> int:
         """Withdraws those that have not started. They stay queued, to spoil their outputs."""
-        cancelled = []
-        try:
-            with waiting.state_lock:
-                for job in jobs:
-                    if job.status is PENDING:
-                        error = CommandCancelledError(f"{job.name} was cancelled")
-                        failure = Failure(error, job.lane, reported=True)
-                        job.failure, job.status = failure, CANCELLED
-                        cancelled.append(job)
-        finally:
-            waiting.finish(cancelled)
-        for job in cancelled:
-            if job.extras is not None and (gate := job.extras.gate) is not None:
-                self.thread.post(lambda gate=gate: self.queues.unpark(gate))  # type: ignore[misc]
+        cancelled: list[Job] = []
+        run_to_end(self._cancel, jobs, cancelled)
         return len(cancelled)
+
+    def _cancel(self, jobs: Sequence[Job], cancelled: list[Job]) -> None:
+        with waiting.state_lock:
+            for job in jobs:
+                if job.status is PENDING:
+                    error = CommandCancelledError(f"{job.name} was cancelled")
+                    failure = Failure(error, job.lane, reported=True)
+                    job.failure, job.status = failure, CANCELLED
+                    cancelled.append(job)
+        waiting.finish(cancelled)
+        for job in cancelled:
+            # Read once, since the driver thread drops it when it reaches the job.
+            extras = job.extras
+            if extras is not None and (gate := extras.gate) is not None:
+                self.thread.post(partial(self.queues.unpark, gate))
 
     def enter(self, ticket: Job) -> None:
         """Queues `ticket` to be finished when there is room."""
@@ -96,7 +106,7 @@ class Scheduler:
         if count < admission.HARD_COMMANDS and not too_large:
             return
         # A host function that blocked here could be what the queue is waiting for.
-        if waiting.on_event_loop() or self.thread.is_current or host_job.get() is not None:
+        if on_event_loop() or self.thread.is_current or host_job.get() is not None:
             raise QueueFullError(
                 f"{job.name}: {count:,} commands with {queued:,} bytes to upload are queued, and "
                 f"the limit is {admission.HARD_COMMANDS:,} commands or {admission.HARD_BYTES:,} "

@@ -29,8 +29,12 @@ class DriverThread:
         self.posts: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._name = name
         self._ident: int | None = None
+        self._claim = threading.Lock()
 
     def start(self) -> None:
+        """May be repeated, as after Ctrl-C: only the first thread that gets going stays."""
+        if self._claim.locked():
+            return
         # Made only now, because Python 3.13 cannot start one that was made before a fork.
         threading.Thread(target=self._run, name=self._name, daemon=True).start()
 
@@ -48,6 +52,8 @@ class DriverThread:
         return threading.get_ident() == self._ident
 
     def _run(self) -> None:
+        if not self._claim.acquire(blocking=False):
+            return
         self._ident = threading.get_ident()
         while self.drivers or not self._ends_when_empty:
             is_busy = False

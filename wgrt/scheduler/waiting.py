@@ -12,11 +12,13 @@ from typing import Any
 
 import trio
 
+from wgrt.scheduler.interrupts import Lock
 from wgrt.scheduler.job import CANCELLED, COMPLETED, FAILED, Failure, Job, logger
+from wgrt.scheduler.libraries import running_library
+from wgrt.weakmap import WeakKeyMap
 
-# Guards `status`, `done` and `waiters` of every job. Nothing slow happens under it. It is
-# reentrant because a user's finalizer or signal handler can run anywhere.
-state_lock = threading.RLock()
+# Guards `status`, `done` and `waiters` of every job. Nothing slow happens under it.
+state_lock = Lock()
 # The driver threads that have work. They may be waiting for the GIL.
 busy_threads: set[object] = set()
 
@@ -24,9 +26,12 @@ _HANDOVER_PERIOD = 0.001
 # Sleeping and being woken costs an event loop more than a tiny job takes. Windows would round so
 # short a wait up to 16 ms.
 _LINGER_SECONDS = 0 if sys.platform == "win32" else 0.0003
+# On Windows, Ctrl-C does not interrupt a wait on a lock, so none is longer than this.
+_SLICE_SECONDS = 0.1
 _last_handover = 0.0
 
-# A waiter is (wake, token). All tokens with one `wake` are passed to it in one call.
+# A waiter is (wake, token). All tokens with one `wake` are passed to it in one call. After
+# Ctrl-C a token may be passed again, which must be harmless.
 Wake = Callable[[list[Any]], None]
 
 
@@ -43,28 +48,33 @@ def add_waiter(job: Job, wake: Wake, token: Any) -> bool:
 
 def _remove_waiter(job: Job, wake: Wake, token: Any) -> bool:
     with state_lock:
-        if job.waiters is None or (wake, token) not in job.waiters:
+        if job.done or job.waiters is None or (wake, token) not in job.waiters:
             return False
         job.waiters.remove((wake, token))
     return True
 
 
 def finish(jobs: Iterable[Job]) -> None:
-    """Marks jobs as done, each by its `failure`, and wakes their waiters."""
+    """Marks jobs as done, each by its `failure`, and wakes their waiters.
+
+    If this is interrupted, calling it again wakes the rest.
+    """
     tokens: dict[Wake, list[Any]] = {}
+    awaited = []
     with state_lock:
         for job in jobs:
-            if job.done:
-                continue
-            if job.status is not CANCELLED:
-                job.status = COMPLETED if job.failure is None else FAILED
-            job.done = True
-            if job.waiters:
-                for wake, token in job.waiters:
+            if not job.done:
+                if job.status is not CANCELLED:
+                    job.status = COMPLETED if job.failure is None else FAILED
+                job.done = True
+            if waiters := job.waiters:
+                awaited.append(job)
+                for wake, token in waiters:
                     tokens.setdefault(wake, []).append(token)
-                job.waiters = None
     for wake, each in tokens.items():
         wake(each)
+    for job in awaited:
+        job.waiters = None
 
 
 def fail(job: Job, error: BaseException) -> None:
@@ -93,24 +103,28 @@ def on_worker(function: Callable[[], object]) -> None:
 
 def _release_each(locks: list[threading.Lock]) -> None:
     for lock in locks:
-        lock.release()
+        try:  # noqa: SIM105, for speed
+            lock.release()
+        except RuntimeError:
+            pass
 
 
 def block(job: Job, timeout: float | None) -> bool:
     """Returns whether the job finished in time."""
+    left = threading.TIMEOUT_MAX if timeout is None else min(timeout, threading.TIMEOUT_MAX)
+    deadline = time.monotonic() + left
     lock = threading.Lock()
     lock.acquire()
-    if add_waiter(job, _release_each, lock):
-        try:
-            if timeout is None:
-                # On Windows, Ctrl-C does not interrupt a wait on a lock.
-                while not lock.acquire(timeout=0.25):
-                    pass
-            else:
-                lock.acquire(timeout=min(max(timeout, 0), threading.TIMEOUT_MAX))
-        finally:
-            if not job.done:
-                _remove_waiter(job, _release_each, lock)
+    try:
+        add_waiter(job, _release_each, lock)
+        while not job.done:
+            lock.acquire(timeout=min(max(left, 0), _SLICE_SECONDS))
+            if left <= _SLICE_SECONDS:
+                break
+            left = deadline - time.monotonic()
+    finally:
+        if not job.done:
+            _remove_waiter(job, _release_each, lock)
     return job.done
 
 
@@ -126,10 +140,6 @@ def hand_over_gil() -> None:
         _last_handover = time.perf_counter()
 
 
-def on_event_loop() -> bool:
-    return trio.lowlevel.in_trio_run() or asyncio._get_running_loop() is not None
-
-
 class _TrioLoop(trio.abc.Instrument):
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()
@@ -140,14 +150,16 @@ class _TrioLoop(trio.abc.Instrument):
         if timeout <= 0:
             hand_over_gil()
 
-    def wake(self, tasks: list[trio.lowlevel.Task]) -> None:
+    def wake(self, sleepers: list[tuple[trio.lowlevel.Task, Job]]) -> None:
         with contextlib.suppress(trio.RunFinishedError):
-            self._token.run_sync_soon(self._reschedule, tasks)
+            self._token.run_sync_soon(self._reschedule, sleepers)
 
     @staticmethod
-    def _reschedule(tasks: list[trio.lowlevel.Task]) -> None:
-        for task in tasks:
-            trio.lowlevel.reschedule(task)
+    def _reschedule(sleepers: list[tuple[trio.lowlevel.Task, Job]]) -> None:
+        for task, job in sleepers:
+            # trio clears this when the task wakes.
+            if task.custom_sleep_data is job:
+                trio.lowlevel.reschedule(task)
 
 
 _trio_loop = trio.lowlevel.RunVar[_TrioLoop | None]("wgrt_loop", None)
@@ -165,9 +177,10 @@ class _AsyncioLoop:
         if again:
             hand_over_gil()
         if loop is not None and (again or not self._is_ticking):
-            self._is_ticking = self.waiting > 0
-            if self._is_ticking:
+            self._is_ticking = False
+            if self.waiting > 0:
                 loop.call_later(_HANDOVER_PERIOD, self.tick, True)
+                self._is_ticking = True
 
     def wake(self, futures: list["asyncio.Future[None]"]) -> None:
         # The loop may have closed.
@@ -181,8 +194,7 @@ class _AsyncioLoop:
                 future.set_result(None)
 
 
-_asyncio_loops: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _AsyncioLoop]
-_asyncio_loops = weakref.WeakKeyDictionary()
+_asyncio_loops: WeakKeyMap[asyncio.AbstractEventLoop, _AsyncioLoop] = WeakKeyMap()
 
 
 def _linger(job: Job, loop: _TrioLoop | _AsyncioLoop, task: object) -> None:
@@ -195,10 +207,11 @@ def _linger(job: Job, loop: _TrioLoop | _AsyncioLoop, task: object) -> None:
 
 async def wait(job: Job) -> None:
     """Always a checkpoint. Cancellation leaves the job alone."""
-    if trio.lowlevel.in_trio_task():
+    library = running_library()
+    if library == "trio":
         await _wait_in_trio(job)
-    elif (loop := asyncio._get_running_loop()) is not None:
-        await _wait_in_asyncio(job, loop)
+    elif library == "asyncio":
+        await _wait_in_asyncio(job, asyncio.get_running_loop())
     else:
         raise RuntimeError(
             "a command can be awaited under trio or asyncio; elsewhere use .result()"
@@ -213,15 +226,16 @@ async def _wait_in_trio(job: Job) -> None:
         _trio_loop.set(loop)
     task, wake = trio.lowlevel.current_task(), loop.wake
     _linger(job, loop, task)
-    if not add_waiter(job, wake, task):
+    if not add_waiter(job, wake, (task, job)):
         await trio.lowlevel.checkpoint()
         return
 
     def abort(raise_cancel: object) -> trio.lowlevel.Abort:
         # If the waiter is gone, its wake-up is already on the way.
-        removed = _remove_waiter(job, wake, task)
+        removed = _remove_waiter(job, wake, (task, job))
         return trio.lowlevel.Abort.SUCCEEDED if removed else trio.lowlevel.Abort.FAILED
 
+    task.custom_sleep_data = job
     await trio.lowlevel.wait_task_rescheduled(abort)
 
 
