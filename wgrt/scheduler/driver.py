@@ -177,7 +177,7 @@ class Driver:
                     job.allocations[slot].mend(start, stop)
         job.progress = None
         if job.extras is None or job.extras.action is None:
-            job.allocations = ()
+            job.drop_allocations()
         return True
 
     def _start(self, job: Job) -> Progress | None:
