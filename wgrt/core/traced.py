@@ -43,7 +43,7 @@ class TracedPipeline(Pipeline):
         self._function, self._fuse = function, fuse
         # One item, in a list that is shared with the copies that `__get__` makes.
         self._latest_steps: list[tuple[graph.Step, ...]] = [()]
-        self._plans_by_instance: dict[int, dict[Any, Prepared]] = {}
+        self._plans_by_instance: dict[int, tuple[dict[Any, Prepared], weakref.ref[object]]] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         if instance is None or inspect.ismethod(self._function):
@@ -53,14 +53,15 @@ class TracedPipeline(Pipeline):
         bound._function = bound.__wrapped__ = types.MethodType(self._function, instance)  # type: ignore[attr-defined]
         # Each instance has its own traces, which go when it does.
         if id(instance) not in self._plans_by_instance:
+            # A C callable, since Ctrl-C is lost in a finalizer that is Python.
+            forget = functools.partial(self._plans_by_instance.pop, id(instance))
             try:
-                weakref.finalize(instance, self._plans_by_instance.pop, id(instance), None)
+                self._plans_by_instance[id(instance)] = {}, weakref.ref(instance, forget)
             except TypeError:
                 raise ArgumentError(
                     f"{self.name}: its class needs '__weakref__' in __slots__"
                 ) from None
-            self._plans_by_instance[id(instance)] = {}
-        bound._plans, bound._plans_by_instance = self._plans_by_instance[id(instance)], {}
+        bound._plans, bound._plans_by_instance = self._plans_by_instance[id(instance)][0], {}
         return bound
 
     def add(self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Any:
@@ -76,7 +77,8 @@ class TracedPipeline(Pipeline):
 
         On a method of a class it drops those of every instance, and on an instance's only its own.
         """
-        for plans in (self._plans, *self._plans_by_instance.copy().values()):
+        self._plans.clear()
+        for plans, _ in self._plans_by_instance.copy().values():
             plans.clear()
 
     def __repr__(self) -> str:

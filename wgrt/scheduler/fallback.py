@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from wgrt.errors import Error, ShaderError
 from wgrt.gpu.backend import Backend
 from wgrt.plan import Dispatch, Plan, Variant
 from wgrt.scheduler.job import logger
+from wgrt.weakmap import WeakKeyMap
 
 
 class Fallbacks:
     def __init__(self, gpu: Backend, before_compiling: Callable[[], None]) -> None:
         self._gpu, self._before_compiling = gpu, before_compiling
         # What runs in place of each plan that has been looked at: None for the plan itself.
-        self._substitutes: WeakKeyDictionary[Plan, Plan | None] = WeakKeyDictionary()
+        self._substitutes: WeakKeyMap[Plan, Plan | None] = WeakKeyMap()
         self._reported: set[str] = set()
 
     def accepted(self, plan: Plan) -> Plan:
