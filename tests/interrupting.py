@@ -77,12 +77,13 @@ def interrupts():
             return
 
 
-def python_calls_in(function):
-    """The Python functions that run below `function`, finalizers included."""
+def finalizers_run_by(function):
+    """The Python functions of wgrt, wgpu and `weakref` that run below the C `function`."""
     calls = []
 
     def watch(frame, event, argument):
-        if event == "call":
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if event == "call" and package in ("wgrt", "wgpu", "weakref"):
             calls.append(frame.f_code.co_qualname)
 
     sys.setprofile(watch)

@@ -3,7 +3,6 @@
 import copy
 import enum
 import logging
-import sys
 import sysconfig
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -17,7 +16,7 @@ from wgrt.scheduler.interrupts import Finalizer
 from wgrt.spec import Array
 
 logger = logging.getLogger("wgrt")
-_IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 class Status(enum.StrEnum):
@@ -91,7 +90,17 @@ class Lane:
 class Allocation(Finalizer):
     """The memory behind a buffer and its views. It gets storage when a job first uses it."""
 
-    __slots__ = ("_dead", "_storage", "guard", "nbytes", "readers", "spoiled", "writer", "written")
+    __slots__ = (
+        "_dead",
+        "_storage",
+        "guard",
+        "kept",
+        "nbytes",
+        "readers",
+        "spoiled",
+        "writer",
+        "written",
+    )
 
     def __init__(self, nbytes: int, dead: deque[Storage]) -> None:
         self._action = _do_nothing
@@ -106,6 +115,8 @@ class Allocation(Finalizer):
         self.readers: dict[Lane, int] | None = None
         # (start, stop, why) for each range of bytes that a failed job should have written.
         self.spoiled: list[tuple[int, int, Failure]] | None = None
+        # On free-threaded Python, the references of its past jobs, until its last job is encoded.
+        self.kept: list[Allocation] | None = None
 
     @property
     def storage(self) -> Storage | None:
@@ -204,7 +215,7 @@ class Job:
         self.lane = lane
         self.plan = plan
         # Dropped once the job is encoded, which is what lets their storage be reused.
-        self.allocations = list(allocations) if _IS_FREE_THREADED else allocations
+        self.allocations = list(allocations) if IS_FREE_THREADED else allocations
         self.extras = extras
         self.status = PENDING
         self.done = False
@@ -217,13 +228,3 @@ class Job:
         self.waiters: list[Any] | None = None
         self.observer: Callable[[], Observer] | None = None
         self.value: Any = None
-
-    def drop_allocations(self) -> None:
-        """Lets the storage that only this job needed be reused at once."""
-        allocations, self.allocations = self.allocations, ()
-        # Without the GIL, only the thread that made an object frees it, and that one may be asleep,
-        # waiting for a chain of jobs. So see whether this is the last reference.
-        while _IS_FREE_THREADED and isinstance(allocations, list) and allocations:
-            allocation, unshared = allocations.pop(), object()
-            if sys.getrefcount(allocation) == sys.getrefcount(unshared):
-                allocation.return_storage()
