@@ -14,6 +14,7 @@ from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS
 from wgrt.plan import Clear, Region, Step
 from wgrt.scheduler import admission, waiting
 from wgrt.scheduler.fallback import Fallbacks
+from wgrt.scheduler.freethreading import drop_allocations
 from wgrt.scheduler.job import (
     CANCELLED,
     NO_PLAN,
@@ -177,7 +178,7 @@ class Driver:
                     job.allocations[slot].mend(start, stop)
         job.progress = None
         if job.extras is None or job.extras.action is None:
-            job.drop_allocations()
+            drop_allocations(job)
         return True
 
     def _start(self, job: Job) -> Progress | None:
@@ -279,7 +280,8 @@ class Driver:
             self._fail(job, failure := Failure(error, job.lane))
             _spoil_outputs(job, failure)
         finally:
-            job.allocations, extras.action = (), None
+            extras.action = None
+            drop_allocations(job)
         return True
 
     def _finish(self, jobs: list[Job]) -> None:
