@@ -1,10 +1,12 @@
 """Ctrl-C at any place arrives, and leaves the runtime working."""
 
+import ast
 import asyncio
 import contextlib
 import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import anyio
@@ -219,6 +221,20 @@ def test_an_interrupt_leaves_no_lock_held():
             other_thread.submit(lock.release).result()
 
 
+def test_no_loop_is_directly_under_a_lock():
+    """Python can skip `__exit__` at the end of a turn, where `interrupts` cannot strike."""
+    loops = ast.For | ast.While | ast.comprehension
+    blocks = [
+        (f"{file.name}:{node.lineno}", node)
+        for file in Path(wgrt.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text("utf-8")))
+        if isinstance(node, ast.With) and ast.unparse(node.items[0].context_expr).endswith("lock")
+    ]
+    assert blocks
+    for where, block in blocks:
+        assert not any(isinstance(node, loops) for node in ast.walk(block)), where
+
+
 def test_a_thread_whose_start_was_interrupted_starts_once():
     for interrupt in interrupts():
         thread, idents, done = DriverThread("test", ends_when_empty=False), set(), signal()
@@ -242,6 +258,7 @@ def test_a_wait_comes_back_to_python_often(timeout, monkeypatch):
             if timeout is not None:
                 slices.append(timeout)
                 job.done = len(slices) == 3
+            return job.done
 
     fake = SimpleNamespace(Lock=RecordingLock, TIMEOUT_MAX=threading.TIMEOUT_MAX)
     monkeypatch.setattr(waiting, "threading", fake)

@@ -111,9 +111,12 @@ class Frames:
     def _turn(self) -> Job | None:
         """What to wait for before pulling another item, if anything."""
         with self._lock:
-            while self._untaken and self._untaken[0].taken.done:
-                self._untaken.popleft()
+            self._forget_taken()
             return self._untaken[0].taken if len(self._untaken) >= self._ahead else None
+
+    def _forget_taken(self) -> None:
+        while self._untaken and self._untaken[0].taken.done:
+            self._untaken.popleft()
 
     def _submit(self, item: Any) -> None:
         if self._state != "open":

@@ -58,9 +58,9 @@ def _give_up(driver: Driver, scheduler: Scheduler) -> None:
     reason = f"{scheduler.closed}, and its running work did not end within {_GRACE_SECONDS:g} s"
     failure = Failure(DeviceLostError(reason), None, reported=True)
     jobs = driver.unfinished_jobs()
-    with waiting.state_lock:
-        for job in jobs:
-            job.lane.finished = job.lane.last
+    for job in jobs:
+        job.lane.finished = job.lane.last
+        with waiting.state_lock:
             if not job.done and job.status is not CANCELLED:
                 job.failure = failure
     waiting.finish(jobs)

@@ -39,17 +39,20 @@ class Admission:
         run_to_end(self._admit, [])
 
     def _admit(self, admitted: list[Job]) -> None:
-        now = time.monotonic()
         with self._lock:
-            self._turns = {ticket: end for ticket, end in self._turns.items() if end > now}
-            while self.waiting and len(self._turns) < _TURNS and self._has_room():
-                ticket = next(iter(self.waiting))
-                admitted.append(ticket)
-                del self.waiting[ticket]
-                # An emptied list means that its waiter was cancelled, and will submit nothing.
-                if ticket.waiters != [] and not ticket.done:
-                    self._turns[ticket] = now + TURN_SECONDS
+            self._give_turns(admitted)
         waiting.finish(admitted)
+
+    def _give_turns(self, admitted: list[Job]) -> None:
+        now = time.monotonic()
+        self._turns = {ticket: end for ticket, end in self._turns.items() if end > now}
+        while self.waiting and len(self._turns) < _TURNS and self._has_room():
+            ticket = next(iter(self.waiting))
+            admitted.append(ticket)
+            del self.waiting[ticket]
+            # An emptied list means that its waiter was cancelled, and will submit nothing.
+            if ticket.waiters != [] and not ticket.done:
+                self._turns[ticket] = now + TURN_SECONDS
 
     def close(self) -> list[Job]:
         with self._lock:

@@ -15,7 +15,11 @@ Arguments = TypeVarTuple("Arguments")
 
 
 class Lock(_thread.RLock):  # type: ignore[misc]
-    """For `with`. It is reentrant, because a user's finalizer or signal handler runs anywhere."""
+    """For `with`. It is reentrant, because a user's finalizer or signal handler runs anywhere.
+
+    A loop under it goes in a function of its own. From Python 3.12, Ctrl-C at the end of a turn can
+    skip the handlers of the loop's own function (python/cpython#130279), and so `__exit__`.
+    """
 
     if sys.version_info >= (3, 14):
         # From 3.14, Ctrl-C can strike between a C `__enter__` and its block, and skip `__exit__`

@@ -73,12 +73,7 @@ class Scheduler:
 
     def _cancel(self, jobs: Sequence[Job], cancelled: list[Job]) -> None:
         with waiting.state_lock:
-            for job in jobs:
-                if job.status is PENDING:
-                    error = CommandCancelledError(f"{job.name} was cancelled")
-                    failure = Failure(error, job.lane, reported=True)
-                    job.failure, job.status = failure, CANCELLED
-                    cancelled.append(job)
+            _mark_cancelled(jobs, cancelled)
         waiting.finish(cancelled)
         for job in cancelled:
             # Read once, since the driver thread drops it when it reaches the job.
@@ -116,6 +111,14 @@ class Scheduler:
         self.enter(ticket)
         waiting.block(ticket, None)
         self.admission.leave(ticket)
+
+
+def _mark_cancelled(jobs: Sequence[Job], cancelled: list[Job]) -> None:
+    for job in jobs:
+        if job.status is PENDING:
+            error = CommandCancelledError(f"{job.name} was cancelled")
+            job.failure, job.status = Failure(error, job.lane, reported=True), CANCELLED
+            cancelled.append(job)
 
 
 # Inside `Stream.call`, the job of that call.

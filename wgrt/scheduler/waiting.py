@@ -59,22 +59,28 @@ def finish(jobs: Iterable[Job]) -> None:
 
     If this is interrupted, calling it again wakes the rest.
     """
-    tokens: dict[Wake, list[Any]] = {}
-    awaited = []
     with state_lock:
-        for job in jobs:
-            if not job.done:
-                if job.status is not CANCELLED:
-                    job.status = COMPLETED if job.failure is None else FAILED
-                job.done = True
-            if waiters := job.waiters:
-                awaited.append(job)
-                for wake, token in waiters:
-                    tokens.setdefault(wake, []).append(token)
+        awaited, tokens = _mark_done(jobs)
     for wake, each in tokens.items():
         wake(each)
     for job in awaited:
         job.waiters = None
+
+
+def _mark_done(jobs: Iterable[Job]) -> tuple[list[Job], dict[Wake, list[Any]]]:
+    """Returns the jobs that have waiters, and those waiters."""
+    awaited = []
+    tokens: dict[Wake, list[Any]] = {}
+    for job in jobs:
+        if not job.done:
+            if job.status is not CANCELLED:
+                job.status = COMPLETED if job.failure is None else FAILED
+            job.done = True
+        if waiters := job.waiters:
+            awaited.append(job)
+            for wake, token in waiters:
+                tokens.setdefault(wake, []).append(token)
+    return awaited, tokens
 
 
 def fail(job: Job, error: BaseException) -> None:
@@ -111,21 +117,25 @@ def _release_each(locks: list[threading.Lock]) -> None:
 
 def block(job: Job, timeout: float | None) -> bool:
     """Returns whether the job finished in time."""
-    left = threading.TIMEOUT_MAX if timeout is None else min(timeout, threading.TIMEOUT_MAX)
-    deadline = time.monotonic() + left
     lock = threading.Lock()
     lock.acquire()
     try:
-        add_waiter(job, _release_each, lock)
-        while not job.done:
-            lock.acquire(timeout=min(max(left, 0), _SLICE_SECONDS))
-            if left <= _SLICE_SECONDS:
-                break
-            left = deadline - time.monotonic()
+        if add_waiter(job, _release_each, lock):
+            _acquire_in_slices(lock, threading.TIMEOUT_MAX if timeout is None else timeout)
     finally:
         if not job.done:
             _remove_waiter(job, _release_each, lock)
     return job.done
+
+
+def _acquire_in_slices(lock: threading.Lock, timeout: float) -> None:
+    left = min(timeout, threading.TIMEOUT_MAX)
+    deadline = time.monotonic() + left
+    while left > _SLICE_SECONDS:
+        if lock.acquire(timeout=_SLICE_SECONDS):
+            return
+        left = deadline - time.monotonic()
+    lock.acquire(timeout=max(left, 0))
 
 
 def hand_over_gil() -> None:
