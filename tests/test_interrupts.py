@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import trio
 from fake_gpu import Mix, fake_device
-from interrupting import interrupts, finalizers_run_by
+from interrupting import finalizers_run_by, interrupts
 from support import held
 
 import wgrt
