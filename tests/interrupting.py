@@ -1,6 +1,7 @@
 """Raises `KeyboardInterrupt` at each successive place where CPython would deliver Ctrl-C."""
 
 import dis
+import gc
 import itertools
 import sys
 from pathlib import Path
@@ -40,10 +41,13 @@ class Interrupt:
 
     def __enter__(self):
         self._root = sys._getframe(1)
+        # A collection would run other libraries' finalizers, which lose the interrupt.
+        gc.disable()
         sys.setprofile(self._watch)
 
     def __exit__(self, kind, error, traceback):
         sys.setprofile(None)
+        gc.enable()
         self._caught = error
         if self.where is not None:
             assert kind is KeyboardInterrupt, f"the interrupt {self.where} became {error!r}"

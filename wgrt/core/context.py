@@ -44,8 +44,8 @@ class _Current:
 
     def get(self) -> Context:
         now = _variable.get()
-        while now.scope is not None and now.scope.block.is_abandoned():
-            now = now.scope.outer._replace(tracer=now.tracer, captures=now.captures)
+        while (scope := now.scope) is not None and scope.block.is_abandoned():
+            now = scope.outer._replace(tracer=now.tracer, captures=now.captures)
             _variable.set(now)
         return now
 
