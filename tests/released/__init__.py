@@ -1,0 +1,1 @@
+"""What users of a release rely on, as that release recorded it. See `record.py`."""
