@@ -13,17 +13,14 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 import wgrt
 from wgrt import ops
 
+SAMPLE = Path(__file__).with_name("coffee.jpg")  # by Rachel Michetti, CC0
 SHEET = Path("out/filters.png")
 PANEL_WIDTH = 480
 
 
 def load_photo():
-    if len(sys.argv) > 1:
-        with Image.open(sys.argv[1]) as photo:
-            return np.asarray(ImageOps.exif_transpose(photo).convert("RGB"))
-    from skimage import data
-
-    return data.coffee()  # by Rachel Michetti, CC0
+    with Image.open(sys.argv[1] if len(sys.argv) > 1 else SAMPLE) as photo:
+        return np.asarray(ImageOps.exif_transpose(photo).convert("RGB"))
 
 
 def teal_and_orange():

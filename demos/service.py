@@ -7,6 +7,7 @@ import io
 import os
 import re
 import signal
+import socket
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 ENCODINGS = {"jpeg": {"quality": 90}, "png": {"compress_level": 1}, "webp": {"quality": 90}}
 PRIORITIES = {"normal": 0, "high": 1}
 MAX_FILTERS, MAX_SIGMA, UPLOAD_SECONDS = 16, 100, 60
+# Windows has Ctrl-Break, and never sends SIGTERM.
+STOP_SIGNALS = signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGTERM)
 
 NUMBER, SIDE = r"(\d{1,4}(?:\.\d+)?)", r"([1-9]\d{0,6})"
 # Each parameter's pattern, whose groups are its arguments, and how an error describes it.
@@ -242,11 +245,21 @@ class Service:
         ]
         app = Starlette(routes=routes, exception_handlers={HTTPException: explain})
         config = hypercorn.Config()
-        config.bind, config.backlog = [self.options.bind], 1024
+        config.bind, config.backlog = [exclusive(self.options.bind)], 1024
         # With a bound, a reply that leaves much of the body unread never finishes.
         config.max_app_queue_size = float("inf")
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
             await hypercorn.trio.serve(app, config, shutdown_trigger=signals.__anext__)
+
+
+def exclusive(bind):
+    """On Windows, Hypercorn's SO_REUSEADDR would silently take a port that is in use."""
+    host_and_port = re.fullmatch(r"\[?(.+?)\]?:(\d+)", bind)
+    if os.name != "nt" or not host_and_port:
+        return bind
+    host, port = host_and_port.groups()
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return f"fd://{socket.create_server((host, int(port)), family=family).detach()}"
 
 
 def overloaded(cause):

@@ -12,7 +12,8 @@ import av
 import numpy as np
 import trio
 from av.video.reformatter import Interpolation, VideoReformatter
-from filters import teal_and_orange
+from filters import SAMPLE, teal_and_orange
+from PIL import Image
 
 import wgrt
 from wgrt import ops
@@ -106,9 +107,8 @@ async def grade_clip(clip, result):
 
 def make_clip(path):
     """Four seconds of panning across a photo."""
-    from skimage import data
-
-    photo = data.coffee()  # by Rachel Michetti, CC0
+    with Image.open(SAMPLE) as sample:
+        photo = np.asarray(sample)
     with av.open(path, "w") as clip:
         stream = clip.add_stream("libx264", 30, {"crf": "18"}, width=480, height=360)
         for left in range(120):

@@ -1,7 +1,9 @@
+import contextlib
 import os
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,6 +44,13 @@ def load(path):
     return read_image(path).pixels
 
 
+def symlink_or_skip(target, link):
+    with contextlib.suppress(OSError):
+        os.symlink(target, link)
+    if not os.path.islink(link):
+        pytest.skip("needs symbolic links, which Windows allows only in developer mode")
+
+
 def test_filters_apply_in_the_order_given(run):
     flags = "--sharpen 2 --blur 1.5 --lut invert.cube --resize 9x --sharpen 1 --grayscale"
     assert run("photo.png", "-o", "new/result.png", *flags.split()) == (0, [])
@@ -71,7 +80,8 @@ def test_a_bad_file_is_one_line_and_the_batch_goes_on(run, folder):
     (folder / "empty").mkdir()
     status, lines = run("in", "missing.jpg", "empty", "-o", "out", "--lut", "invert.cube")
     assert status == 1
-    assert sorted(line.split(": ")[1] for line in lines) == ["empty", "in/cut.png", "missing.jpg"]
+    named = sorted(Path(line.split(": ")[1]).as_posix() for line in lines)
+    assert named == ["empty", "in/cut.png", "missing.jpg"]
     assert sorted(os.listdir("out")) == ["second.TIFF", "Été à Nice.PNG"]
     assert np.array_equal(load("out/Été à Nice.PNG"), 255 - PIXELS)
 
@@ -86,7 +96,8 @@ def test_two_inputs_with_one_name_both_arrive(run):
 
 @pytest.mark.parametrize("output", ["photo.png", ".", "./link.png"])
 def test_an_input_is_overwritten_only_when_asked(run, output):
-    os.symlink("photo.png", "link.png")
+    if output == "./link.png":
+        symlink_or_skip("photo.png", "link.png")
     status, (line,) = run("photo.png", "-o", output, "--grayscale")
     assert status == 1 and "--overwrite" in line and np.array_equal(load("photo.png"), PIXELS)
     assert run("photo.png", "-o", output, "--grayscale", "--overwrite") == (0, [])

@@ -390,8 +390,7 @@ def test_shaders_at_the_limits_and_driver_errors_leave_the_process_alive():
     variable, override = "write y: array<f32>", "override zero = 0u;"
     sources = [shader(f"let x = y[0]; {body}", variable, declarations=override) for body in bodies]
     result = run_script(f"""
-        for source in {sources!r}:
-            print(type(wgrt.submit(wgrt.Kernel(source), threads=1).exception()).__name__)
+        errors = [wgrt.submit(wgrt.Kernel(source), threads=1).exception() for source in {sources!r}]
+        assert list(map(type, errors)) == [type(None)] * 6 + [wgrt.ShaderError] * 3, errors
     """)
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.split() == ["NoneType"] * 6 + ["ShaderError"] * 3

@@ -32,8 +32,7 @@ def reference(encoder):
     """ONNX Runtime on the CPU, a sentence at a time, so that it has no padding to mask."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
+        onnxruntime = pytest.importorskip("onnxruntime")
         model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
         session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
 

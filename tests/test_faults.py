@@ -1,27 +1,29 @@
-"""Faults, each in a process of its own, under a cap on time and memory."""
+"""Faults, each in a process of its own, under a cap on time and, on Linux, on memory."""
 
+import os
 import re
-import resource
+import sys
 import textwrap
 
 import pytest
 from support import run_script
 
-GIB = 2**30
-
-
-def _cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (4 * GIB, 4 * GIB))
+import wgrt
 
 
 def survives(source, stderr=""):
-    result = run_script(f"{PRELUDE}\n{textwrap.dedent(source)}", 90, preexec_fn=_cap_memory)
+    result = run_script(f"{PRELUDE}\n{textwrap.dedent(source)}", 90)
     assert result.returncode == 0, result.stderr
     assert re.fullmatch(stderr, result.stderr, re.DOTALL), result.stderr
 
 
 PRELUDE = """
-import contextlib, gc, os, pathlib, resource, signal, sys, threading, time
+import contextlib, gc, os, pathlib, signal, sys, threading, time
+
+# Windows has no such limit, and macOS counts address space that is only reserved.
+if sys.platform == "linux":
+    import resource
+    resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))
 
 @contextlib.contextmanager
 def raises(kind, text=""):
@@ -37,7 +39,10 @@ def works():
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 def test_a_driver_that_runs_out_of_memory_leaves_the_device_intact():
+    if wgrt.device().adapter.kind != "software":
+        pytest.skip("a limit on the process does not bound a GPU's memory")
     survives("""
         device = wgrt.Device(memory_limit=2**40)
         with device.use():
@@ -156,8 +161,15 @@ def test_ctrl_c_at_any_point_leaves_the_runtime_working(caller):
         # Python drops an exception that strikes inside a finalizer, so the signal is sent again.
         sys.unraisablehook = lambda dropped: timer(0.001)
 
+        def press_ctrl_c():
+            # On Windows, `kill` ends the process, and Ctrl-C is raised on a thread of its own.
+            if sys.platform == "win32":
+                signal.raise_signal(signal.SIGINT)
+            else:
+                os.kill(os.getpid(), signal.SIGINT)
+
         def timer(seconds):
-            threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+            threading.Timer(seconds, press_ctrl_c).start()
 
         x, pauses = wgrt.zeros(64), random.Random(0)
         busy(x).result()
@@ -197,6 +209,7 @@ def test_exit_with_work_in_flight_is_prompt_and_silent(ending):
     """)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_use_after_fork_names_spawn():
     survives("""
         import warnings
@@ -216,6 +229,7 @@ def test_use_after_fork_names_spawn():
     """)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Windows cannot fork, and Metal forbids it")
 def test_a_fork_before_first_use_is_fine():
     survives("""
         child = os.fork()

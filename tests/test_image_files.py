@@ -316,13 +316,15 @@ def test_check_writable_goes_by_the_suffix():
         check_writable("photo")
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+@pytest.mark.parametrize("mode", [0o644, 0o444], ids=["writable", "read-only"])
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch, mode):
     def fill_the_disk(_, file):
         file.write(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(TiffImagePlugin.ImageFileDirectory_v2, "save", fill_the_disk)
     (tmp_path / "a.tif").write_bytes(b"old")
+    (tmp_path / "a.tif").chmod(mode)
     with pytest.raises(OSError, match=r"No space left.*a\.tif"):
         write_image(tmp_path / "a.tif", noise((2, 2)))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

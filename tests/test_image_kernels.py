@@ -6,7 +6,6 @@ import weakref
 from pathlib import Path
 
 import numpy as np
-import PyOpenColorIO as ocio
 import pytest
 import skimage.data
 from hypothesis import given, settings
@@ -275,6 +274,7 @@ def test_resize_matches_pillow(size, filter):
 @pytest.mark.parametrize("interpolation", ["tetrahedral", "trilinear"])
 def test_real_luts_match_opencolorio(interpolation):
     image = np.random.default_rng(0).uniform(-0.2, 1.2, (32, 32, 3)).astype(np.float32)
+    ocio = pytest.importorskip("PyOpenColorIO")
     method = ocio.INTERP_TETRAHEDRAL if interpolation == "tetrahedral" else ocio.INTERP_LINEAR
     compared = 0
     for path in sorted(LUTS.rglob("*.cube")):

@@ -67,7 +67,8 @@ def _signature_breaks(old, new):
         if after is None or (before.takes_keyword and after is not by_keyword.get(before.name)):
             yield f"no longer takes {before.name} as it did"
         elif before.default not in (None, after.default):
-            yield f"has the default {after.default or '(none)'} for {before.name}, not {before.default}"
+            default = after.default or "(none)"
+            yield f"has the default {default} for {before.name}, not {before.default}"
         successors.add(after)
     for each in new:
         if each not in successors and each.default is None and not each.is_variadic:

@@ -134,5 +134,7 @@ def _replacing(name: str) -> Iterator[IO[bytes]]:
             raise
         raise OSError(error.errno, error.strerror, name) from None
     finally:
+        with contextlib.suppress(OSError):  # Windows does not delete a read-only file.
+            temporary.chmod(0o600)
         with contextlib.suppress(OSError):
             temporary.unlink()
