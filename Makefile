@@ -3,9 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
 
-.PHONY: demo test lint soak bench tasks custom service embeddings video cluster driver
+.PHONY: demo test lint platforms soak bench tasks custom service embeddings video cluster driver
 
-demo: $(VENV)/.dev driver
+demo: $(VENV)/.core driver
 	$(PY) demos/filters.py $(if $(IMAGE),"$(IMAGE)")
 
 test: $(VENV)/.dev driver
@@ -16,6 +16,13 @@ lint: $(VENV)/.dev
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 
+# Users' toolchains, with no GPU. It needs Debian 12 on x86-64, root and micromamba.
+platforms: $(VENV)/.dev driver
+	platforms/setup
+	platforms/metal/setup
+	PYTHON=$(PY) platforms/check stand-ins dx12 validated compilers
+	$(PY) -m pytest -n auto platforms/metal
+
 soak: $(VENV)/.dev driver
 	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_programs.py
 
@@ -24,10 +31,10 @@ bench: $(VENV)/.bench driver
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done
 
-tasks: $(VENV)/.dev driver
+tasks: $(VENV)/.core driver
 	$(PY) demos/many_tasks.py
 
-custom: $(VENV)/.dev driver
+custom: $(VENV)/.core driver
 	$(PY) demos/custom_kernels.py
 
 service: $(VENV)/.service driver
@@ -48,7 +55,13 @@ driver:
 $(PY):
 	$(PYTHON) -m venv $(VENV)
 
+INSTALL := $(PY) -m pip install --quiet --disable-pip-version-check --editable
+
+$(VENV)/.core: pyproject.toml | $(PY)
+	$(INSTALL) .
+	@touch $@
+
 # One stamp for each extra of pyproject.toml.
 $(VENV)/.%: pyproject.toml | $(PY)
-	$(PY) -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	$(INSTALL) '.[$*]'
 	@touch $@
