@@ -28,9 +28,21 @@ pytestmark = pytest.mark.one_driver
 SERVICE = Path(__file__).parents[1] / "demos/service.py"
 PHOTO = data.coffee()[100:220, 200:360]
 INVERT = wgrt.Lut([[1, 1, 1], [0, 0, 0]])
-# On Windows, only Ctrl-Break can be sent to one process, and only if that leads a group.
-INTERRUPT = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT)
-OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+# Windows sends Ctrl-C only to a whole console, so there the service raises the signal itself.
+SIGNALLING_ITSELF = """
+import os, runpy, signal, sys, threading, time
+
+def signal_when_told():
+    while not os.path.exists("stop"):
+        time.sleep(0.05)
+    signal.raise_signal(number)
+
+number, sys.argv = int(sys.argv[1]), sys.argv[2:]
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+threading.Thread(target=signal_when_told, daemon=True).start()
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+IS_WINDOWS = sys.platform == "win32"
 BROWSER_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -42,19 +54,23 @@ BROWSER_FLAGS = [
 
 
 @contextlib.contextmanager
-def running(folder, *arguments):
+def running(folder, *arguments, stop=signal.SIGINT):
     """A client of a new service, which must stop cleanly on Ctrl-C with nothing in its log."""
     log = folder / "log.txt"
     with log.open("w") as file:
-        command = [sys.executable, SERVICE, "--bind", "127.0.0.1:0", *arguments]
-        process = subprocess.Popen(command, stderr=file, creationflags=OWN_GROUP)
+        launcher = ["-c", SIGNALLING_ITSELF, str(stop.value)] if IS_WINDOWS else []
+        command = [sys.executable, *launcher, SERVICE, "--bind", "127.0.0.1:0", *arguments]
+        process = subprocess.Popen(command, stderr=file, cwd=folder)
     try:
         while not (started := re.search(r"Running on (\S+) .*\n", log.read_text())):
             assert process.poll() is None, log.read_text()
             time.sleep(0.05)
         with httpx.Client(base_url=started[1], timeout=120, trust_env=False) as client:
             yield client
-        process.send_signal(INTERRUPT)
+        if IS_WINDOWS:
+            (folder / "stop").touch()
+        else:
+            process.send_signal(stop)
         assert process.wait(60) == 0
         assert log.read_text().partition(started[0])[2] == ""
     finally:
@@ -211,8 +227,13 @@ def test_a_port_in_use_is_reported_in_a_line(service):
     command = [sys.executable, SERVICE, "--bind", service.base_url.netloc.decode()]
     finished = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert finished.returncode == 1
-    in_use = r"\[WinError 10048\]" if sys.platform == "win32" else "already in use"
+    in_use = " 10048" if IS_WINDOWS else "already in use"
     assert re.fullmatch(f"service.py: .*{in_use}.*\n", finished.stderr)
+
+
+def test_a_supervisors_signal_stops_it_cleanly_too(tmp_path):
+    with running(tmp_path, stop=signal.SIGBREAK if IS_WINDOWS else signal.SIGTERM) as client:
+        assert client.get("/health").status_code == 200
 
 
 def test_overload_gets_503_until_a_client_leaves(tmp_path):
