@@ -35,7 +35,7 @@ class Transcoder:
     def __init__(self, source, target):
         self.source, self.target = source, target
         self.video = source.streams.best("video")
-        self.video.thread_type = "AUTO"
+        self.video.codec_context.thread_type = "AUTO"
         self.encoder = target.add_stream("libx264", self.video.guessed_rate)
         self.audio = {each: target.add_stream_from_template(each) for each in source.streams.audio}
         # The frames in flight and the audio between them, in order. Only the encoder's thread
@@ -63,7 +63,7 @@ class Transcoder:
             self.start(original)
         frame = self.to_yuv(
             av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-            format=self.encoder.pix_fmt,
+            format=self.encoder.codec_context.pix_fmt,
             dst_colorspace="ITU709",
             dst_color_range="MPEG",
             interpolation=EXACT,

@@ -30,7 +30,7 @@ def write_clip(path, frames, size=(96, 64), audio=None, rotation=0):
     """A pan at an uneven frame rate, which starts late."""
     with av.open(path, "w") as clip:
         stream = clip.add_stream("libx264", 25, {"crf": "10"}, width=size[0], height=size[1])
-        stream.pix_fmt = "yuv444p"
+        stream.codec_context.pix_fmt = "yuv444p"
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         stream.set_display_rotation(rotation)
         if audio:

@@ -146,15 +146,18 @@ def test_ctrl_c_at_any_point_leaves_the_runtime_working(caller):
                     pass
             return wgrt.submit("add", x, y)
 
-        async def loop(x):
+        # The timer starts inside the event loop, which on Windows takes longer than it to open.
+        async def loop(x, seconds):
+            timer(seconds)
             while True:
                 await busy(x)
 
-        def run(x):
+        def run(x, seconds):
             if {caller!r} == "trio":
-                trio.run(loop, x)
+                trio.run(loop, x, seconds)
             elif {caller!r} == "asyncio":
-                asyncio.run(loop(x))
+                asyncio.run(loop(x, seconds))
+            timer(seconds)
             while True:
                 busy(x).result()
 
@@ -175,8 +178,7 @@ def test_ctrl_c_at_any_point_leaves_the_runtime_working(caller):
         busy(x).result()
         for _ in range(100):
             with raises(KeyboardInterrupt):
-                timer(0.005 + pauses.random() * 0.005)
-                run(x)
+                run(x, 0.005 + pauses.random() * 0.005)
             works()
             wgrt.synchronize().result(30)
     """)
