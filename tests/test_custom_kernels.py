@@ -377,9 +377,9 @@ async def test_in_pipelines_captures_and_streams():
 
 def test_shaders_at_the_limits_and_driver_errors_leave_the_process_alive():
     bodies = [
-        f"y[0] = x{' + x' * 1000};",
-        f"y[0] = {'- ' * 1000}x;",
-        f"y[0] = {'abs(' * 60}x{')' * 60};",
+        f"y[id.x] = x{' + x' * 1000};",
+        f"y[id.x] = {'- ' * 1000}x;",
+        f"y[id.x] = {'abs(' * 60}x{')' * 60};",
         f"if x > 0 {{}}{' else if x < 0 {}' * 250}",
         f"{'if x == 0 {' * 60}y[1] = 1;{'}' * 60}",
         "y[4000000000u + id.x] = 1;",
