@@ -12,7 +12,8 @@ import av
 import numpy as np
 import trio
 from av.video.reformatter import Interpolation, VideoReformatter
-from filters import teal_and_orange
+from filters import SAMPLE, teal_and_orange
+from PIL import Image
 
 import wgrt
 from wgrt import ops
@@ -34,7 +35,7 @@ class Transcoder:
     def __init__(self, source, target):
         self.source, self.target = source, target
         self.video = source.streams.best("video")
-        self.video.thread_type = "AUTO"
+        self.video.codec_context.thread_type = "AUTO"
         self.encoder = target.add_stream("libx264", self.video.guessed_rate)
         self.audio = {each: target.add_stream_from_template(each) for each in source.streams.audio}
         # The frames in flight and the audio between them, in order. Only the encoder's thread
@@ -62,7 +63,7 @@ class Transcoder:
             self.start(original)
         frame = self.to_yuv(
             av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-            format=self.encoder.pix_fmt,
+            format=self.encoder.codec_context.pix_fmt,
             dst_colorspace="ITU709",
             dst_color_range="MPEG",
             interpolation=EXACT,
@@ -106,9 +107,8 @@ async def grade_clip(clip, result):
 
 def make_clip(path):
     """Four seconds of panning across a photo."""
-    from skimage import data
-
-    photo = data.coffee()  # by Rachel Michetti, CC0
+    with Image.open(SAMPLE) as sample:
+        photo = np.asarray(sample)
     with av.open(path, "w") as clip:
         stream = clip.add_stream("libx264", 30, {"crf": "18"}, width=480, height=360)
         for left in range(120):

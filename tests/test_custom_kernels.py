@@ -377,9 +377,9 @@ async def test_in_pipelines_captures_and_streams():
 
 def test_shaders_at_the_limits_and_driver_errors_leave_the_process_alive():
     bodies = [
-        f"y[0] = x{' + x' * 1000};",
-        f"y[0] = {'- ' * 1000}x;",
-        f"y[0] = {'abs(' * 60}x{')' * 60};",
+        f"y[id.x] = x{' + x' * 1000};",
+        f"y[id.x] = {'- ' * 1000}x;",
+        f"y[id.x] = {'abs(' * 60}x{')' * 60};",
         f"if x > 0 {{}}{' else if x < 0 {}' * 250}",
         f"{'if x == 0 {' * 60}y[1] = 1;{'}' * 60}",
         "y[4000000000u + id.x] = 1;",
@@ -390,8 +390,7 @@ def test_shaders_at_the_limits_and_driver_errors_leave_the_process_alive():
     variable, override = "write y: array<f32>", "override zero = 0u;"
     sources = [shader(f"let x = y[0]; {body}", variable, declarations=override) for body in bodies]
     result = run_script(f"""
-        for source in {sources!r}:
-            print(type(wgrt.submit(wgrt.Kernel(source), threads=1).exception()).__name__)
+        errors = [wgrt.submit(wgrt.Kernel(source), threads=1).exception() for source in {sources!r}]
+        assert list(map(type, errors)) == [type(None)] * 6 + [wgrt.ShaderError] * 3, errors
     """)
     assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.split() == ["NoneType"] * 6 + ["ShaderError"] * 3
