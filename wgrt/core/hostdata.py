@@ -9,6 +9,9 @@ import numpy.typing as npt
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.spec import F32, F64, Array, DType, as_dtype, as_shape, dtype_name
 
+# Python's own come first, since the abstract class is slow to ask.
+_NUMBERS = (int, float, numbers.Real, np.bool_)
+
 
 def _is_python_data(data: Any) -> bool:
     """Whether it is made of Python numbers, which have no dtype of their own."""
@@ -68,7 +71,7 @@ def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real | np.bool_)
+    return isinstance(value, _NUMBERS)
 
 
 def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:

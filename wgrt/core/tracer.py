@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from wgrt.core import arguments
+from wgrt.core import arguments, deferring
 from wgrt.core.buffer import Buffer, Layout
 from wgrt.core.device import Device
+from wgrt.core.kernel import Kernel
 from wgrt.core.pipeline import check_length
 from wgrt.core.recorded import Recorded
 from wgrt.core.work import Out, Work, mixed_devices
@@ -17,6 +18,8 @@ from wgrt.planning.replanning import Replay, verbatim
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
+
+_NOTHING = verbatim()
 
 
 def _refuse(name: str) -> NoReturn:
@@ -41,6 +44,8 @@ class Tracer:
         # What repeats each of its steps.
         self.replays: list[Replay] = []
         self._calls = 0
+        self._results: dict[Any, Tensor] = {}
+        self._deferred: list[deferring.Deferred] = []
         # The buffers that the function made from arrays, by the slots that stand for them.
         self._initial: dict[Tensor, Buffer] = {}
 
@@ -66,10 +71,17 @@ class Tracer:
         check_length(self._calls)
         if out is not None and not isinstance(out, Buffer):
             work._outs(out)
+        like = None
+        if self._calls > deferring.CALLS_PLANNED_AT_ONCE and isinstance(work, Kernel):
+            like = deferring.likeness(work, inputs, out, params)
+            if like in self._results:
+                return self._defer(work, inputs, out, params, self._results[like])
         inputs, params = work._on_device(self.device._service_stream, inputs, params)
         call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
         results, replay = work._plan_replayably(self._builder, *call)
         self.replays.append(replay)
+        if like is not None and isinstance(results, Tensor):
+            self._results[like] = results
         # `state += x` rebinds the name to the result, which must be that very buffer.
         given = dict(
             zip(arguments.found(call[2], Tensor), arguments.found(out, Buffer), strict=True)
@@ -78,6 +90,20 @@ class Tracer:
             results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
         )
         return self._recorded(work.name, output)
+
+    def _defer(
+        self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any], like: Tensor
+    ) -> Recorded:
+        def traced(value: Any) -> Any:
+            return self.tensor(value, work.name) if type(value) is Buffer else value
+
+        builder, given = self._builder, traced(out)
+        result = given or Tensor(builder.slot(like.nbytes), 0, like.shape, like.dtype)
+        inputs, params = list(map(traced, inputs)), {n: traced(v) for n, v in params.items()}
+        places = len(builder.operations), len(self.replays)
+        self._deferred.append(deferring.Deferred(work, inputs, params, given, result, *places))
+        self.replays.append(_NOTHING)
+        return self._recorded(work.name, self.buffer(result) if out is None else out)
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
         self._add(Write(self.tensor(buffer, "write"), values.tobytes()))
@@ -97,6 +123,8 @@ class Tracer:
     def finish(self, first: int) -> None:
         """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""
         builder = self._builder
+        if self._deferred:
+            deferring.plan_all(builder, self._deferred, self.replays)
         written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
         for tensor, contents in self._initial.items():
             if tensor.slot in written:

@@ -1,0 +1,80 @@
+"""Puts off planning the repeated calls of a long trace, so that one too long is refused quickly.
+
+Such a trace is a loop. Its calls are like earlier ones, and so have results like theirs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wgrt.core import arguments, hostdata
+from wgrt.core.buffer import Buffer
+from wgrt.core.kernel import Kernel
+from wgrt.core.work import Out, Results, Work
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Operation
+from wgrt.planning.replanning import Replay
+from wgrt.planning.tensor import Tensor
+
+# Until then a mistake in a number raises at its own call. After it, once the function returns.
+CALLS_PLANNED_AT_ONCE = 2000
+_IMMUTABLE = (int, float, bool, str, type(None))
+
+
+def likeness(work: Kernel, inputs: Sequence[Any], out: Out, params: dict[str, Any]) -> Any:
+    """Equal for calls whose one result is alike. None for a call that is planned at once."""
+    key: list[Any] = [work, *params]
+    for place, value in enumerate((*inputs, out, *params.values())):
+        if type(value) is Buffer:
+            key.append(value._layout[:2])
+        elif place < min(len(inputs), len(work.inputs)) and hostdata.is_number(value):
+            # An operand's value changes neither the result's shape nor its dtype.
+            key.append(type(value))
+        elif isinstance(value, _IMMUTABLE) or _is_plain_tuple(value):
+            key.append(arguments.frozen(value, []))
+        else:
+            return None
+    return tuple(key)
+
+
+def _is_plain_tuple(value: Any) -> bool:
+    return type(value) is tuple and all(isinstance(item, _IMMUTABLE) for item in value)
+
+
+@dataclass(eq=False, slots=True)
+class Deferred:
+    work: Work
+    inputs: Sequence[Any]
+    params: dict[str, Any]
+    out: Results
+    result: Tensor
+    # Its places among the builder's operations, and among the trace's replays.
+    position: int
+    step: int
+
+    def plan(self, builder: Builder) -> Replay:
+        since = builder.mark()
+        planned, replay = self.work._plan_replayably(builder, self.inputs, self.params, self.out)
+        if self.out is not None:
+            return replay
+        sources, results = list(arguments.found(planned, Tensor)), [self.result]
+        builder.deliver(sources, results, since)
+
+        def replay_and_deliver(again: Builder) -> None:
+            replay(again)
+            again.deliver(sources, results, again.mark())
+
+        return replay_and_deliver
+
+
+def plan_all(builder: Builder, calls: Sequence[Deferred], replays: list[Replay]) -> None:
+    """Puts the operations of `calls` at their places."""
+    first = calls[0].position
+    later: list[Operation] = builder.operations[first:]
+    del builder.operations[first:]
+    done = 0
+    for call in calls:
+        builder.operations += later[done : call.position - first]
+        done = call.position - first
+        replays[call.step] = call.plan(builder)
+    builder.operations += later[done:]
