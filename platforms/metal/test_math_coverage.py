@@ -78,7 +78,8 @@ def test_a_check_reaches_every_function_that_takes_or_gives_a_float():
     functions = float_functions("\n".join(sources))
     assert {"exp_f32", "exp_parts_F64", "f16_bits_from_f32"} <= functions
     reached = set().union(*map(reached_functions, sources_checked_on_metal()))
-    assert not functions - reached
+    unreached = sorted(functions - reached)
+    assert not unreached, f"no check reaches {', '.join(unreached)}"
 
 
 def test_a_function_that_nothing_calls_is_not_reached():
