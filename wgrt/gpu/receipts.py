@@ -45,8 +45,12 @@ class Receipts:
         (address,) = native.map_now(self._device, [self._copy])
         counted = ctypes.c_uint32.from_address(address).value
         native.unmap(native.handle(self._copy))
-        if counted != self._expected:
-            raise DeviceLostError(
-                "the device was lost: the system stopped a command buffer before its end, as it "
-                "does when a kernel runs for too long or faults"
-            )
+        check_count(counted, self._expected)
+
+
+def check_count(counted: int, expected: int) -> None:
+    if counted != expected:
+        raise DeviceLostError(
+            "the device was lost: the system stopped a command buffer before its end, as it does "
+            "when a kernel runs for too long or faults"
+        )

@@ -65,6 +65,8 @@ class _Flow:
             self.sources[function.name, ""].add(node)
             for target in self._targets(piece, names):
                 self.sources[target].add(node)
+            for at in names:
+                self._pass_arguments(at, names)
             words = {texts[at] for at in piece}
             if not words.isdisjoint(LOOPS) or {"break", "if"} <= words:
                 self.steering.add(node)
@@ -85,14 +87,26 @@ class _Flow:
             start = stop
 
     def _targets(self, piece: range, names: dict[int, _Name]) -> Iterator[_Name]:
-        """What a piece may change: its first name, what it points to, and its calls' parameters."""
+        """What a piece may change: a statement's first name, and whatever it points to."""
         texts = self._texts
-        is_statement = texts[piece[-1]] == ";" and texts[piece.start] not in _EXITS
-        first = next(iter(names), None)
+        if names and texts[piece[-1]] == ";" and texts[piece.start] not in _EXITS:
+            first = next(iter(names))
+            if texts[first + 1] != "(":
+                yield names[first]
         for at, name in names.items():
-            called = self._module.declarations.get(name[0]) if not name[1] else None
-            is_pointed_to = texts[at - 1] == "&" and texts[at - 2] in ("(", ",", "=")
-            if called is not None and called.keyword == "fn":
-                yield from ((parameter.name, called.name) for parameter in called.members)
-            elif (is_statement and at == first) or is_pointed_to:
+            if texts[at - 1] == "&" and texts[at - 2] in ("(", ",", "="):
                 yield name
+
+    def _pass_arguments(self, call: int, names: dict[int, _Name]) -> None:
+        tokens, called = self._module.tokens, self._module.declarations.get(self._texts[call])
+        if called is None or called.keyword != "fn" or self._texts[call + 1] != "(":
+            return
+        start, closing = call + 2, tokens.partners[call + 1]
+        stops = [at for at in tokens.outermost(start, closing) if self._texts[at] == ","]
+        # A comma in a template list, or a last one, leaves it unclear which argument is which.
+        is_clear = len(stops) + 1 == len(called.members)
+        for number, parameter in enumerate(called.members):
+            stop = stops[number] if is_clear and number < len(stops) else closing
+            argument = (names[at] for at in range(start, stop) if at in names)
+            self.sources[parameter.name, called.name].update(argument)
+            start = stop if is_clear else start

@@ -28,7 +28,9 @@ fn unweighted(sum: vec4f) -> vec4f {
 fn blended(pixel: vec4f, colour: vec3f, share: f32) -> vec4f {
   var mixed = fma(vec3(share), colour - pixel.rgb, pixel.rgb);
   if BITS == 32u {
-    // An end that has no share may be infinite.
+    // An infinite sample stays so while it has a share, where the difference would make NaN.
+    let exponents = bitcast<vec3u>(pixel.rgb) & vec3(F32_INFINITY | opaque_zero());
+    mixed = select(mixed, (1.0 - share) * pixel.rgb, exponents == vec3(F32_INFINITY));
     mixed = select(select(mixed, colour, share == 1.0), pixel.rgb, share == 0.0);
   }
   return vec4(mixed, pixel.a);
