@@ -91,7 +91,7 @@ class Work(ABC):
             device = first._device if type(first) is Buffer else self._home((inputs, out, params))
             channel = current.streams.get(device) or device._default_stream
         plan, allocations, output = self._bind(channel, inputs, out, params)
-        if channel._capture is not None:
+        if channel._latest_capture is not None and channel._capture is not None:
             self._spoil_until_run(output, (inputs, out, params))
         return channel._run(self.name, plan, allocations, output)
 
