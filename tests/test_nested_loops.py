@@ -1,6 +1,7 @@
 """One async library inside another."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -32,7 +33,9 @@ def test_a_loop_inside_a_task_of_the_other_library(outer, inner):
     async def main():
         return [await work(), run(inner, work), await work()]
 
-    assert run(outer, main) == ["worked"] * 3
+    # On Windows's main thread, both libraries would claim the signal wake-up socket.
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(run, outer, main).result() == ["worked"] * 3
 
 
 def test_trio_as_a_guest_of_asyncio():
