@@ -62,12 +62,10 @@ class Device:
             cuts_long_loops=choosing.cuts_long_loops(chosen),
             chooser=tuned.chooser(chosen),
         )
-        self._gpu, self._scheduler, self._driver = adapters.call(
+        self._gpu, self._scheduler, self._driver, self._finalizer = adapters.call(
             lambda: _start(chosen, self._target)
         )
         self._dead = self._gpu.dead
-        post = self._scheduler.thread.posts.put
-        self._finalizer = Finalizer(partial(post, self._driver.close_when_idle))
         self._default_stream = Stream(device=self)
         # For wgrt's own transfers, which no capture may record and no scope may cancel.
         self._service_stream = Stream(device=self)
@@ -131,7 +129,7 @@ class Device:
         raise TypeError("a device cannot be pickled; each process opens its own")
 
 
-def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver]:
+def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver, Finalizer]:
     from wgrt.gpu.device import Gpu
 
     gpu = Gpu(adapter, target.features, target.limits, target.memory_limit)
@@ -143,7 +141,8 @@ def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver
     thread.drivers = [*thread.drivers, driver]
     if not is_shared:
         thread.start()
-    return gpu, scheduler, driver
+    # Made here, so that the device also closes if Ctrl-C keeps the caller from getting it.
+    return gpu, scheduler, driver, Finalizer(partial(thread.posts.put, driver.close_when_idle))
 
 
 def _host_memory() -> int:

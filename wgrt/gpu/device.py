@@ -181,6 +181,8 @@ class Gpu:
         # Releasing a lost device frees all its memory. Views keep it alive through their buffers.
         if not has_views:
             native.release(self._device)
+        # wgpu-py's finalizers are Python, and would swallow a Ctrl-C on the user's thread.
+        del self._device, self._programs, self._dispatcher
 
     def _current(self) -> Batch:
         if self._open is None:
@@ -293,6 +295,7 @@ class Gpu:
         for key in list(storage.bindings):
             self._programs.forget(key)
         native.release(storage.buffer)
+        storage.buffer = None
 
     def _settle(self) -> None:
         if self._is_metal:

@@ -18,6 +18,10 @@ _LABEL = re.compile(r" +│[ │╭╰]*(\^+) ?(.*)")
 _NOTE = re.compile(r"^ *= (?:note: )?(.*)", re.MULTILINE)
 _SCALAR = re.compile(r"(?:Scalar\()?Scalar \{ kind: (\w)\w+, width: (\d) \}\)?")
 _MAX_NOTES = 4
+_ABOUT_FXC = (
+    "\n  The places are in the HLSL made of it. FXC refuses some valid WGSL, such as a store to a "
+    "vector at a variable index: use an array there, or put DXC's dxcompiler.dll on the PATH."
+)
 # Comparing two lines takes the square of their length.
 _MAX_COMPARED = 1000
 
@@ -40,6 +44,7 @@ def explained(message: str, shader: Shader) -> str:
     headline = _HEADLINE.search(message)
     if headline is None:
         cause = " ".join(message.partition("Caused by:")[2].split()[2:]) or message
+        cause += _ABOUT_FXC if "FXC" in cause else ""
         return f"{shader.listing.file}: {cause}" if shader.listing else cause
     notes = [note for note in _NOTE.findall(message) if not re.match(r".*\] .*is invalid$", note)]
     allowed = [note.split(": ", 1)[1] for note in notes if note.startswith("allowed type: ")]
