@@ -22,6 +22,12 @@ TILE = 1024
 BLUR_SIGMA, SHARPEN_SIGMA = 2.0, 6.0
 # How far a pixel of the result looks: each Gaussian's radius is ceil(3 * sigma).
 HALO = math.ceil(3 * BLUR_SIGMA) + math.ceil(3 * SHARPEN_SIGMA)
+# Even with no dashboard, the scheduler would take port 8787, and warn if another has it.
+ON_FREE_PORTS = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 @wgrt.pipeline
@@ -45,9 +51,7 @@ def main():
     if len(sys.argv) == 1:
         photo = ops.resize(photo, size=(3200, 4800)).numpy()
     with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=2, **ON_FREE_PORTS) as cluster,
         Client(cluster) as client,
     ):
         whole = da.from_delayed(client.scatter(photo), photo.shape, photo.dtype)

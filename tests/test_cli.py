@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -169,7 +170,10 @@ def test_python_dash_m_lists_the_devices():
     command = [sys.executable, "-m", "wgrt", "devices"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
-    assert f"* {wgrt.device().adapter.index}: {wgrt.device().adapter}" in result.stdout
+    marked, index = re.search(r"(?m)^(\* (\d+): .*)", result.stdout).groups()
+    assert marked == f"* {index}: {wgrt.device().adapter}"
+    environment = {**os.environ, "WGRT_DEVICE": index}
+    assert marked in subprocess.check_output(command, text=True, env=environment)
     environment = {**os.environ, "WGRT_DEVICE": "abacus"}
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 1 and "no adapter matches WGRT_DEVICE='abacus'" in result.stderr

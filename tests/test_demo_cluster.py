@@ -70,6 +70,7 @@ def test_what_main_defines_runs_on_each_workers_own_device():
         # They have run here first, so they have plans that must not travel.
         parent, expected = run_all(works)
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
             futures = [
                 client.submit(run_all, works, workers=[worker], pure=False)
