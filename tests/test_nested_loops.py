@@ -24,7 +24,11 @@ async def work():
 
 
 def run(library, main):
-    return trio.run(main) if library == "trio" else asyncio.run(main())
+    if library == "trio":
+        return trio.run(main)
+    # Windows' default loop takes the signals' wake-up socket, and trio cannot start inside that.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(main())
 
 
 @pytest.mark.parametrize(("outer", "inner"), [("trio", "asyncio"), ("asyncio", "trio")])
