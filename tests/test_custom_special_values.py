@@ -92,5 +92,6 @@ def test_a_guard_still_keeps_a_loop_from_running():
     assert kernel(np.uint32([0, 8, 4])).numpy().tolist() == [0, 1, 0]
 
 
+@pytest.mark.one_driver
 def test_the_longest_chain_of_operators_compiles():
     assert wgrt.elementwise(" + ".join("x" * 1000))(np.float32([2])).numpy() == 2000

@@ -88,7 +88,7 @@ def test_a_back_end_that_is_named_starts_alone_until_all_are_listed():
         with open("/proc/self/maps") as maps:
             assert other not in maps.read()
         assert wgrt.devices()[wgrt.device().adapter.index] is wgrt.device().adapter
-        print(*sorted(map(str, wgrt.devices())))
+        print(wgrt.devices())
         for adapter in wgrt.devices():
             with wgrt.Device(adapter.index):
                 assert (wgrt.zeros(1) + 1).numpy() == 1
@@ -96,4 +96,5 @@ def test_a_back_end_that_is_named_starts_alone_until_all_are_listed():
         env={**os.environ, "WGRT_DEVICE": backend},
     )
     assert result.returncode == 0, result.stderr
-    assert result.stdout.strip() == " ".join(sorted(map(str, wgrt.devices())))
+    unrestricted = run_script("print(wgrt.devices())", env={**os.environ, "WGRT_DEVICE": ""})
+    assert result.stdout == unrestricted.stdout

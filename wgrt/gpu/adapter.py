@@ -47,8 +47,9 @@ _WANTED_FEATURES = {
 }
 MAPPABLE = "mappable-primary-buffers"
 NO_MEMORY_LIMIT = 2**62
-_BACKENDS = {name.lower(): name for name in ("Vulkan", "Metal", "D3D12", "OpenGL")}
-_BACKENDS |= {"dx12": "D3D12", "gl": "OpenGL"}
+# In wgpu's order.
+BACKENDS = ("Vulkan", "Metal", "D3D12", "OpenGL")
+_BACKEND_NAMES = {name.lower(): name for name in BACKENDS} | {"dx12": "D3D12", "gl": "OpenGL"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> A
     text = (os.environ.get("WGRT_DEVICE", "") if wanted is None else str(wanted)).strip().lower()
     if text.isdecimal() and int(text) < len(adapters):
         return adapters[int(text)]
-    matches = [a for a in adapters if a.backend == _BACKENDS.get(text) or a.kind == text]
+    matches = [a for a in adapters if a.backend == _BACKEND_NAMES.get(text) or a.kind == text]
     # A short number is an index that does not exist, not a part of "LLVM 15.0.6".
     if not matches and not (text.lstrip("-").isdecimal() and len(text) < 3):
         matches = [a for a in adapters if text in f"{a.name} {a.vendor or ''}".lower()]
@@ -94,7 +95,7 @@ def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> A
 
 def backend_asked_for() -> str | None:
     """The back end that `WGRT_DEVICE` names, if it names one."""
-    return _BACKENDS.get(os.environ.get("WGRT_DEVICE", "").strip().lower())
+    return _BACKEND_NAMES.get(os.environ.get("WGRT_DEVICE", "").strip().lower())
 
 
 def memory_limit_for(adapter: Adapter, host_memory: int) -> int:

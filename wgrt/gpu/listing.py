@@ -3,7 +3,7 @@
 from typing import Any
 
 from wgrt.gpu import native
-from wgrt.gpu.adapter import Adapter, Kind
+from wgrt.gpu.adapter import BACKENDS, Adapter, Kind
 
 _KINDS: dict[str, Kind] = {
     "DiscreteGPU": "discrete",
@@ -36,6 +36,10 @@ class Listing:
     def start_all(self) -> None:
         if not self.is_whole:
             self._add(native.adapters_besides(self._only) if self._only else native.adapters())
+            # An index must mean the same adapter whichever back end was started first.
+            self.adapters = tuple(sorted(self.adapters, key=_place_of_backend))
+            for index, adapter in enumerate(self.adapters):
+                object.__setattr__(adapter, "index", index)
             self.is_whole = True
 
     def _add(self, found: list[Any]) -> None:
@@ -53,3 +57,7 @@ class Listing:
             )
             for index, raw in enumerate(found, len(self.adapters))
         )
+
+
+def _place_of_backend(adapter: Adapter) -> int:
+    return BACKENDS.index(adapter.backend)
