@@ -14,7 +14,7 @@ from wgrt.ops import rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move, Zero
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
-from wgrt.spec import F32, DType, Shape, as_dtype
+from wgrt.spec import F32, F64, DType, Shape, as_dtype
 
 
 def operands(builder: Builder, values: Sequence[Any], dtype: DType) -> tuple[Shape, list[Formula]]:
@@ -151,7 +151,15 @@ def tanh(x: Input, *, out: Buffer | None = None) -> Buffer:
     """The hyperbolic tangent."""
 
 
-@builtin(_applying("gelu", floats_only=True), "elementwise")
+def _plan_gelu(builder: Builder, x: Tensor) -> Tensor:
+    if x.dtype != F64 or builder.target.native_f64:
+        return _applying("gelu", floats_only=True)(builder, x=x)
+    # In software, one shader for all of it would take FXC five seconds.
+    tail = builder.evaluate(called("normal_tail", x), x.shape)
+    return builder.evaluate(called("gelu_from_tail", x, tail), x.shape)
+
+
+@builtin(_plan_gelu, "elementwise")
 def gelu(x: Input, *, out: Buffer | None = None) -> Buffer:
     """`x * (1 + erf(x / sqrt(2))) / 2`."""
 

@@ -3,16 +3,19 @@
 import re
 from functools import lru_cache
 
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Apply, Formula, nodes
+from wgrt.spec import F16, F64
+from wgrt.wgsl import loader
 
 _OPERATION = re.compile(r"\w\(|[-+*/]")
 _COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
-_SOFT_CALL = re.compile(r"\b(\w+)_F64\(")
-# What each function of software f64 inlines, in additions and multiplications.
-_SOFT_OPERATIONS = {
-    "add": 1, "sub": 1, "mul": 1, "mul_add": 2, "div": 2, "sqrt": 2,
-    "exp": 5, "sigmoid": 8, "tanh": 8, "log": 10, "gelu": 14,
-}  # fmt: skip
+# The library as FXC gets it.
+_SOFTWARE = (
+    *("math/f32_expressions", "math/i32", "math/u32", "math/f16"),
+    *("math/f64_soft", "math/f64_soft_division", "math/i64_soft", "math/f64_functions"),
+)
+_F16_ROUNDING = "f32_from_f16_bits(f16_bits_from_f32(x))"
 
 
 def additions(formula: Formula) -> int:
@@ -20,10 +23,19 @@ def additions(formula: Formula) -> int:
     return sum(_additions(node.template) for node in nodes(formula) if isinstance(node, Apply))
 
 
-def soft_operations(formula: Formula) -> int:
-    """How many operations of software f64 it has. FXC's time grows faster than their number."""
-    applied = (node for node in nodes(formula) if isinstance(node, Apply))
-    return sum(_soft_operations(node.template, node.definitions) for node in applied)
+def is_slow_to_compile(formula: Formula, target: Target) -> bool:
+    """Whether `inlined_size` must be watched. FXC's time grows as its square, or faster."""
+    has_soft_f64 = not target.native_f64 and any(node.dtype == F64 for node in nodes(formula))
+    return target.may_use_fxc or has_soft_f64
+
+
+def inlined_size(formula: Formula) -> int:
+    """The operators in one copy of it, with all 64-bit arithmetic in software."""
+    return sum(
+        _inlined_size(node.template, node.definitions, node.dtype == F16)
+        for node in nodes(formula)
+        if isinstance(node, Apply)
+    )
 
 
 @lru_cache(256)
@@ -33,5 +45,6 @@ def _additions(template: str) -> int:
 
 
 @lru_cache(256)
-def _soft_operations(template: str, definitions: str) -> int:
-    return sum(_SOFT_OPERATIONS.get(name, 0) for name in _SOFT_CALL.findall(template + definitions))
+def _inlined_size(template: str, definitions: str, is_f16: bool) -> int:
+    code = f"{template} {loader.without_comments(definitions)} {_F16_ROUNDING * is_f16}"
+    return loader.inlined_size(_SOFTWARE, code) + 1

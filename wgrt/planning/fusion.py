@@ -21,10 +21,12 @@ from wgrt.planning.tensor import (
     substituted,
     tensors_in,
 )
+from wgrt.spec import F64
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
-_MAX_SOFT_OPERATIONS = 12
+# In operators, where compiling is slow. FXC takes about three seconds for this many.
+_MAX_INLINED = 2600
 # Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
 _MAX_BINDINGS = 24
 
@@ -89,11 +91,14 @@ class _Graph:
         repeated = [n.tensor for f in formulas for n in leaves(f) if isinstance(n, Broadcast)]
         if any(tensor.nbytes > target.max_binding for tensor in repeated):
             return False
-        share = 1 if launch.elementwise else 4
-        soft = 0 if target.native_f64 else sum(map(costs.soft_operations, formulas))
-        if soft > _MAX_SOFT_OPERATIONS // share:
+        if target.may_use_fxc and launch.joined_size > _MAX_INLINED:
             return False
-        return sum(map(costs.additions, formulas)) <= MAX_COST // share
+        if any(costs.is_slow_to_compile(formula, target) for formula in formulas):
+            # Beside other work a formula has up to 16 copies, and fewer where software f64 loops.
+            copies = 1 if launch.elementwise else 4 if F64 in launch.types.values() else 16
+            if copies * sum(map(costs.inlined_size, formulas)) > _MAX_INLINED:
+                return False
+        return sum(map(costs.additions, formulas)) <= MAX_COST // (1 if launch.elementwise else 4)
 
 
 def _label(early: str, late: str) -> str:

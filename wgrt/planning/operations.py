@@ -86,6 +86,11 @@ class Launch(Operation):
             updates={name: written(tensor) for name, tensor in self.updates.items()},
         )
 
+    @property
+    def joined_size(self) -> int:
+        """Roughly the operators that `joined` has added to its shader, with all their copies."""
+        return 0
+
     def joined(self, later: "Launch") -> "Launch | None":
         """One launch for this and `later`, the only reader of its output, if a family has one."""
         return None

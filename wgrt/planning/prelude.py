@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.plan import Binding, Shader
+from wgrt.planning import costs
 from wgrt.planning.access import Access
-from wgrt.planning.costs import soft_operations
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import (
@@ -27,8 +27,8 @@ from wgrt.spec import F16, F32, F64, U8, U16, DType, dtype_name
 from wgrt.wgsl import diagnostics, loader
 
 _CALL = re.compile(r"\b(load_word|store_word|load4?|store4?)_(\w+)\(")
-# A formula with more operations of software f64 than this is compiled once, not for each lane.
-_MOST_REPEATED = 2
+# Where compiling is slow, a formula of more operators is compiled once, and not for each lane.
+_MOST_REPEATED = 600
 # Gives a step the value that it would have after a trip through memory, so fusing changes no bit.
 _AS_STORED = {
     U8: "({}) & 0xffu",
@@ -119,13 +119,8 @@ class Prelude:
             arithmetic_files(self._dtypes, self._target),
             tuple(access.writable for access in accesses),
             # Other compilers cope with a kernel's own few operations, which then run faster.
-            is_quick=not (
-                self._is_soft(*launch.types.values()) and self._target.backend == "D3D12"
-            ),
+            is_quick=not (F64 in launch.types.values() and self._target.backend == "D3D12"),
         )
-
-    def _is_soft(self, *dtypes: DType) -> bool:
-        return F64 in dtypes and not self._target.native_f64
 
     def _bind(self, tensor: Tensor, writable: bool = False) -> Access:
         self._dtypes.add(tensor.dtype)
@@ -231,7 +226,8 @@ class Prelude:
 
         if not in_quads:
             return loads, value("")
-        if self._target.native_f64 or soft_operations(formula) <= _MOST_REPEATED:
+        is_slow = costs.is_slow_to_compile(formula, self._target)
+        if not is_slow or costs.inlined_size(formula) <= _MOST_REPEATED:
             return loads, f"array({', '.join(value(f'[{lane}]') for lane in range(4))})"
         return (
             f"{loads} var results = array<{WGSL_TYPE[formula.dtype]}, 4>(); "

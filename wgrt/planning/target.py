@@ -54,6 +54,11 @@ class Target:
         # NaN can only be told from its bits, and only SPIR-V is known to give those as an integer.
         return "shader-f64" in self.features and self.native_i64 and self.backend == "Vulkan"
 
+    @property
+    def may_use_fxc(self) -> bool:
+        """DX12's old compiler. Only the other one has 64-bit integers."""
+        return self.backend == "D3D12" and not self.native_i64
+
     def fits_workgroup(self, x: int, y: int = 1, *, shared_bytes: int = 0) -> bool:
         return (
             x <= self.limits["max-compute-workgroup-size-x"]

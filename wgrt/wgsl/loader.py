@@ -22,6 +22,8 @@ _COMMENT = re.compile(r"//.*")
 _UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
 _UNROLL_IF_QUICK = re.compile(r"@unroll_if_quick (for \([^;]+; [^;]+)")
 _DECLARATION = re.compile(r"^(?=(?:fn|const|struct|alias) (\w+))", re.MULTILINE)
+_CALL = re.compile(r"(\w+)\(")
+_OPERATOR = re.compile(r" [-+*/%&|^<>=!]*[-+*/%&|^<>] | [<>=!]= |\b(?:select|min|max|clamp)\(")
 _WORD = re.compile(r"\w+")
 _CONSTANT = re.compile(r"^const (\w+)(?:: u32)? = ([^;]+);", re.MULTILINE)
 _ALIAS = re.compile(r"^alias (\w+) = ([^;]+);", re.MULTILINE)
@@ -83,6 +85,17 @@ def used_part(library: tuple[str, ...], source: str) -> str:
         used |= pending
         pending = {name for each in pending for name in declarations[each][1]} - used
     return "".join(text for name, (text, _) in declarations.items() if name in used)
+
+
+def inlined_size(library: tuple[str, ...], code: str) -> int:
+    """The operators in `code`, and in the functions of `library` each time that it calls one."""
+    calls = (name for name in _CALL.findall(code) if name in _declarations(library))
+    return len(_OPERATOR.findall(code)) + sum(_function_size(library, name) for name in calls)
+
+
+@cache
+def _function_size(library: tuple[str, ...], name: str) -> int:
+    return inlined_size(library, _declarations(library)[name][0].partition("{")[2])
 
 
 @cache

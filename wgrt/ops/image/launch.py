@@ -101,6 +101,12 @@ class ImageLaunch(Launch):
             work=self.work + pixels * sum(step.work for step in steps),
         ).completed()
 
+    @property
+    def joined_size(self) -> int:
+        # A step is copied for each pixel of a quad, and a filter's own shader is large already.
+        weight = 16 if self.is_pointwise else 8 * max(self.constants.get("RADIUS", 0), 6)
+        return int(sum(step.work for step in self.steps)) * weight
+
     def joined(self, later: Launch) -> Launch | None:
         if not (isinstance(later, ImageLaunch) and later.is_pointwise and later.steps):
             return None

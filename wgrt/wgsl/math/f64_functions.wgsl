@@ -4,7 +4,7 @@
 // cases by their bits. The polynomials interpolate at Chebyshev nodes, highest power first. All
 // that can be is a loop, because every software operation is inlined, and FXC takes a fifth of a
 // second for each. Some drivers allow an invocation only 65,535 iterations in all. Counting each
-// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 41 for gelu.
+// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 37 for gelu.
 
 #import math/convert64
 
@@ -151,8 +151,8 @@ fn sigmoid_F64(x: F64) -> F64 {
     return select(div_F64(above, add_F64(one_F64(), decay)), x, is_nan_F64(x));
 }
 
-// x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
-fn gelu_F64(x: F64) -> F64 {
+// The normal distribution's tail beyond |x|, times exp(x^2 / 2). For |x| under 38.7.
+fn normal_tail_F64(x: F64) -> F64 {
     let inverse = div_F64(one_F64(), add_F64(abs_F64(x), power_of_two_F64(2)));
     let eightfold = F64_from_words(words_of_F64(inverse) + Words(0u, 3u * F64_HIDDEN_BIT));
     let centred = sub_F64(one_F64(), eightfold);
@@ -160,19 +160,22 @@ fn gelu_F64(x: F64) -> F64 {
     @unroll_if_quick for (var term = 1u; term < 22u; term++) {
         series = step_F64(series, centred, F64_from_words(F64_TAIL_SERIES[term]));
     }
+    return mul_ordinary_F64(series, inverse);
+}
+
+// x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
+fn gelu_F64(x: F64) -> F64 { return gelu_from_tail_F64(x, normal_tail_F64(x)); }
+
+fn gelu_from_tail_F64(x: F64, tail: F64) -> F64 {
     // Halved in its exponent. An x too small for that has a decay of 1 either way.
     let half = max(magnitude_words_F64(x), Words(0u, F64_HIDDEN_BIT)) - Words(0u, F64_HIDDEN_BIT);
     let decay = exp_F64(mul_ordinary_F64(neg_F64(abs_F64(x)), F64_from_words(half)));
 
     // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = sign_bit_F64(x) != 0u;
-    let factors = array(inverse, select(decay, x, negative), select(x, decay, negative));
-    var near = series;
-    @unroll_if_quick for (var turn = 0u; turn < 3u; turn++) {
-        // For a positive x, the last factor multiplies all but the tail.
-        let so_far = select(near, sub_F64(one_F64(), near), (turn == 2u) & !negative);
-        near = fenced_F64(mul_F64(so_far, factors[turn]));
-    }
+    let part = fenced_F64(mul_F64(fenced_F64(tail), select(decay, x, negative)));
+    let factor = select(sub_F64(one_F64(), part), part, negative);
+    let near = mul_F64(factor, select(x, decay, negative));
 
     let far = magnitude_words_F64(x).y > 0x40435999u;  // 38.7, where the tail is zero
     let limit = select(nan_F64(), F64_from_high_word(F64_SIGN), is_finite_F64(x));

@@ -1,0 +1,57 @@
+"""Shaders stay small where FXC compiles them. `benchmarks/compile_times.py` has its times."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import wgrt
+from wgrt import ops
+
+CURVE = np.float32([[0, 0, 0], [1, 1, 1]])
+
+
+def repeated(step, count):
+    return wgrt.pipeline(lambda x: functools.reduce(lambda y, _: step(y, x), range(count), x))
+
+
+@pytest.fixture
+def planned_for_fxc():
+    with wgrt.Device(baseline=True) as device:
+        device._target = dataclasses.replace(device._target, backend="D3D12")
+        yield device
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "dtype", "dispatches"),
+    [
+        (lambda y, x: y * x, 100, np.float32, 1),
+        (lambda y, x: x / y, 100, np.float32, 2),
+        (lambda y, x: y * x, 100, np.float16, 2),
+        (lambda y, x: y * x, 12, np.float64, 2),
+    ],
+)
+def test_long_chains_are_cut_by_their_inlined_size(planned_for_fxc, step, count, dtype, dispatches):
+    chain, x = repeated(step, count), np.linspace(0.99, 1.01, 7).astype(dtype)
+    assert_allclose(chain(x).numpy(), chain.__wrapped__(x), rtol=1e-4)
+    assert len(chain.steps) == dispatches
+
+
+def test_a_filter_takes_one_lut_and_grayscale(planned_for_fxc):
+    image = np.full((8, 8, 3), 9, np.uint8)
+    one = wgrt.pipeline(lambda x: ops.grayscale(ops.lut(ops.blur(x), CURVE)))
+    two = wgrt.pipeline(lambda x: ops.lut(ops.lut(ops.blur(x), CURVE), CURVE))
+    assert (one(image).numpy() == 9).all() and (two(image).numpy() == 9).all()
+    assert (len(one.steps), len(two.steps)) == (1, 2)
+
+
+def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
+    x = np.random.default_rng(0).random((5, 67))
+    assert_allclose(ops.matmul(x, x.T.copy()).numpy(), x @ x.T, rtol=1e-12)
+    assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-12)
+    assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-12)
+    programs = planned_for_fxc._gpu._programs._programs
+    looping = {shader.name for shader in programs if "4u + opaque_zero(); " in shader.source}
+    assert looping >= {"matmul/direct", "reduce/columns", "elementwise"}
