@@ -53,5 +53,5 @@ def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
     assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-12)
     assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-12)
     programs = planned_for_fxc._gpu._programs._programs
-    looping = {shader.name for shader in programs if "4u + opaque_zero(); " in shader.source}
+    looping = {shader.name for shader in programs if " + opaque_zero(); lane" in shader.source}
     assert looping >= {"matmul/direct", "reduce/columns", "elementwise"}
