@@ -68,6 +68,15 @@ def test_expressions_agree_with_numpy(expression):
     assert_allclose(kernel(X, Y).numpy(), EXPRESSIONS[expression](X, Y), rtol=2e-6)
 
 
+def test_a_nan_stays_in_its_lane_of_a_formula_that_is_compiled_once():
+    def divisions(x, y):
+        for _ in range(14):
+            y = x / y
+        return y
+
+    assert_allclose(wgrt.pipeline(divisions)(X, Y).numpy(), divisions(X, Y), rtol=1e-5)
+
+
 def test_a_reduction_keeps_nan():
     largest = wgrt.reduction("x", "max(a, b)", -np.inf)
     assert_array_equal(

@@ -216,23 +216,28 @@ class Prelude:
         self, name: str, formula: Formula, leaves: list[Tensor | Broadcast | Stored], in_quads: bool
     ) -> tuple[str, str]:
         """Statements that load the leaves at `at`, and the expression for the result."""
+        names = [f"leaf{number}" for number in range(len(leaves))]
         loads = " ".join(
-            f"let leaf{n} = {self._load(f'index_{name}_leaf{n}', leaf, in_quads)};"
-            for n, leaf in enumerate(leaves)
+            f"var {own} = {self._load(f'index_{name}_{own}', leaf, in_quads)};"
+            for own, leaf in zip(names, leaves, strict=True)
         )
 
         def value(lane: str) -> str:
-            return f"formula_{name}({', '.join(f'leaf{n}{lane}' for n in range(len(leaves)))})"
+            return f"formula_{name}({', '.join(own + lane for own in names)})"
 
         if not in_quads:
             return loads, value("")
         is_slow = costs.is_slow_to_compile(formula, self._target)
         if not is_slow or costs.inlined_size(formula) <= _MOST_REPEATED:
             return loads, f"array({', '.join(value(f'[{lane}]') for lane in range(4))})"
+        # The lanes move down, because FXC indexes floats by multiplying, which spreads a NaN.
+        moves = " ".join(
+            f"{quad} = array({quad}[1], {quad}[2], {quad}[3], {last});"
+            for quad, last in [("results", value("[0]")), *((own, f"{own}[0]") for own in names)]
+        )
         return (
             f"{loads} var results = array<{WGSL_TYPE[formula.dtype]}, 4>(); "
-            "for (var lane = 0u; lane < 4u + opaque_zero(); lane++) "
-            f"{{ results[lane] = {value('[lane]')}; }}"
+            f"for (var lane = 0u; lane < 4u + opaque_zero(); lane++) {{ {moves} }}"
         ), "results"
 
     def _load(self, index: str, leaf: Tensor | Broadcast | Stored, in_quads: bool) -> str:
