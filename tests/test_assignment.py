@@ -69,6 +69,7 @@ def test_a_bad_assignment_changes_nothing(index, value, error, message):
         lambda x: ops.add(x[:, 1], 5, out=x[:, 0]),
         lambda x: x[0, 1:].__setitem__(slice(None), 7),
         lambda x: x[:, 1:].reshape(-1)[0].fill(5),
+        lambda x: wgrt.Pipeline().add("neg", x[:, 1], out=x[:, 0]),
         lambda x: x[::-1].map("rw"),
     ],
 )

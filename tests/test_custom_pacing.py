@@ -15,6 +15,8 @@ struct Params { turns: u32, time: f32 }
 @group(0) @binding(1) var<storage, read_write> y: array<u32>;
 @group(0) @binding(2) var<uniform> params: Params;
 fn spin(turns: u32) -> u32 { var s = 0u; for (var i = 0u; i < turns; i++) { s += i; } return s; }
+var<private> bound: u32;
+fn lengthen(should: bool) { if !should { return; } bound = 9000u; }
 fn fetch(into: ptr<function, u32>) { *into = x[0]; }
 @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
   if id.x >= arrayLength(&y) { return; }
@@ -30,6 +32,9 @@ COUNT = 2**21
         ("y[id.x] = spin(params.turns) + x[0] + u32(params.time);", ".turns"),
         ("let all = params; let n = all.turns * 2u; y[id.x] = spin(n);", ".turns"),
         ("if params.time > 0 { y[id.x] = spin(9000u); }", ".time"),
+        ("if params.time > 0 && spin(9000u) > 5u { y[0] = 1u; }", ".time"),
+        ("if params.time > 0 { lengthen(true); } y[id.x] = spin(bound);", ".time"),
+        ("lengthen(params.time > 0); y[id.x] = spin(bound);", ".time"),
         ("y[id.x] = spin(x[id.x]);", "x"),
         ("var n = 1u; if x[0] > 0u { } else { n = 9000u; } y[id.x] = spin(n);", "x"),
         ("var n = 1u; fetch(&n); y[id.x] = spin(n);", "x"),
@@ -48,9 +53,9 @@ def test_slices_grow_no_faster_than_their_time_allows():
     probe, sizes = pacing.Probe(), []
     # At first a workgroup takes no time, and then a millisecond.
     for seconds in (0, 0, 1e-3, 1e-3):
-        sizes.append(probe.next_slice(sum(sizes), least=4))
-        probe.learn(sizes[-1], False, 1e-4 + seconds * sizes[-1])
-    assert sizes == [4, 64, 1088, 11] and probe.next_slice(0, least=4) == 4
+        sizes.append(max(probe.wanted, 4))
+        probe.learn(sizes[-1], 1e-4 + seconds * sizes[-1])
+    assert sizes == [4, 64, 1088, 11]
 
 
 @pytest.fixture
@@ -102,6 +107,27 @@ def test_loops_that_follow_data_always_start_small(slices, kind):
         x.fill(turns).result()
         assert starts_small(slices(lambda: kernel(x, out=y, **params)))
     assert (y.numpy() == 6).all()
+
+
+def test_constant_loops_in_definitions_are_timed_once(slices):
+    definitions = "fn f(v: T) -> T { var s = v; for (var i = 0; i < 4; i++) { s += v; } return s; }"
+    kernel, x = wgrt.elementwise("f(x)", definitions=definitions), wgrt.zeros(4 * COUNT, "u32")
+    assert starts_small(slices(lambda: kernel(x, out=x)))
+    assert len(slices(lambda: kernel(x, out=x))) == 1
+
+
+def test_runs_that_take_turns_are_timed_apart(slices, monkeypatch):
+    kernel, learn, seen = wgrt.Kernel(HEAD + "y[id.x] = spin(x[id.x]); }"), pacing.Probe.learn, {}
+
+    def recorded(probe, groups, seconds):
+        seen[probe] = seen.get(probe, 0) + groups
+        learn(probe, groups, seconds)
+
+    monkeypatch.setattr(pacing.Probe, "learn", recorded)
+    x = wgrt.zeros(COUNT, "u32")
+    runs = [wgrt.Stream().submit(kernel, x, turns=0, time=0) for _ in range(3)]
+    assert not any(run.result().numpy().any() for run in runs)
+    assert list(seen.values()) == [COUNT // 64] * 3
 
 
 def test_changing_uniforms_sizes_and_kernels_leak_no_command_buffers(fresh_device):

@@ -59,6 +59,23 @@ def test_aliases_of_an_expression_mean_what_they_did(compiled):
     assert product.numpy().tolist() == [[5, 2], [2, 5]]
 
 
+def test_aliases_in_assertions_and_of_overridable_arrays(compiled):
+    kernel = wgrt.Kernel(f"""
+        {OUTPUT} override N = 4u; alias Word = u32; alias vec2 = vec2f;
+        const_assert Word(4) == 4u;
+        alias Shared = array<vec2,
+                             Word(N) * 2,>;
+        var<workgroup> kept: Shared;
+        @compute @workgroup_size(1) fn main() {{
+          let all: ptr<workgroup, Shared> = &kept; y[0] = u32((*all)[9].y) + 1u;
+        }}""")
+    assert kernel(threads=1, N=5).numpy() == 1
+    assert (
+        wgrt.elementwise("x + 1", definitions="const_assert T(1) == 1;")(np.uint32([1])).numpy()
+        == 2
+    )
+
+
 def test_an_error_after_an_alias_points_at_its_column():
     line = "@compute @workgroup_size(1) fn main() { let a: Long = Long(); let b = flaot(1); }"
     with pytest.raises(wgrt.ShaderError, match=f"<source>:2:{line.index('flaot') + 1}:"):
@@ -97,6 +114,7 @@ def test_a_histogram_through_workgroup_memory():
         ("array<u32, count>", "kept[count - 1u]"),
         ("array<array<vec3u, 5>, 7>", "kept[6][4].z"),
         ("array<Cell, 3>", "kept[2].words[1]"),
+        ("array<Turned, 2>", "kept[1].word"),
         ("Outer", "kept.cells[1].words[2]"),
     ],
 )
@@ -106,6 +124,7 @@ def test_every_workgroup_finds_its_memory_zeroed(kind, word, uniforms):
         {OUTPUT} @group(0) @binding(1) var<uniform> mark: u32;
         override count = 3u;
         struct Cell {{ flag: bool, total: atomic<i32>, turn: mat2x2f, words: array<u32, 3> }}
+        struct Turned {{ turn: mat2x2f, word: u32 }}
         struct Outer {{ first: f32, cells: array<Cell, 2> }}
         var<workgroup> kept: {kind};
         @compute @workgroup_size(2, 3)

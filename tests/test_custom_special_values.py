@@ -50,6 +50,8 @@ EXPRESSIONS = {
     "(x + y) - y + x * 0.0": lambda x, y: (x + y) - y + x * 0,
     "max(x, 0) - min(y, HALF)": lambda x, y: np.maximum(x, 0) - np.minimum(y, 0.5),
     "clamp(x, -2, 2) / y": lambda x, y: np.clip(x, -2, 2) / y,
+    "(x * ROOT + y * PI) != (x * ROOT + y * PI)": lambda x, y: np.isnan(x + y),
+    "pow(x * PAIR[1] * length(PAIR.x), 2)": lambda x, y: 4 * x**2,
     "tanh(x)": lambda x, y: np.tanh(x),
     "tanh(same(x)) * tanh(T(floor(y)))": lambda x, y: np.tanh(x) * np.tanh(np.floor(y)),
     "sqrt(x) * log(y)": lambda x, y: np.sqrt(x) * np.log(y),
@@ -63,7 +65,8 @@ EXPRESSIONS = {
 
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_expressions_agree_with_numpy(expression):
-    definitions = "const HALF = 0.5; fn same(v: T) -> T { return v; }"
+    definitions = """const HALF = 0.5; const ROOT = sqrt(2.0); const PI = acos(-1.0);
+        const PAIR = vec2(1.0, 2.0); fn same(v: T) -> T { return v; }"""
     kernel = wgrt.elementwise(expression, ["x", "y"], definitions=definitions)
     assert_allclose(kernel(X, Y).numpy(), EXPRESSIONS[expression](X, Y), rtol=2e-6)
 

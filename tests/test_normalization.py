@@ -99,3 +99,12 @@ def test_in_place_equals_out_of_place(kernel):
 def test_bad_input_raises_at_the_call(kernel, specs, params, error, message):
     with pytest.raises(error, match=f"^{kernel}: .*{message}"):
         wgrt.submit(kernel, *(wgrt.zeros(*spec) for spec in specs), **params)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_layer_norm_at_the_edges_of_precision(each_device, dtype):
+    large = 2.0 ** (np.finfo(dtype).nmant + 1)
+    rows = np.array([[large, large + 2] * 4, [1e30] * 8], dtype)
+    np.testing.assert_allclose(ops.layer_norm(rows).numpy(), [[-1, 1] * 4, [0] * 8], atol=1e-5)
+    tiny = ops.layer_norm(np.array([1e-30, 3e-30], dtype), eps=1e-40).numpy()
+    np.testing.assert_allclose(tiny, [-1e-10, 1e-10], rtol=1e-5)

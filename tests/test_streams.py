@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import numpy as np
@@ -256,3 +257,26 @@ def test_call_raw_refuses_what_would_abort_or_hang(misuse, error):
 def test_bad_arguments_raise_at_the_call(misuse, message):
     with pytest.raises(wgrt.ArgumentError, match=message):
         misuse(wgrt.Stream())
+
+
+def test_overlapping_blocks_of_one_stream_each_end_their_own_scope():
+    stream = wgrt.Stream()
+
+    def is_current(count):
+        with stream:
+            for _ in range(count):
+                yield wgrt.current_stream() is stream
+
+    assert list(itertools.zip_longest(is_current(1), is_current(3)))[-1] == (None, True)
+    assert wgrt.current_stream() is not stream
+
+
+def test_a_block_may_be_entered_by_hand():
+    def enter(manager):
+        leave = manager.__exit__
+        return leave == manager.__exit__ and manager.__enter__()
+
+    stream = enter(wgrt.Stream())
+    assert wgrt.current_stream() is stream
+    stream.__exit__(None, None, None)
+    assert wgrt.current_stream() is not stream

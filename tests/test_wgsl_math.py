@@ -13,7 +13,7 @@ import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
 from wgrt.planning.operations import CustomLaunch
-from wgrt.wgsl.loader import load, unrolled, without_aliases, without_comments
+from wgrt.wgsl.loader import load, unrolled, with_aliases_replaced, without_comments
 
 
 def run(shader, inputs, output, uniform):
@@ -94,7 +94,7 @@ def shader_for(expression, dtype, inputs, build):
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
     bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
     source = unrolled(without_comments("\n".join(lines)), is_quick=build == "native")
-    source = without_aliases(source)
+    source = with_aliases_replaced(source)
     return Shader("math", source, tuple(bindings))
 
 

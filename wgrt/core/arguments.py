@@ -1,8 +1,9 @@
 """Takes a call's arguments apart: the buffers, and a key for all that its plan depends on."""
 
+import dataclasses
 import numbers
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,6 @@ from wgrt.errors import ArgumentError
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.command import Command
 from wgrt.spec import Array
-
-# How far to look into an argument's objects, which may hold each other.
-_MAX_DEPTH = 12
 
 
 class Table:
@@ -104,19 +102,24 @@ def frozen(value: Any, buffers: list[Buffer]) -> Any:
             f"an argument must be a buffer, an array or hashable, and {kind.__name__} is not; "
             "wgrt.array() converts other arrays"
         ) from None
-    return kind, value, _numbers_in(value, _MAX_DEPTH)
+    return kind, value, _numbers_in(value)
 
 
-def _numbers_in(value: Any, depth: int) -> Any:
+def _numbers_in(value: Any) -> Any:
     """Tells apart equal objects that hold different numbers, such as 2 and 2.0, or 0.0 and -0.0."""
     if isinstance(value, numbers.Number | np.bool_):
         return type(value), value if isinstance(value, int) else repr(value)
     compare: object = type(value).__eq__
-    if not depth or compare is object.__eq__ or isinstance(value, str | bytes):
+    if compare is object.__eq__ or isinstance(value, str | bytes):
         return None
-    if isinstance(value, frozenset):
-        return frozenset(_numbers_in(item, depth - 1) for item in value)
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    items = value if isinstance(value, tuple | list) else [object.__getstate__(value)]
-    return tuple(_numbers_in(item, depth - 1) for item in items)
+    if isinstance(value, tuple | frozenset):
+        return (tuple if isinstance(value, tuple) else frozenset)(map(_numbers_in, value))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        # Only what is hashed, since all else may change, be large or hold a cycle.
+        hashed = (f for f in dataclasses.fields(value) if f.compare and f.hash is not False)
+        return tuple(_numbers_in(getattr(value, field.name, None)) for field in hashed)
+    # Nothing says what another class compares, so only the kinds of its own numbers count.
+    state: Any = object.__getstate__(value)
+    attributes = state if isinstance(state, tuple) else [state]
+    items = (item for each in attributes if each for item in each.values())
+    return tuple(type(item) for item in items if isinstance(item, numbers.Number | np.bool_))

@@ -6,19 +6,28 @@ drops that when it ends, however it ends. So a block is over once that object is
 """
 
 import functools
+import opcode
+import sys
 import threading
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+# The instructions with which a `with` statement looks its methods up, by Python's version.
+_LOOKUPS = {opcode.opmap.get(name) for name in ("BEFORE_WITH", "BEFORE_ASYNC_WITH", "LOAD_SPECIAL")}
 
-class _LatestLookup(threading.local):
-    exit: "weakref.ref[functools.partial[Any]] | None" = None
+
+class _Statements(threading.local):
+    """The `with` statements that last began to enter and to exit. Each is known by a token."""
+
+    entering: "tuple[weakref.ref[functools.partial[Any]], int, object] | None" = None
+    exiting: object = None
 
 
-_latest = _LatestLookup()
+_latest = _Statements()
 
 
 class _TrackedExit:
@@ -28,10 +37,18 @@ class _TrackedExit:
     def __get__(self, manager: object, owner: type | None = None) -> Callable[..., Any]:
         if manager is None:
             return self._method
+        caller = sys._getframe(1)
+        if caller.f_code.co_code[caller.f_lasti] not in _LOOKUPS:
+            return types.MethodType(self._method, manager)
         # Not a bound method, which Python would drop before the call and not after it.
-        bound = functools.partial(self._method, manager)
-        _latest.exit = weakref.ref(bound)
+        token = object()
+        bound = functools.partial(self._exit, token, manager)
+        _latest.entering = weakref.ref(bound), id(manager), token
         return bound
+
+    def _exit(self, token: object, *arguments: Any) -> Any:
+        _latest.exiting = token
+        return self._method(*arguments)
 
 
 def tracked_exit(method: Method) -> Method:
@@ -45,17 +62,21 @@ class Block:
     Without a `with` statement, as under `ExitStack`, it is open until `close` is called.
     """
 
-    __slots__ = ("_exit", "_is_closed")
+    __slots__ = ("_exit", "_is_closed", "_token")
 
     def __init__(self, manager: object) -> None:
-        latest, _latest.exit = _latest.exit, None
-        bound = None if latest is None else latest()
-        self._exit = latest if bound is not None and bound.args[0] is manager else None
-        self._is_closed = False
+        latest, _latest.entering = _latest.entering, None
+        self._exit, self._token, self._is_closed = None, object(), False
+        if latest is not None and latest[1] == id(manager) and latest[0]() is not None:
+            self._exit, _, self._token = latest
 
     def is_abandoned(self) -> bool:
         """Whether its `with` statement ended without closing it."""
         return self._exit is not None and self._exit() is None and not self._is_closed
+
+    def is_exiting(self) -> bool:
+        """For an `__exit__`, before it awaits: whether this block's own statement called it."""
+        return self._token is _latest.exiting
 
     def is_open(self) -> bool:
         return not (self.is_abandoned() or self._is_closed)

@@ -21,6 +21,8 @@ Signature = ParamSpec("Signature")
 Input: TypeAlias = Buffer | Array
 # An input that may also be a number.
 Operand: TypeAlias = Buffer | Array | float
+_OPERANDS = (Operand, Operand | None)
+_BUFFERS = (Input, Input | None, *_OPERANDS)
 # Takes a builder and every argument by name, with tensors for buffers, and returns the result.
 Planner: TypeAlias = Callable[..., Results]
 
@@ -40,6 +42,7 @@ class Builtin(Kernel, Generic[Signature]):
         parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]
         self.name = declaration.__name__.removeprefix("_")
         self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
+        self._operand_places = [n for n, p in enumerate(parameters) if p.annotation in _OPERANDS]
         self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
         self._planner, self._shaders, self._convert = planner, shaders, convert
 
@@ -86,11 +89,8 @@ class Builtin(Kernel, Generic[Signature]):
             if name not in self.inputs:
                 if has_tensor:
                     raise ArgumentError(f"{name} must be a plain value, not a buffer or an array")
-            elif parameter.annotation in (Input, Operand, Input | None, Operand | None):
-                is_number = hostdata.is_number(value) and parameter.annotation in (
-                    Operand,
-                    Operand | None,
-                )
+            elif parameter.annotation in _BUFFERS:
+                is_number = hostdata.is_number(value) and parameter.annotation in _OPERANDS
                 if not (isinstance(value, Tensor) or is_number or value is parameter.default):
                     raise ArgumentError(
                         f"{name} must be a buffer or a NumPy array, not {type(value).__name__}; "

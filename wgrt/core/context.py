@@ -57,13 +57,21 @@ current = _Current()
 
 
 def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
-    """Calls `function` in a copy of the context, so that not even Ctrl-C leaves `fields` set."""
+    """Calls `function` in a copy of the context, so that not even Ctrl-C leaves `fields` set.
+
+    Other context variables that it sets stay set.
+    """
 
     def call() -> Any:
         current.set(current.get()._replace(**fields))
         return function()
 
-    return copy_context().run(call)
+    copy = copy_context()
+    result = copy.run(call)
+    for variable, value in copy.items():
+        if variable is not _variable and variable.get(_variable) is not value:
+            variable.set(value)
+    return result
 
 
 def enter(manager: object, device: "Device", stream: "Stream | None" = None) -> None:
@@ -72,16 +80,21 @@ def enter(manager: object, device: "Device", stream: "Stream | None" = None) -> 
 
 
 def leave(manager: object) -> None:
-    """Ends the innermost scope of `manager`. Generators may leave in any order, or elsewhere."""
-    now = rest = current.get()
-    inner: list[Scope] = []
-    while rest.scope is not None and rest.scope.manager is not manager:
-        inner.append(rest.scope)
-        rest = rest.scope.outer
-    if rest.scope is None:
+    """Ends the scope of the statement that is exiting, or without one `manager`'s innermost.
+
+    Generators may leave in any order, or in another context.
+    """
+    now = current.get()
+    scopes, scope = [], now.scope
+    while scope is not None:
+        scopes.append(scope)
+        scope = scope.outer.scope
+    own = [place for place, scope in enumerate(scopes) if scope.manager is manager]
+    if not own:
         return
-    block, rest = rest.scope.block, rest.scope.outer
-    for scope in reversed(inner):
+    place = next((place for place in own if scopes[place].block.is_exiting()), own[0])
+    block, rest = scopes[place].block, scopes[place].outer
+    for scope in reversed(scopes[:place]):
         rest = _inside(scope._replace(outer=rest))
     current.set(rest._replace(tracer=now.tracer, captures=now.captures))
     # Tasks that were started in the block keep its scope, which they would drop if abandoned.

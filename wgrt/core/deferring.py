@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wgrt.core import arguments, hostdata
+from wgrt.core import arguments
 from wgrt.core.buffer import Buffer
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import Out, Results, Work
@@ -16,7 +16,7 @@ from wgrt.planning.operations import Operation
 from wgrt.planning.replanning import Replay
 from wgrt.planning.tensor import Tensor
 
-# Until then a mistake in a number raises at its own call. After it, once the function returns.
+# A call that is put off costs a little more in all.
 CALLS_PLANNED_AT_ONCE = 2000
 _IMMUTABLE = (int, float, bool, str, type(None))
 
@@ -27,14 +27,18 @@ def likeness(work: Kernel, inputs: Sequence[Any], out: Out, params: dict[str, An
     for place, value in enumerate((*inputs, out, *params.values())):
         if type(value) is Buffer:
             key.append(value._layout[:2])
-        elif place < min(len(inputs), len(work.inputs)) and hostdata.is_number(value):
-            # An operand's value changes neither the result's shape nor its dtype.
-            key.append(type(value))
+        elif place < len(inputs) and place in work._operand_places and type(value) in (int, float):
+            key.append(_kind_of_number(value))
         elif isinstance(value, _IMMUTABLE) or _is_plain_tuple(value):
             key.append(arguments.frozen(value, []))
         else:
             return None
     return tuple(key)
+
+
+def _kind_of_number(value: Any) -> Any:
+    """Operands of one kind give the same dtype, and fit the same dtypes."""
+    return float if type(value) is float else (int, value < 0, max(value, ~value).bit_length())
 
 
 def _is_plain_tuple(value: Any) -> bool:

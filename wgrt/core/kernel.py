@@ -1,7 +1,7 @@
 """`Kernel`: the type of built-in and custom kernels alike."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -40,6 +40,8 @@ class Kernel(Work):
     params: Mapping[str, Any]
     # What errors call the source.
     _file = "<source>"
+    # The inputs that may be numbers, which then count as values of an array.
+    _operand_places: Collection[int] = ()
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wgrt.core import context, graph, registry
 from wgrt.core.channel import Channel
 from wgrt.core.device import Device
-from wgrt.core.work import Out, Results, Work, mixed_devices
+from wgrt.core.work import Out, Results, Work, mixed_devices, warn_of_slice_copies
 from wgrt.errors import ArgumentError, BufferReleasedError, CaptureError, LimitError
 from wgrt.plan import Plan, Region, Step, Variant, renumbered
 from wgrt.planning.builder import Builder
@@ -58,6 +58,7 @@ class Pipeline(Work):
         work = work if isinstance(work, Work) else registry.lookup(work)
         if context.current.get().tracer is not None:
             raise CaptureError("add: a traced pipeline cannot build one on fixed buffers")
+        warn_of_slice_copies(out)
         device = self._device or work._home((inputs, out, params))
         call = recorded(work.name, *work._bind(device._service_stream, inputs, out, params))
         self._extend(device, [call])

@@ -20,6 +20,7 @@ from wgrt.scheduler.scheduler import Scheduler
 _GRACE_SECONDS = 5.0
 _CLOSED = "the device was closed"
 _drivers: dict[Driver, Scheduler] = {}
+_stuck: set[Driver] = set()
 
 
 def watch(driver: Driver, scheduler: Scheduler) -> None:
@@ -41,7 +42,7 @@ def close(driver: Driver, scheduler: Scheduler) -> None:
         with contextlib.suppress(RuntimeError):
             waiting.on_worker(close_and_wait)
 
-    if driver.ended.done:
+    if driver.ended.done or driver in _stuck:
         return
     try:
         if on_event_loop() or scheduler.thread.is_current:
@@ -58,6 +59,7 @@ def _give_up(driver: Driver, scheduler: Scheduler) -> None:
     reason = f"{scheduler.closed}, and its running work did not end within {_GRACE_SECONDS:g} s"
     failure = Failure(DeviceLostError(reason), None, reported=True)
     jobs = driver.unfinished_jobs()
+    _stuck.add(driver)
     for job in jobs:
         job.lane.finished = job.lane.last
         with waiting.state_lock:

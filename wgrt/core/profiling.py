@@ -57,14 +57,14 @@ class Report:
 
     @tracked_exit
     def __exit__(self, kind: Any, *exception: Any) -> None:
-        watchers.pop(self._blocks.pop(), None)
+        self._stop_watching()
         if kind is None and not on_event_loop():
             for job in self._unfinished.copy():
                 waiting.block(job, None)
 
     @tracked_exit
     async def __aexit__(self, kind: Any, *exception: Any) -> None:
-        watchers.pop(self._blocks.pop(), None)
+        self._stop_watching()
         if kind is None:
             for job in self._unfinished.copy():
                 await waiting.wait(job)
@@ -113,6 +113,11 @@ class Report:
         return "\n".join(lines)
 
     __repr__ = __str__
+
+    def _stop_watching(self) -> None:
+        block = next(filter(Block.is_exiting, reversed(self._blocks)), self._blocks[-1])
+        self._blocks.remove(block)
+        watchers.pop(block, None)
 
     def _watch(self, job: Job) -> Callable[[], Observer]:
         stream, name, has_started = job.lane.id, job.name, False

@@ -81,8 +81,7 @@ class Work(ABC):
         self, channel: Channel | None, inputs: Sequence[Any], out: Out, params: dict[str, Any]
     ) -> Command[Any]:
         if out is not None and (type(out) is not Buffer or out._is_slice_copy):
-            for buffer in arguments.found(out, Buffer):
-                buffer._warn_if_slice_copy()
+            warn_of_slice_copies(out)
         current = context.current.get()
         if current.tracer is not None:
             return current.tracer.call(self, inputs, out, params)
@@ -217,6 +216,11 @@ class Work(ABC):
             self._plans.pop(next(iter(self._plans.copy()), None), None)
         self._plans[key] = prepared
         return prepared
+
+
+def warn_of_slice_copies(out: Out) -> None:
+    for buffer in arguments.found(out, Buffer):
+        buffer._warn_if_slice_copy()
 
 
 def mixed_devices(name: str, device: Device, other: Device) -> ArgumentError:

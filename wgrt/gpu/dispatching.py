@@ -38,6 +38,8 @@ class Dispatcher:
         self._first_guess, self._full_load = pacing.FIRST_GUESS[kind], pacing.FULL_LOAD[kind]
         self._longest_side = limits["max-compute-workgroups-per-dimension"]
         self._can_time = can_time
+        # Those of the runs that are under way, each by the identity of its job's slots.
+        self._probes: dict[int, pacing.Probe] = {}
 
     def program(self, step: Dispatch, observer: Observer | None) -> Program:
         program = self._programs.find(step.shader)
@@ -67,14 +69,18 @@ class Dispatcher:
         seconds = step.work * rate.seconds
         if step.loops is not None:
             least = max(ceil_div(self._full_load, step.loops.threads), least)
-            probe = program.probe(step.loops.key)
-            if probe.rate is not None and not (step.loops.follow_data and total > least):
-                rate, seconds, probe = probe.rate, total * probe.rate.seconds, None
+            known = program.loop_rates.get(step.loops.key)
+            if known is not None and not (step.loops.follow_data and total > least):
+                rate, seconds = known, total * known.seconds
                 batch.seconds += _LEAST_UNSURE_SECONDS * step.loops.follow_data
+            else:
+                probe = self._probes.get(id(slots)) if done else None
+                probe = probe or pacing.Probe()
+            self._probes.pop(id(slots), None)
 
         wanted = total
         if probe is not None:
-            wanted = probe.next_slice(done, least)
+            wanted = max(probe.wanted, least)
         elif seconds >= pacing.CUT_SECONDS:
             wanted = max(int(total * pacing.BATCH_SECONDS / seconds), least)
         count = total
@@ -96,7 +102,10 @@ class Dispatcher:
             batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
             batch.seconds += seconds + pacing.DISPATCH_SECONDS
         else:
-            batch.on_timed = partial(probe.learn, count, done + count == total)
+            is_last = done + count == total
+            if not is_last:
+                self._probes[id(slots)] = probe
+            batch.on_timed = partial(_learn, program, step, probe, count, is_last)
             batch.fill()
         return (done + count) % total
 
@@ -145,3 +154,11 @@ class Dispatcher:
             if len(tried) >= _MAX_TRIED:
                 tried.clear()
             tried.add(layout)
+
+
+def _learn(
+    program: Program, step: Dispatch, probe: pacing.Probe, count: int, is_last: bool, seconds: float
+) -> None:
+    probe.learn(count, seconds)
+    if is_last and step.loops is not None:
+        program.keep_loop_rate(step.loops.key, probe.rate())

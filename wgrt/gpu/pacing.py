@@ -36,28 +36,23 @@ class Rate:
 
 
 class Probe:
-    """Times a dispatch whose loops could take any time, in slices that start small and grow."""
+    """Times one run of a dispatch whose loops could take any time, in slices that grow."""
 
     def __init__(self) -> None:
-        # Per workgroup, once a whole grid has been timed.
-        self.rate: Rate | None = None
-        self._wanted = 0.0
+        # How many workgroups the next slice may have.
+        self.wanted = 0
         self._groups, self._seconds = 0, 0.0
 
-    def next_slice(self, done: int, least: int) -> int:
-        """How many workgroups to run after the first `done`."""
-        return max(int(self._wanted), least) if done else least
-
-    def learn(self, groups: int, is_last: bool, seconds: float) -> None:
-        self._wanted = groups * BATCH_SECONDS / max(seconds, 1e-6)
+    def learn(self, groups: int, seconds: float) -> None:
         self._groups += groups
         self._seconds += seconds
-        if self.rate is None:
-            self._wanted = min(self._wanted, self._groups * _GROWTH)
-        if is_last:
-            self.rate = Rate(self._seconds / self._groups)
-            self.rate.has_run = True
-            self._groups, self._seconds = 0, 0.0
+        self.wanted = int(min(groups * BATCH_SECONDS / max(seconds, 1e-6), self._groups * _GROWTH))
+
+    def rate(self) -> Rate:
+        """Per workgroup."""
+        rate = Rate(self._seconds / self._groups)
+        rate.has_run = True
+        return rate
 
 
 def learn(shares: Mapping[Rate, float], estimated: float, measured: float) -> None:

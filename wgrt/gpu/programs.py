@@ -11,7 +11,7 @@ import wgpu
 
 from wgrt.errors import ShaderError
 from wgrt.gpu import native
-from wgrt.gpu.pacing import Probe, Rate
+from wgrt.gpu.pacing import Rate
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Dispatch, Grid, Shader
 from wgrt.weakmap import WeakKeyMap
@@ -19,7 +19,7 @@ from wgrt.wgsl import diagnostics
 
 _MAX_PROGRAMS = 512
 _MAX_BOUND = 4096
-_MAX_PROBES = 512
+_MAX_LOOP_RATES = 512
 # Not the shader's doing. Lines with a bar quote its source, which may say anything.
 _DEVICE_FAULT = re.compile(r"(?im)^[^│\n]*(device (is |was |has been )?lost|not enough memory)")
 _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
@@ -28,7 +28,8 @@ _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform"
 class Program:
     def __init__(self, device: Any, shader: Shader, rate: Rate) -> None:
         self.rate = rate
-        self._probes: dict[Hashable, Probe] = {}
+        # For a user's loops: the time of a workgroup, under each `Loops.key` that has been timed.
+        self.loop_rates: dict[Hashable, Rate] = {}
         # The layouts of bindings that wgpu has accepted in a dispatch of this.
         self.tried: set[Hashable] = set()
         groups = max((binding.group + 1 for binding in shader.bindings), default=0)
@@ -48,11 +49,10 @@ class Program:
         self.pipeline = device.create_compute_pipeline(layout=layout, compute=stage)
         self.handle = native.handle(self.pipeline)
 
-    def probe(self, key: Hashable) -> Probe:
-        probe = self._probes[key] = self._probes.pop(key) if key in self._probes else Probe()
-        if len(self._probes) > _MAX_PROBES:
-            del self._probes[next(iter(self._probes))]
-        return probe
+    def keep_loop_rate(self, key: Hashable, rate: Rate) -> None:
+        self.loop_rates[key] = rate
+        if len(self.loop_rates) > _MAX_LOOP_RATES:
+            del self.loop_rates[next(iter(self.loop_rates))]
 
 
 class Bound(NamedTuple):

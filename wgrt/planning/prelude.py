@@ -299,7 +299,7 @@ def _assemble(
 ) -> Shader:
     own = loader.unrolled(f"{loader.with_types(_text(*files), dict(types))}\n{prelude}", is_quick)
     library = loader.unrolled(loader.used_part(arithmetic, own), "math/f64_native" in arithmetic)
-    source = loader.without_aliases(f"{own}\n{library}")
+    source = loader.with_aliases_replaced(f"{own}\n{library}")
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
     return Shader(

@@ -9,6 +9,7 @@ from wgrt.planning.prelude import Prelude
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Broadcast, Tensor, leaves
 from wgrt.spec import DType, format_bytes, round_up
+from wgrt.wgsl.snippets import LOOPS_FOLLOW_DATA
 
 _Windows = dict[tuple[Region, DType], Region]
 
@@ -52,7 +53,8 @@ def _dispatch(
 ) -> Dispatch:
     work, loops = launch.work * _volume(grid) / _volume(launch.grid), None
     if not shader.trusted:
-        loops = Loops(grid, follow_data=True, threads=launch.constants.get("THREADS", 64))
+        threads = launch.constants.get("THREADS", 64)
+        loops = Loops((grid, work), LOOPS_FOLLOW_DATA in shader.source, threads)
     return Dispatch(
         shader, regions, (uniform,), grid, first, work, launch.label, loops, launch.variant
     )

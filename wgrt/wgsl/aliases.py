@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from wgrt.errors import LimitError
 from wgrt.plan import Listing
 from wgrt.wgsl.declarations import Declaration, Module
+from wgrt.wgsl.expressions import parse_type
 from wgrt.wgsl.tokens import Edit, Tokens, unused_prefix
 
 MAX_WRITTEN_OUT = 16 * 2**20
@@ -19,34 +20,61 @@ def without_aliases(source: str) -> str:
     if "alias" not in source:
         return source
     module = Module(Tokens(Listing("<source>", source), is_generated=True))
-    spellings, prefix = spelled_out(module), unused_prefix(source)
+    tokens, prefix = module.tokens, unused_prefix(source)
+    spellings = spelled_out(module, prefix)
     edits: list[Edit] = []
-    for declaration in module.declarations.values():
-        if declaration.keyword == "alias":
-            edits.append(module.tokens.blanked(declaration.at - 1, declaration.stop))
+    for declaration in (*module.declarations.values(), *module.assertions):
+        if declaration.keyword != "alias":
+            edits += _replacements(tokens, declaration, spellings, prefix)
+        elif length := _overridable_length(module, declaration):
+            # Each copy of that expression would make a type of its own.
+            start, _, blanks = tokens.blanked(declaration.at - 1, length.start)
+            named = f"override {prefix}{declaration.name} = {blanks}"
+            edits += [(start, tokens.starts[length.start], named)]
+            edits += [tokens.blanked(length.stop, declaration.stop - 1)]
+            edits += (
+                (tokens.starts[at], tokens.end(at), spellings[tokens.texts[at]])
+                for at in declaration.mentions
+                if at in length and tokens.texts[at] in spellings
+            )
         else:
-            edits += _replacements(module.tokens, declaration, spellings, prefix)
-    return module.tokens.edited(edits)
+            edits.append(tokens.blanked(declaration.at - 1, declaration.stop))
+    return tokens.edited(edits)
 
 
-def spelled_out(module: Module) -> dict[str, str]:
+def spelled_out(module: Module, prefix: str = "") -> dict[str, str]:
     """For each alias, the tokens of its type with no alias among them, parted by spaces."""
-    tokens, spellings, length = module.tokens, dict[str, str](), 0
-    for declaration in map(module.declarations.__getitem__, module.order):
+    tokens, spellings, total = module.tokens, dict[str, str](), 0
+    for declaration in (*map(module.declarations.__getitem__, module.order), *module.assertions):
         mentions = {at for at in declaration.mentions if tokens.texts[at] in spellings}
-        length += sum(len(spellings[tokens.texts[at]]) for at in mentions)
-        if length > MAX_WRITTEN_OUT:
+        total += sum(len(spellings[tokens.texts[at]]) for at in mentions)
+        if total > MAX_WRITTEN_OUT:
             problem = "written out, the aliases are past the limit of 16 MiB"
             raise tokens.error(declaration.at, problem, LimitError)
         if declaration.keyword == "alias":
+            length = _overridable_length(module, declaration)
             words = (
                 (spellings[tokens.texts[at]] if at in mentions else tokens.texts[at])
                 # `>>` and `>=` are two tokens that must stay together.
                 + ("" if tokens.texts[at] == ">" and tokens.touches_next(at) else " ")
-                for at in range(declaration.at + 2, declaration.stop - 1)
+                for at in range(
+                    declaration.at + 2, length.start if length else declaration.stop - 1
+                )
             )
-            spellings[declaration.name] = "".join(words).rstrip()
+            ending = f"{prefix}{declaration.name} >" if length else ""
+            spellings[declaration.name] = ("".join(words) + ending).rstrip()
     return spellings
+
+
+def _overridable_length(module: Module, alias: Declaration) -> range | None:
+    """The tokens of an array's length, if that is arithmetic on overrides."""
+    kind = alias.type
+    if kind is None or kind.text != "array" or len(kind.template) != 2:
+        return None
+    start = parse_type(module.tokens, kind.at + 2)[1] + 1
+    length = range(start, alias.stop - (3 if module.tokens.texts[alias.stop - 3] == "," else 2))
+    named = (module.declarations[module.tokens.texts[at]] for at in alias.mentions if at in length)
+    return length if len(length) > 1 and any(d.keyword == "override" for d in named) else None
 
 
 def _replacements(

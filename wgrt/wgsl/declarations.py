@@ -49,12 +49,16 @@ class Module:
         # The token of each enabled extension.
         self.enables: dict[str, int] = {}
         self.declarations: dict[str, Declaration] = {}
+        self.assertions: list[Declaration] = []
         firsts, index = {}, 0
         while tokens.texts[index]:
             if tokens.texts[index] == ";":
                 index += 1
             elif tokens.texts[index] in _DIRECTIVES:
-                index = self._directive(index)
+                first, index = index, self._directive(index)
+                if tokens.texts[first] == "const_assert":
+                    self.assertions.append(Declaration("const_assert", "", first, index))
+                    firsts[self.assertions[-1]] = first
             else:
                 found = self._declaration(index)
                 if self.declarations.setdefault(found.name, found) is not found:

@@ -5,6 +5,7 @@ wgpu-native turns it off.
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 
 from wgrt.plan import Grid
@@ -74,7 +75,9 @@ def _zero_stores(place: str, kind: Type, at: str, count: int) -> Iterator[tuple[
 
     `count` is the product of the lengths of the arrays that `place` lies in.
     """
-    if isinstance(kind, Struct):
+    # In HLSL, a store to a struct's matrix of two rows has no effect. One to the struct has.
+    is_whole = isinstance(kind, Struct) and not kind.is_atomic and _has_two_row_matrix(kind)
+    if isinstance(kind, Struct) and not is_whole:
         for member in kind.members:
             yield from _zero_stores(f"{place}.{member.name}", member.type, at, count)
     elif isinstance(kind, Sequence) and kind.is_array:
@@ -85,4 +88,10 @@ def _zero_stores(place: str, kind: Type, at: str, count: int) -> Iterator[tuple[
         (scalar,) = kind.scalars
         yield count, f"atomicStore(&{place}, {scalar}());"
     else:
-        yield count, f"{place} = {kind.name}();"
+        # `vec2f`, because a user may well have an alias named `vec2`.
+        name = re.sub("<([fiu])32>", r"\1", kind.name)
+        yield count, f"{place} = {name}();"
+
+
+def _has_two_row_matrix(struct: Struct) -> bool:
+    return any(re.search(r"\bmat\dx2<", member.type.name) for member in struct.members)

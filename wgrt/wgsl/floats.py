@@ -12,7 +12,7 @@ import numpy as np
 
 from wgrt.errors import ShaderError
 from wgrt.wgsl import constants, operators
-from wgrt.wgsl.declarations import Module
+from wgrt.wgsl.declarations import Declaration, Module
 from wgrt.wgsl.expressions import Node, parse_type, postorder
 from wgrt.wgsl.tokens import LOOPS, Tokens
 
@@ -59,16 +59,20 @@ class Translation:
     ) -> None:
         self._tokens, self._inputs, self._kind = tokens, inputs, kind
         self._module, self._scope, self._written = module, constants.Scope(module), written
+        self._inferred_types: dict[str, str | None] = {}
 
     def statements(self, root: Node, result: str) -> list[Statement]:
         """The body of a function that returns `root` as the type `result`."""
+        value = self._evaluate(root)
+        code = self._conversion(result, value) or f"{result}({self._code(value)})"
+        return [*value.statements, Statement(f"return {code};", root.at)]
+
+    def _evaluate(self, root: Node) -> _Value:
         stack: list[_Value] = []
         for node in postorder(root):
             first = len(stack) - len(node.operands)
             stack[first:] = [self._value(node, stack[first:])]
-        (value,) = stack
-        code = self._conversion(result, value) or f"{result}({self._code(value)})"
-        return [*value.statements, Statement(f"return {code};", root.at)]
+        return stack[0]
 
     def _value(self, node: Node, operands: list[_Value]) -> _Value:
         first, last = self._span(node, operands)
@@ -97,8 +101,8 @@ class Translation:
         return *left.statements, opening, *right.statements, closing
 
     def _replacement(self, node: Node, operands: list[_Value]) -> str | None:
-        if node.kind == "call" and len(operands) == 1 and self._converts_to(node):
-            return self._conversion(self._converts_to(node), operands[0])
+        if node.kind == "call" and len(operands) == 1 and self._scalar(node.text):
+            return self._conversion(self._scalar(node.text), operands[0])
         rule = operators.F32.get((node.text, "T" * len(operands)))
         if rule is None or not self._is_built_in(node) or _mixed(operands) != "f32":
             return None
@@ -125,10 +129,16 @@ class Translation:
         return value.name or f"({self._written(value.first, value.last + 1)})"
 
     def _type(self, node: Node, operands: list[_Value]) -> str | None:
-        if node.kind in ("number", "name"):
+        is_constant = all(each.name is None for each in operands)
+        if is_constant and node.kind in ("number", "name", "member", "index"):
             return self._constant_type(node)
-        if node.kind == "call" and (kind := self._converts_to(node) or self._returned(node)):
+        if node.kind == "call" and (kind := self._scalar(node.text) or self._returned(node)):
             return kind
+        if node.kind == "call" and self._is_built_in(node) and operands:
+            if node.text in ("length", "distance", "determinant"):
+                return "float" if is_constant else "f32"
+            if node.text == "ldexp":
+                return operands[0].type
         if not self._is_built_in(node) or any(each.type is None for each in operands):
             return None
         if node.text in _COMPARISONS:
@@ -141,17 +151,31 @@ class Translation:
         return "float" if kind == "integer" else kind
 
     def _constant_type(self, node: Node) -> str | None:
+        """Of a number, a const, or a part of a const."""
+        declaration = self._module.declarations.get(node.text) if node.kind == "name" else None
+        if declaration is not None and declaration.type is not None:
+            return self._scalar(declaration.type.text)
         try:
-            value = self._scope.value(node) if node.kind == "name" else None
+            is_number = node.kind == "number"
+            value = (
+                constants.folded(self._tokens, node, []) if is_number else self._scope.value(node)
+            )
         except ShaderError:
+            return self._inferred(declaration) if declaration else None
+        if not np.isscalar(value):
             return None
-        value = constants.folded(self._tokens, node, []) if node.kind == "number" else value
-        if isinstance(value, np.generic | bool):
-            return constants.scalar_name(value) if np.asarray(value).itemsize in (1, 4) else None
-        return {int: "integer", float: "float"}.get(type(value))
+        dtype = np.asarray(value).dtype
+        # 64 bits stand for an abstract value.
+        abstract = {"f": "float", "i": "integer"}.get(dtype.kind) if dtype.itemsize == 8 else None
+        return constants.scalar_name(value) if dtype.itemsize in (1, 4) else abstract
 
-    def _converts_to(self, call: Node) -> str | None:
-        return self._scalar(call.text)
+    def _inferred(self, const: Declaration) -> str | None:
+        """For a value that only the compiler can work out."""
+        if const.value is not None and const.name not in self._inferred_types:
+            inner = Translation(self._module.tokens, (), self._kind, self._module, self._written)
+            inner._inferred_types = self._inferred_types
+            self._inferred_types[const.name] = inner._evaluate(const.value).type
+        return self._inferred_types.get(const.name)
 
     def _returned(self, call: Node) -> str | None:
         function = self._module.declarations.get(call.text)

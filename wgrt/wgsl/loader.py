@@ -64,7 +64,7 @@ def with_types(source: str, types: Mapping[str, str]) -> str:
     return source
 
 
-def without_aliases(source: str) -> str:
+def with_aliases_replaced(source: str) -> str:
     """`source` has lost its comments, so a line that has one is a user's, and is left alone."""
     types = dict(_ALIAS.findall(source))
     if not types:

@@ -20,16 +20,26 @@ def steering_names(module: Module, used: Collection[str]) -> frozenset[str]:
 
     A member's name starts with its dot.
     """
+    return frozenset(name for name, function in _steering(module, used) if not function)
+
+
+def is_steered_by_arguments(module: Module, called: Collection[str]) -> bool:
+    steering = _steering(module, module.reachable(called))
+    functions = map(module.declarations.__getitem__, called)
+    return any((each.name, f.name) in steering for f in functions for each in f.members)
+
+
+def _steering(module: Module, used: Collection[str]) -> set[_Name]:
     flow = _Flow(module)
-    for name in module.order:
-        if name in used and module.declarations[name].keyword == "fn":
+    for name in used:
+        if module.declarations[name].keyword == "fn":
             flow.add_function(module.declarations[name])
     pending, reached = list(flow.steering), set(flow.steering)
     while pending:
         new = flow.sources[pending.pop()] - reached
         reached |= new
         pending += new
-    return frozenset(name for name, function in reached if not function)
+    return reached
 
 
 class _Flow:
@@ -37,15 +47,10 @@ class _Flow:
         self._module, self._texts = module, module.tokens.texts
         self.sources: defaultdict[_Name, set[_Name]] = defaultdict(set)
         self.steering: set[_Name] = set()
-        self._looping: set[str] = set()
 
     def add_function(self, function: Declaration) -> None:
-        """The functions that it calls must have been added."""
         texts, own = self._texts, set(function.local_names)
         indexes = range(self._module.tokens.partners[function.stop - 1] + 1, function.stop)
-        starts_loop = {at for at in indexes if texts[at] in LOOPS or texts[at] in self._looping}
-        if starts_loop:
-            self._looping.add(function.name)
         # Each open block is a node, whose sources are the conditions under which it runs.
         blocks: list[_Name] = [("{", function.name)]
         closed = blocks[0]
@@ -59,19 +64,22 @@ class _Flow:
                 and texts[at] not in _KEYWORDS
                 and texts[at - 3 : at] != ["arrayLength", "(", "&"]
             }
-            self.sources[node] |= {*names.values(), *blocks[-1:]}
+            self.sources[node] |= {*names.values(), blocks[-1]}
             if texts[piece.start] == "else":
                 self.sources[node].add(closed)
             self.sources[function.name, ""].add(node)
             for target in self._targets(piece, names):
                 self.sources[target].add(node)
-            for at in names:
-                self._pass_arguments(at, names)
             words = {texts[at] for at in piece}
+            # What decides whether all of the piece runs.
+            condition = blocks[-1] if words.isdisjoint(("&&", "||")) else node
+            for at in names:
+                self._add_call(at, names, condition)
+            if not words.isdisjoint(_EXITS):
+                # What follows runs only if this does not.
+                self.sources[blocks[0]].add(blocks[-1])
             if not words.isdisjoint(LOOPS) or {"break", "if"} <= words:
                 self.steering.add(node)
-            elif starts_loop and not (words.isdisjoint(_EXITS) and starts_loop.isdisjoint(piece)):
-                self.steering.update(blocks[-1:])
             if texts[piece[-1]] == "{":
                 blocks.append(node)
             elif texts[piece[-1]] == "}":
@@ -97,10 +105,11 @@ class _Flow:
             if texts[at - 1] == "&" and texts[at - 2] in ("(", ",", "="):
                 yield name
 
-    def _pass_arguments(self, call: int, names: dict[int, _Name]) -> None:
+    def _add_call(self, call: int, names: dict[int, _Name], condition: _Name) -> None:
         tokens, called = self._module.tokens, self._module.declarations.get(self._texts[call])
         if called is None or called.keyword != "fn" or self._texts[call + 1] != "(":
             return
+        self.sources["{", called.name].add(condition)
         start, closing = call + 2, tokens.partners[call + 1]
         stops = [at for at in tokens.outermost(start, closing) if self._texts[at] == ","]
         # A comma in a template list, or a last one, leaves it unclear which argument is which.

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from wgrt.plan import Listing
-from wgrt.wgsl import complexity, constants, diagnostics, floats, rewriting, wide
+from wgrt.wgsl import complexity, constants, diagnostics, floats, loops, rewriting, wide
 from wgrt.wgsl.aliases import without_aliases
 from wgrt.wgsl.declarations import Module
 from wgrt.wgsl.expressions import parse, postorder
@@ -14,6 +14,8 @@ from wgrt.wgsl.tokens import LOOPS, Tokens
 
 # In user text, `T` is the type that the expression is computed in.
 _CONVERTS = re.compile(r"f32|vec|mat|bitcast|unpack|ldexp")
+# Tells the planner, in whatever shader the function is fused into.
+LOOPS_FOLLOW_DATA = "// Its loops follow its arguments.\n"
 _ALIAS = "\nalias T = {};"
 
 
@@ -46,6 +48,10 @@ class Snippet:
             constants.scalar_name(n)[0] == "f" for n in numbers
         )
         self.has_loop = not words.isdisjoint(LOOPS)
+        is_guarded = any(node.text in ("&&", "||") for node in nodes)
+        self._loops_follow_data = self.has_loop and (
+            is_guarded or loops.is_steered_by_arguments(module, called)
+        )
         self._functions: dict[tuple[str, str], tuple[str, str]] = {}
 
     def function(self, kind: str, result: str) -> tuple[str, str]:
@@ -68,6 +74,7 @@ class Snippet:
             return name, f"{head} {{\n{body}\n}}\n"
         module = _module(self._definitions, kind)
         declared = {i for d in module.declarations.values() for i in (d.at, *d.mentions)}
+        declared.update(at for each in module.assertions for at in each.mentions)
         definitions = _renamed(module.tokens, declared, suffix)
         texts, own = self._tokens.texts, {*self._names, *module.declarations}
         named = {
@@ -92,6 +99,7 @@ class Snippet:
         return name, (
             diagnostics.marked(lines[:count], range(1, count + 1), module.tokens.listing)
             + diagnostics.marked(lines[count:], numbers, self._tokens.listing)
+            + LOOPS_FOLLOW_DATA * self._loops_follow_data
         )
 
 

@@ -63,7 +63,9 @@ def _filtered(
     if len(weights) == 1 or not image.size:
         return image
     target, (height, width) = builder.target, image.shape[:2]
-    radius = next((size for size in _RADIUS_CLASSES if size >= len(weights) // 2), None)
+    # FXC takes five seconds or more for the widest.
+    classes = _RADIUS_CLASSES[:-1] if target.may_use_fxc else _RADIUS_CLASSES
+    radius = next((size for size in classes if size >= len(weights) // 2), None)
     variants = []
     # Fusion may yet widen the result's pixels.
     fitting_rows = usable_binding(target) // (round_up(width, 4) * 4 * image.dtype.itemsize)

@@ -104,8 +104,7 @@ class ImageLaunch(Launch):
     @property
     def joined_size(self) -> int:
         # A step is copied for each pixel of a quad, and a filter's own shader is large already.
-        weight = 16 if self.is_pointwise else 8 * max(self.constants.get("RADIUS", 0), 6)
-        return int(sum(step.work for step in self.steps)) * weight
+        return int(sum(step.work for step in self.steps)) * (16 if self.is_pointwise else 48)
 
     def joined(self, later: Launch) -> Launch | None:
         if not (isinstance(later, ImageLaunch) and later.is_pointwise and later.steps):

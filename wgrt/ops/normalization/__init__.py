@@ -74,10 +74,11 @@ def _plan_layer_norm(
     length, dtype = math.prod(row_shape), reduction.computed_in(result.dtype)
     values, shape = converted(x, dtype), (x.size // length, length)
     # Values are never scaled up by so much that eps would overflow.
-    least_power = max(math.frexp(eps)[1] // 2 if eps else -math.inf, np.finfo(dtype).minexp)
+    lowest = int(np.finfo(dtype).minexp)
+    least_power = max(math.frexp(eps)[1] // 2, lowest) if eps else lowest
     least_eps = _LEAST_EPS ** (dtype.itemsize // 4) if eps else 0.0
     if dtype == F64 and not builder.target.native_f64:
-        plain = passes.standardized(builder, values, shape, eps, int(least_power), least_eps)
+        plain = passes.standardized(builder, values, shape, eps, least_power, least_eps)
         if not given:
             return plain.reshape(*x.shape)
     else:
@@ -86,7 +87,7 @@ def _plan_layer_norm(
             tensor.nbytes + 32 <= builder.target.max_binding for tensor in given.values()
         )
         inputs: dict[str, Formula] = {
-            "eps": scalar(eps, dtype),
+            "eps": scalar(math.ldexp(eps, -2 * least_power), dtype),
             "least_eps": scalar(least_eps, dtype),
             "least_power": scalar(least_power, I32),
             **{name: converted(tensor, dtype) for name, tensor in given.items() if is_direct},

@@ -5,7 +5,7 @@
 // vanishes. The planner picks the file that defines `power_of_T` and `shrinking_T`.
 
 struct State { count: T, pivot: T, drift: T, squares: T, power: i32 }
-struct Scaling { scale: T, mean: T, factor: T }
+struct Scaling { scale: T, mean: T, factor: T, offset: T }
 
 fn empty_state() -> State { return State(T(), T(), T(), T(), load_least_power(0u)); }
 fn quad_of_state(state: State) -> array<T, 4> {
@@ -39,7 +39,8 @@ fn state_of(batch: Batch) -> State {
     let deviation = select(T(), terms[index] - shift, batch.counts[index]);
     terms[index] = deviation * deviation;
   }
-  return State(T(i32(count)), fenced_T(first + shift), T(), batch_sum(terms), power);
+  let mean = fenced_T(first + shift);
+  return State(T(i32(count)), mean, shift - fenced_T(mean - first), batch_sum(terms), power);
 }
 
 fn at_power(state: State, power: i32) -> State {
@@ -61,12 +62,16 @@ fn merged_states(first: State, second: State) -> State {
 }
 
 fn scaling_of(state: State) -> Scaling {
-  let scale = shrinking_T(state.power);
-  let eps = max(fenced_T(load_eps(0u) * scale) * scale, load_least_eps(0u));
+  // The planner has scaled eps for the least power.
+  let further = shrinking_T(state.power - load_least_power(0u));
+  let eps = max(fenced_T(load_eps(0u) * further) * further, load_least_eps(0u));
   let factor = div_T(one_T(), sqrt_T(share_of(state.squares, state.count) + eps));
-  return Scaling(scale, fenced_T(state.pivot + state.drift), factor);
+  let mean = fenced_T(state.pivot + state.drift);
+  let excess = fenced_T(fenced_T(mean - state.pivot) - state.drift);
+  return Scaling(shrinking_T(state.power), mean, factor, excess * factor);
 }
 
 fn normalized(value: T, scaling: Scaling, weight: T, bias: T) -> T {
-  return mul_add_T(mul_add_T(value, scaling.scale, -scaling.mean) * scaling.factor, weight, bias);
+  let centred = mul_add_T(value, scaling.scale, -scaling.mean);
+  return mul_add_T(mul_add_T(centred, scaling.factor, scaling.offset), weight, bias);
 }
