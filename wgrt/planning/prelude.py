@@ -228,7 +228,8 @@ class Prelude:
         if not in_quads:
             return loads, value("")
         is_slow = costs.is_slow_to_compile(formula, self._target)
-        if not is_slow or costs.inlined_size(formula) <= _MOST_REPEATED:
+        most = _MOST_REPEATED if self._launch.elementwise else _MOST_REPEATED // 4
+        if not is_slow or costs.inlined_size(formula) <= most:
             return loads, f"array({', '.join(value(f'[{lane}]') for lane in range(4))})"
         # The lanes move down, because FXC indexes floats by multiplying, which spreads a NaN.
         moves = " ".join(

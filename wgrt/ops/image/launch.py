@@ -10,7 +10,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import ceil_div, round_up
+from wgrt.spec import F32, ceil_div, round_up
 from wgrt.wgsl import loader
 
 # Like `Reach`, but "x" and "y" are counted in pixels.
@@ -103,8 +103,10 @@ class ImageLaunch(Launch):
 
     @property
     def joined_size(self) -> int:
-        # A step is copied for each pixel of a quad, and a filter's own shader is large already.
-        return int(sum(step.work for step in self.steps)) * (16 if self.is_pointwise else 48)
+        # A step is copied for each pixel of a quad, and a filter's own shader is large already:
+        # most of all with floats, which need care beside infinities.
+        weight = 16 if self.is_pointwise else 72 if self.source.dtype == F32 else 48
+        return int(sum(step.work for step in self.steps)) * weight
 
     def joined(self, later: Launch) -> Launch | None:
         if not (isinstance(later, ImageLaunch) and later.is_pointwise and later.steps):

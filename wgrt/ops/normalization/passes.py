@@ -18,7 +18,10 @@ _SCALE = "shrinking_F64(max(power_of_F64(exponent_bits_F64({0})), {1}))"
 def softmax(builder: Builder, values: Formula, shape: Shape) -> Formula:
     """Over the second axis."""
     peaks = _totals(builder, values, shape, reduction.extreme(values.dtype, largest=True))
-    weights = called("exp", called("sub", values, builder.broadcast(peaks, shape)))
+    weights: Formula = called("exp", called("sub", values, builder.broadcast(peaks, shape)))
+    if values.dtype == F64:
+        # Memory is cheaper than a second exponential, to run and to compile.
+        weights = builder.evaluate(weights, shape)
     sums = _totals(builder, weights, shape, reduction.summing(values.dtype, values.dtype))
     return called("div", weights, builder.broadcast(sums, shape))
 
