@@ -13,7 +13,7 @@ from wgrt.gpu import adapter as choosing
 from wgrt.gpu import native
 from wgrt.gpu.timestamps import Timestamps
 from wgrt.planning.builder import Builder
-from wgrt.planning.prelude import arithmetic_files
+from wgrt.planning.library import arithmetic_files
 from wgrt.planning.target import Target
 from wgrt.spec import F32, F64
 

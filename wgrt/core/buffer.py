@@ -179,18 +179,17 @@ class Buffer:
     def __setitem__(self, index: Any, value: Any) -> None:
         """Takes any basic index, and broadcasts `value`, which is never narrowed."""
         self._warn_if_slice_copy()
-        view = self._indexed(index)
-        if hostdata.is_number(value):
-            if view is not None:
-                view.fill(value)
-                return
-        else:
-            shape = value.shape if isinstance(value, Buffer) else hostdata.view_of(value).shape
-            if view is not None and shape == view.shape:
-                view.write(value)
-                return
-            if not isinstance(value, Buffer):
-                value = hostdata.for_writing(value, shape, self.dtype)
+        view, is_number = self._indexed(index), hostdata.is_number(value)
+        if view is not None and is_number:
+            view.fill(value)
+            return
+        is_host_array = not (is_number or isinstance(value, Buffer))
+        shape = hostdata.view_of(value).shape if is_host_array else np.shape(value)
+        if view is not None and shape == view.shape:
+            view.write(value)
+            return
+        if is_host_array:
+            value = hostdata.for_writing(value, shape, self.dtype)
         target, index = (self, index) if view is None else (view, ...)
         registry.builtins["_assign"](target, value, index if isinstance(index, tuple) else (index,))
 

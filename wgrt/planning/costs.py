@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from wgrt.planning.library import ALL_IN_SOFTWARE
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Apply, Formula, nodes
 from wgrt.spec import F16, F64
@@ -10,11 +11,6 @@ from wgrt.wgsl import loader
 
 _OPERATION = re.compile(r"\w\(|[-+*/]")
 _COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
-# The library as FXC gets it.
-_SOFTWARE = (
-    *("math/f32_expressions", "math/i32", "math/u32", "math/f16"),
-    *("math/f64_soft", "math/f64_soft_division", "math/i64_soft", "math/f64_functions"),
-)
 _F16_ROUNDING = "f32_from_f16_bits(f16_bits_from_f32(x))"
 
 
@@ -47,4 +43,4 @@ def _additions(template: str) -> int:
 @lru_cache(256)
 def _inlined_size(template: str, definitions: str, is_f16: bool) -> int:
     code = f"{template} {loader.without_comments(definitions)} {_F16_ROUNDING * is_f16}"
-    return loader.inlined_size(_SOFTWARE, code) + 1
+    return loader.inlined_size(ALL_IN_SOFTWARE, code) + 1

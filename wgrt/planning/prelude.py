@@ -10,6 +10,7 @@ import numpy as np
 from wgrt.plan import Binding, Shader
 from wgrt.planning import costs
 from wgrt.planning.access import Access
+from wgrt.planning.library import arithmetic_files
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import (
@@ -47,6 +48,7 @@ class Uniform:
     """
 
     def __init__(self) -> None:
+        # The zero is also padding, since wgpu's OpenGL back end ignores `@size`.
         self.fields = ["origin: vec3<u32>", "zero: u32"]
         self.data = b""
 
@@ -256,20 +258,6 @@ class Prelude:
         lanes = [0] * 4 if divisor % 4 == 0 else range(4)
         loads = (f"{access.call('load')}({index}(4u * at + {lane}u))" for lane in lanes)
         return f"array({', '.join(loads)})"
-
-
-def arithmetic_files(dtypes: set[DType], target: Target) -> tuple[str, ...]:
-    files = ["math/f32_expressions", "math/i32", "math/u32", "math/f16"]
-    if any(dtype.itemsize == 8 for dtype in dtypes):
-        divides_exactly = target.native_f64 and target.software
-        files += [
-            "math/f64_native_division" if divides_exactly else "math/f64_soft_division",
-            "math/f64_native" if target.native_f64 else "math/f64_soft",
-            "math/i64_native" if target.native_i64 else "math/i64_soft",
-            "math/f64_functions",
-            "math/convert64",
-        ]
-    return tuple(files)
 
 
 def _literal(value: int | bool) -> str:
