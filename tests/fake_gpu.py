@@ -12,11 +12,12 @@ from unittest import mock
 import numpy as np
 
 import wgrt
-from wgrt.core.work import Work, delivered
+from wgrt.core.work import Work
 from wgrt.gpu.backend import Stats
 from wgrt.gpu.pacing import BATCH_SECONDS
 from wgrt.gpu.pool import Pool, Storage
 from wgrt.plan import Binding, Clear, Copy, Dispatch, Shader, Upload
+from wgrt.planning.delivery import deliver
 from wgrt.planning.operations import CustomLaunch, Zero
 
 _MIX = Shader(
@@ -49,7 +50,7 @@ class Mix(Work):
                 shader=_MIX, tensors=tensors, uniforms=(), grid=(1, 1, 1), origin=None, work=1
             )
         )
-        return delivered(builder, since, result, out)
+        return deliver(builder, since, result, out)
 
 
 class FakeGpu:

@@ -16,7 +16,7 @@ from support import held
 
 import wgrt
 from wgrt import ops
-from wgrt.spec import DTYPES
+from wgrt.dtypes import DTYPES
 
 
 def noise(shape, dtype, seed=0):

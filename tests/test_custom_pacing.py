@@ -5,8 +5,8 @@ import pytest
 
 import wgrt
 from wgrt.gpu import native, pacing
+from wgrt.language.reflection import reflect
 from wgrt.plan import Listing
-from wgrt.wgsl.reflection import reflect
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has a loop")
 HEAD = """

@@ -9,13 +9,13 @@ import pytest
 from support import run_script
 
 import wgrt
+from wgrt.dtypes import F32, F64
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu import native
 from wgrt.gpu.timestamps import Timestamps
 from wgrt.planning.builder import Builder
 from wgrt.planning.library import arithmetic_files
 from wgrt.planning.target import Target
-from wgrt.spec import F32, F64
 
 ROOMY = choosing.BASELINE_LIMITS | {
     "max-storage-buffers-per-shader-stage": 31,

@@ -15,7 +15,8 @@ import wgrt
 
 ROOT = Path(__file__).parents[1]
 # A part imports only from those before it.
-LAYERS = "errors weakmap spec plan image lut wgsl planning gpu scheduler core ops checks tuning cli"
+LAYERS = """errors weakmap dtypes spec plan image lut wgsl language planning gpu scheduler core ops
+    checks tuning cli"""
 
 
 def test_the_exports_are_documented_and_share_one_base_error():

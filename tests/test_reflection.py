@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wgrt
+from wgrt.language import layout, rewriting
+from wgrt.language.reflection import reflect
 from wgrt.plan import Listing
-from wgrt.wgsl import layout, rewriting
-from wgrt.wgsl.reflection import reflect
 
 MAIN = "@compute @workgroup_size(1) fn main() { %s }"
 FULL = """

@@ -14,7 +14,7 @@ Grid: TypeAlias = tuple[int, int, int]
 Variant: TypeAlias = tuple[str, str]
 
 # Storage is padded to this, so that a shader may touch the whole of its last four elements.
-PADDING = 32
+PADDING = 64
 
 
 class Region(NamedTuple):

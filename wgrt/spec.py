@@ -1,4 +1,4 @@
-"""Dtypes and shapes: what describes a buffer without its contents."""
+"""Shapes, and what describes a buffer without its contents."""
 
 import math
 import operator
@@ -8,58 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.errors import DTypeError, LimitError, ShapeError
+from wgrt.dtypes import DType, as_dtype, dtype_name
+from wgrt.errors import LimitError, ShapeError
 
-DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 Array: TypeAlias = npt.NDArray[Any]
 
 MAX_RANK = 8
 # Shaders index in u32, and need headroom for the surplus of the last workgroup.
 MAX_ELEMENTS = 2**31
-
-F16: DType = np.dtype(np.float16)
-F32: DType = np.dtype(np.float32)
-F64: DType = np.dtype(np.float64)
-I32: DType = np.dtype(np.int32)
-I64: DType = np.dtype(np.int64)
-U8: DType = np.dtype(np.uint8)
-U16: DType = np.dtype(np.uint16)
-U32: DType = np.dtype(np.uint32)
-
-FLOATS = (F16, F32, F64)
-DTYPES = (*FLOATS, I32, I64, U8, U16, U32)
-
-
-def dtype_name(dtype: DType) -> str:
-    """The name that counts bits: "u8" is one byte."""
-    return f"{dtype.kind}{dtype.itemsize * 8}"
-
-
-_BY_NAME = {dtype_name(dtype): dtype for dtype in DTYPES} | {"s32": I32, "s64": I64}
-
-
-def as_dtype(value: npt.DTypeLike) -> DType:
-    """One of `DTYPES`, from a wgrt name or anything that NumPy takes for a dtype."""
-    if isinstance(value, str) and value in _BY_NAME:
-        return _BY_NAME[value]
-    # NumPy reads "i8" as eight bytes. Here names count bits, so it must not mean i64.
-    counts_bytes = isinstance(value, str) and value[:1] in "fiu" and value[1:].isdigit()
-    try:
-        dtype = None if value is None or counts_bytes else np.dtype(value)
-    except (TypeError, ValueError):
-        dtype = None
-    if dtype is not None and dtype_name(dtype) in _BY_NAME:
-        return _BY_NAME[dtype_name(dtype)]
-    raise DTypeError(
-        f"dtype {repr(value) if dtype is None else dtype} is not supported; "
-        f"use one of {', '.join(map(dtype_name, DTYPES))}"
-    )
-
-
-def is_big_endian(value: npt.DTypeLike) -> bool:
-    """For a `value` that `as_dtype` takes, which drops the byte order."""
-    return not (isinstance(value, str) and value in _BY_NAME) and np.dtype(value).byteorder == ">"
 
 
 def _as_integers(value: Any) -> Shape:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.spec import DTYPES, F16, F32, F64, FLOATS, Array, DType, as_dtype, dtype_name
+from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, DType, as_dtype, dtype_name
+from wgrt.spec import Array
 
 _NAMES = [dtype_name(dtype) for dtype in DTYPES]
 _EDGES = [0, 1e-6, 1, -1, 44, 45, 1000, -1000, np.inf, -np.inf, np.nan]

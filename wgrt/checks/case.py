@@ -13,8 +13,9 @@ from wgrt.core import arguments, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.creation import array
 from wgrt.core.device import Device
+from wgrt.dtypes import DType, as_dtype, dtype_name
 from wgrt.planning.target import Chooser
-from wgrt.spec import Array, DType, Shape, as_dtype, dtype_name
+from wgrt.spec import Array, Shape
 
 
 @dataclass(frozen=True)

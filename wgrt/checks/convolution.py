@@ -6,7 +6,8 @@ import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random
 from wgrt.checks.linalg import summed
-from wgrt.spec import F32, F64, Array, Shape
+from wgrt.dtypes import F32, F64
+from wgrt.spec import Array, Shape
 
 
 def convolution(

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random
-from wgrt.spec import DTYPES, F32, F64, I32, I64, U32, Array, Shape, dtype_name
+from wgrt.dtypes import DTYPES, F32, F64, I32, I64, U32, dtype_name
+from wgrt.spec import Array, Shape
 
 _NAMES = [dtype_name(dtype) for dtype in DTYPES]
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from wgrt.checks.case import Call, Case, Expected, Random
-from wgrt.spec import DTYPES, Array, Shape, dtype_name
+from wgrt.dtypes import DTYPES, dtype_name
+from wgrt.spec import Array, Shape
 
 
 def _transposed(x: Array, axes: Any) -> Expected:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.spec import DTYPES, F32, F64, Array, DType, Shape, dtype_name
+from wgrt.dtypes import DTYPES, F32, F64, DType, dtype_name
+from wgrt.spec import Array, Shape
 
 
 def summed(values: Array, magnitudes: Array, terms: int, dtype: DType) -> Expected:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.spec import F32, F64, FLOATS, Array, DType, dtype_name
+from wgrt.dtypes import F32, F64, FLOATS, DType, dtype_name
+from wgrt.spec import Array
 
 
 def _accuracy(dtype: DType) -> float:

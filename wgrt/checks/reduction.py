@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.spec import DTYPES, F16, F32, F64, FLOATS, I64, Array, DType, dtype_name
+from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, I64, DType, dtype_name
+from wgrt.spec import Array
 
 _NAMES = [dtype_name(dtype) for dtype in DTYPES]
 

@@ -13,13 +13,14 @@ from wgrt.core import context, hostdata, registry
 from wgrt.core.channel import as_bytes, current_channel, write_plan
 from wgrt.core.device import Device
 from wgrt.core.mapping import Mapped
+from wgrt.dtypes import DType, as_dtype, dtype_name, is_big_endian
 from wgrt.errors import ArgumentError, BufferReleasedError, DTypeError, ShapeError, warn
 from wgrt.plan import Region
 from wgrt.planning.builder import check_allocation
 from wgrt.planning.lowering import download_plan
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job
-from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, dtype_name, is_big_endian, reshaped
+from wgrt.spec import Array, Shape, as_shape, reshaped
 
 
 class Layout(NamedTuple):

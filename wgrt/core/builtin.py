@@ -10,9 +10,9 @@ from wgrt.core import arguments, hostdata, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.channel import Channel
 from wgrt.core.kernel import Kernel
-from wgrt.core.work import Results, delivered
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Array
 from wgrt.wgsl import loader
@@ -71,7 +71,7 @@ class Builtin(Kernel, Generic[Signature]):
         try:
             values = self._by_name(inputs, params)
             since = builder.begin(self.name)
-            return delivered(builder, since, self._planner(builder, **values), out)
+            return deliver(builder, since, self._planner(builder, **values), out)
         except Error as error:
             raise named(self.name, error) from None
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wgrt.core import context
 from wgrt.core.blocks import Block
 from wgrt.core.device import Device
+from wgrt.dtypes import U8
 from wgrt.errors import CaptureError
 from wgrt.gpu.backend import Observer
 from wgrt.plan import Plan
@@ -19,7 +20,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job, Lane
-from wgrt.spec import U8, Array
+from wgrt.spec import Array
 
 if TYPE_CHECKING:
     from wgrt.core.capture import Capture

@@ -9,10 +9,11 @@ from wgrt.core import context, hostdata
 from wgrt.core.buffer import Buffer, Layout
 from wgrt.core.channel import Channel, current_channel
 from wgrt.core.device import device
+from wgrt.dtypes import is_big_endian
 from wgrt.errors import ArgumentError, DeviceLostError, ShapeError
 from wgrt.planning.builder import check_allocation
 from wgrt.scheduler.job import Allocation
-from wgrt.spec import Spec, is_big_endian
+from wgrt.spec import Spec
 
 
 def uploaded(channel: Channel, data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:

@@ -12,15 +12,15 @@ import numpy as np
 
 from wgrt.core import custom_buffers, custom_limits
 from wgrt.core.custom_params import Parameters, bound
-from wgrt.core.work import Results
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
+from wgrt.language import layout, rewriting
+from wgrt.language.reflection import Reflection, Resource
 from wgrt.plan import Grid, Loops
 from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results
 from wgrt.planning.operations import CustomLaunch, Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, Spec, ceil_div, format_bytes
-from wgrt.wgsl import layout, rewriting
-from wgrt.wgsl.reflection import Reflection, Resource
 
 Outputs: TypeAlias = Spec | Sequence[Spec] | Callable[..., Spec | Sequence[Spec]] | None
 Extent: TypeAlias = int | Sequence[int] | Callable[..., int | Sequence[int]] | None

@@ -2,11 +2,12 @@
 
 import math
 
+from wgrt.dtypes import F16, I64, U8, U16, U32, DType, dtype_name
 from wgrt.errors import DTypeError, ShapeError
-from wgrt.spec import F16, I64, U8, U16, U32, DType, Shape, Spec, ceil_div, dtype_name, round_up
-from wgrt.wgsl import layout
-from wgrt.wgsl.layout import Sequence, Struct, Type
-from wgrt.wgsl.reflection import Resource
+from wgrt.language import layout
+from wgrt.language.layout import Sequence, Struct, Type
+from wgrt.language.reflection import Resource
+from wgrt.spec import Shape, Spec, ceil_div, round_up
 
 
 def elements(resource: Resource, spec: Spec) -> Shape:

@@ -3,9 +3,9 @@
 import math
 
 from wgrt.errors import DTypeError, LimitError, warn
+from wgrt.language.reflection import Reflection
 from wgrt.plan import Grid
 from wgrt.planning.target import Target
-from wgrt.wgsl.reflection import Reflection
 
 _FEATURES = {
     "subgroups": "subgroup",

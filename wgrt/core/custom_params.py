@@ -10,11 +10,11 @@ from typing import Any
 
 from wgrt.core import arguments
 from wgrt.errors import ArgumentError
+from wgrt.language import layout, opengl
+from wgrt.language.layout import Member, Struct, Type
+from wgrt.language.reflection import Reflection, Resource
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
-from wgrt.wgsl import layout, opengl
-from wgrt.wgsl.layout import Member, Struct, Type
-from wgrt.wgsl.reflection import Reflection, Resource
 
 REQUIRED = inspect.Parameter.empty
 _PADDING = re.compile(r"(?i)_\w*|pad(ding)?[\d_]*")

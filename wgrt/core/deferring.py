@@ -10,10 +10,10 @@ from typing import Any
 from wgrt.core import arguments
 from wgrt.core.buffer import Buffer
 from wgrt.core.kernel import Kernel
-from wgrt.core.work import Out, Results, Work
+from wgrt.core.work import Out, Work
 from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results, redirect, tensors_of
 from wgrt.planning.operations import Operation
-from wgrt.planning.replanning import Replay
 from wgrt.planning.tensor import Tensor
 
 # A call that is put off costs a little more in all.
@@ -52,26 +52,17 @@ class Deferred:
     params: dict[str, Any]
     out: Results
     result: Tensor
-    # Its places among the builder's operations, and among the trace's replays.
+    # Its place among the builder's operations.
     position: int
-    step: int
 
-    def plan(self, builder: Builder) -> Replay:
+    def plan(self, builder: Builder) -> None:
         since = builder.mark()
-        planned, replay = self.work._plan_replayably(builder, self.inputs, self.params, self.out)
-        if self.out is not None:
-            return replay
-        sources, results = list(arguments.found(planned, Tensor)), [self.result]
-        builder.deliver(sources, results, since)
-
-        def replay_and_deliver(again: Builder) -> None:
-            replay(again)
-            again.deliver(sources, results, again.mark())
-
-        return replay_and_deliver
+        planned = self.work._plan(builder, self.inputs, self.params, self.out)
+        if self.out is None:
+            redirect(builder, tensors_of(planned), [self.result], since)
 
 
-def plan_all(builder: Builder, calls: Sequence[Deferred], replays: list[Replay]) -> None:
+def plan_all(builder: Builder, calls: Sequence[Deferred]) -> None:
     """Puts the operations of `calls` at their places."""
     first = calls[0].position
     later: list[Operation] = builder.operations[first:]
@@ -80,5 +71,5 @@ def plan_all(builder: Builder, calls: Sequence[Deferred], replays: list[Replay])
     for call in calls:
         builder.operations += later[done : call.position - first]
         done = call.position - first
-        replays[call.step] = call.plan(builder)
+        call.plan(builder)
     builder.operations += later[done:]

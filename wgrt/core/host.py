@@ -11,13 +11,14 @@ from wgrt.core import arguments
 from wgrt.core.buffer import Buffer
 from wgrt.core.channel import Channel
 from wgrt.core.work import mixed_devices
+from wgrt.dtypes import U8
 from wgrt.errors import ArgumentError
 from wgrt.plan import Download, Plan, Region
 from wgrt.planning.lowering import download_plan
 from wgrt.scheduler import waiting
 from wgrt.scheduler.job import Extras, Job
 from wgrt.scheduler.scheduler import host_job
-from wgrt.spec import U8, round_up
+from wgrt.spec import round_up
 
 
 def _name_of(method: str, channel: Channel, fn: Any, buffers: Sequence[Buffer]) -> str:

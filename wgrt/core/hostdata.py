@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from wgrt.dtypes import F32, F64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
-from wgrt.spec import F32, F64, Array, DType, as_dtype, as_shape, dtype_name
+from wgrt.spec import Array, as_shape
 
 # Python's own come first, since the abstract class is slow to ask.
 _NUMBERS = (int, float, numbers.Real, np.bool_)

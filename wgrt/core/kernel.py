@@ -9,12 +9,13 @@ from typing import Any
 from wgrt.core import arguments, registry
 from wgrt.core.channel import Channel
 from wgrt.core.custom import Extent, Outputs, Planner
-from wgrt.core.work import Results, Work
+from wgrt.core.work import Work
 from wgrt.errors import ArgumentError, Error, ShaderError, named
+from wgrt.language import tokens
+from wgrt.language.reflection import reflect
 from wgrt.plan import Listing
 from wgrt.planning.builder import Builder
-from wgrt.wgsl import tokens
-from wgrt.wgsl.reflection import reflect
+from wgrt.planning.delivery import Results
 
 
 class Kernel(Work):

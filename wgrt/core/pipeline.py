@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from wgrt.core import context, graph, registry
 from wgrt.core.channel import Channel
 from wgrt.core.device import Device
-from wgrt.core.work import Out, Results, Work, mixed_devices, warn_of_slice_copies
+from wgrt.core.work import Out, Work, mixed_devices, warn_of_slice_copies
 from wgrt.errors import ArgumentError, BufferReleasedError, CaptureError, LimitError
 from wgrt.plan import Plan, Region, Step, Variant, renumbered
 from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results
 from wgrt.planning.lowering import assemble
 from wgrt.scheduler.job import Allocation
 

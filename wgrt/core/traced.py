@@ -14,13 +14,13 @@ from wgrt.core.channel import Channel
 from wgrt.core.device import device
 from wgrt.core.pipeline import Pipeline
 from wgrt.core.tracer import Tracer
-from wgrt.core.work import Out, Prepared, Results, Work, delivered
+from wgrt.core.work import Out, Prepared, Work
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.plan import Plan
 from wgrt.planning import fusion
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Claim, label_of
-from wgrt.planning.replanning import Replay
+from wgrt.planning.delivery import Results, deliver
+from wgrt.planning.lowering import Outline
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 
@@ -42,7 +42,7 @@ class TracedPipeline(Pipeline):
         self.name = getattr(function, "__name__", "pipeline")
         self._function, self._fuse = function, fuse
         # One item, in a list that is shared with the copies that `__get__` makes.
-        self._latest_steps: list[tuple[graph.Step, ...]] = [()]
+        self._latest_outline: list[Outline | None] = [None]
         self._plans_by_instance: dict[int, tuple[dict[Any, Prepared], weakref.ref[object]]] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
@@ -70,7 +70,8 @@ class TracedPipeline(Pipeline):
     @property
     def steps(self) -> tuple[graph.Step, ...]:
         """The steps of the latest trace, after fusion."""
-        return self._latest_steps[0]
+        (outline,) = self._latest_outline
+        return () if outline is None else graph.steps_of(outline.uses())
 
     def release(self) -> None:
         """Drops the traces, and all that they keep alive. The next call traces again.
@@ -106,11 +107,6 @@ class TracedPipeline(Pipeline):
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
-        return self._plan_replayably(builder, inputs, params, out)[0]
-
-    def _plan_replayably(
-        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
-    ) -> tuple[Results, Replay]:
         since, tracer = builder.mark(), Tracer(builder, device())
         inputs, params = arguments.mapped((inputs, params), Tensor, tracer.buffer)
         try:
@@ -129,27 +125,12 @@ class TracedPipeline(Pipeline):
         tracer.finish(since[0])
         visible = {*range(since[1]), *builder.outside.values(), *(t.slot for t in tensors)}
         if self._fuse:
-            builder.operations[since[0] :] = fusion.fused(builder, since[0], visible)
-        self._latest_steps[0] = graph.steps_of(
-            (label_of(step), [t.slot for t in step.reads], [t.slot for t in step.writes])
-            for step in builder.operations[since[0] :]
-            if not isinstance(step, Claim)
-        )
+            fusion.fuse(builder, since[0], visible)
+        self._latest_outline[0] = Outline(builder, since[0])
         try:
-            results = delivered(builder, since, results, out)
+            return deliver(builder, since, results, out)
         except Error as error:
             raise named(self.name, error) from None
-        replays, fuses = tracer.replays, self._fuse
-
-        def replay(again: Builder) -> None:
-            first = len(again.operations)
-            for step in replays:
-                step(again)
-            if fuses:
-                again.operations[first:] = fusion.fused(again, first, visible)
-            again.deliver(tensors, list(arguments.found(results, Tensor)), again.mark())
-
-        return results, replay
 
 
 @overload

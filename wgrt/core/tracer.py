@@ -13,13 +13,10 @@ from wgrt.core.recorded import Recorded
 from wgrt.core.work import Out, Work, mixed_devices
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Move, Operation, Write, Zero
-from wgrt.planning.replanning import Replay, verbatim
+from wgrt.planning.operations import Write, Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
-
-_NOTHING = verbatim()
 
 
 def _refuse(name: str) -> NoReturn:
@@ -41,8 +38,6 @@ class Tracer:
     def __init__(self, builder: Builder, device: Device) -> None:
         self._builder = builder
         self.device = device
-        # What repeats each of its steps.
-        self.replays: list[Replay] = []
         self._calls = 0
         self._results: dict[Any, Tensor] = {}
         self._deferred: list[deferring.Deferred] = []
@@ -78,8 +73,7 @@ class Tracer:
                 return self._defer(work, inputs, out, params, self._results[like])
         inputs, params = work._on_device(self.device._service_stream, inputs, params)
         call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
-        results, replay = work._plan_replayably(self._builder, *call)
-        self.replays.append(replay)
+        results = work._plan(self._builder, *call)
         if like is not None and isinstance(results, Tensor):
             self._results[like] = results
         # `state += x` rebinds the name to the result, which must be that very buffer.
@@ -100,18 +94,17 @@ class Tracer:
         builder, given = self._builder, traced(out)
         result = given or Tensor(builder.slot(like.nbytes), 0, like.shape, like.dtype)
         inputs, params = list(map(traced, inputs)), {n: traced(v) for n, v in params.items()}
-        places = len(builder.operations), len(self.replays)
-        self._deferred.append(deferring.Deferred(work, inputs, params, given, result, *places))
-        self.replays.append(_NOTHING)
+        position = len(builder.operations)
+        self._deferred.append(deferring.Deferred(work, inputs, params, given, result, position))
         return self._recorded(work.name, self.buffer(result) if out is None else out)
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
-        self._add(Write(self.tensor(buffer, "write"), values.tobytes()))
+        self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
         return self._recorded("write", None)
 
     def zeros(self, spec: Spec) -> Buffer:
         tensor = self._builder.new(spec.shape, spec.dtype)
-        self._add(Zero(tensor))
+        self._builder.add(Zero(tensor))
         return self.buffer(tensor)
 
     def initialised(self, contents: Buffer) -> Buffer:
@@ -124,13 +117,11 @@ class Tracer:
         """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""
         builder = self._builder
         if self._deferred:
-            deferring.plan_all(builder, self._deferred, self.replays)
+            deferring.plan_all(builder, self._deferred)
         written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
         for tensor, contents in self._initial.items():
             if tensor.slot in written:
-                move = Move(self.tensor(contents, "array"), tensor)
-                builder.operations.insert(first, move)
-                self.replays.insert(0, verbatim(move))
+                builder.store(self.tensor(contents, "array"), tensor, position=first)
             else:
                 builder.outside[contents._allocation] = tensor.slot
 
@@ -138,10 +129,6 @@ class Tracer:
         return CaptureError(
             f"{problem}, but the steps of a traced pipeline run only after it returns"
         )
-
-    def _add(self, operation: Operation) -> None:
-        self._builder.add(operation)
-        self.replays.append(lambda again: again.add(operation))
 
     def _recorded(self, name: str, output: Any) -> Recorded:
         return Recorded(self.device._scheduler, name, output, self)

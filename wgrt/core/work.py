@@ -9,16 +9,15 @@ from wgrt.core.buffer import Buffer, Layout
 from wgrt.core.channel import Channel
 from wgrt.core.device import Device
 from wgrt.core.device import device as current_device
-from wgrt.errors import ArgumentError, CaptureError, DTypeError, Error, ShapeError, named
+from wgrt.errors import ArgumentError, CaptureError, Error, named
 from wgrt.plan import Plan
-from wgrt.planning.builder import Builder, Mark
-from wgrt.planning.operations import Move
-from wgrt.planning.replanning import Replay, has_variants, lower_replannable, verbatim
+from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results
+from wgrt.planning.lowering import lower
 from wgrt.planning.tensor import Tensor
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Failure
 
-Results: TypeAlias = Tensor | tuple[Tensor, ...] | None
 Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
 
 # Arguments that need no uploading or converting.
@@ -56,20 +55,8 @@ class Work(ABC):
     ) -> Results:
         """Adds the operations of one call, whose buffers have become tensors.
 
-        Each result is new, or is an argument that was written. See `delivered`.
+        Each result is new, or is an argument that was written. See `deliver`.
         """
-
-    def _plan_replayably(
-        self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
-    ) -> tuple[Results, Replay]:
-        """As `_plan`, and also gives a way to fill the same results in other variants."""
-        first = len(builder.operations)
-        results = self._plan(builder, inputs, params, out)
-        if not has_variants(builder.operations[first:]):
-            return results, verbatim(*builder.operations[first:])
-        # The caller may go on to change a list that it passed.
-        inputs, params = arguments.mapped((inputs, params), list, list.copy)
-        return results, lambda again: self._plan(again, inputs, params, results)
 
     def _on_device(
         self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
@@ -194,9 +181,7 @@ class Work(ABC):
         tensors = [arguments.as_tensor(b, allocations.index(b._allocation)) for b in buffers]
         remaining = iter(tensors)
         call = arguments.mapped((inputs, params, out), Buffer, lambda _: next(remaining))
-        results, replay = context.call_with(
-            {"device": device}, lambda: self._plan_replayably(builder, *call)
-        )
+        results = context.call_with({"device": device}, lambda: self._plan(builder, *call))
         closed_over = tuple(each for each in builder.outside if each not in shared)
         visible = [*range(len(allocations)), *(builder.outside[each] for each in closed_over)]
         outputs: list[int | Layout] = []
@@ -208,7 +193,7 @@ class Work(ABC):
                 outputs.append(Layout(result.shape, result.dtype, 0, result.nbytes))
                 visible.append(result.slot)
         try:
-            plan = lower_replannable(builder, visible, replay)
+            plan = lower(builder, visible)
         except Error as error:
             raise named(self.name, error) from None
         prepared = Prepared(plan, closed_over, tuple(outputs), isinstance(results, tuple))
@@ -228,30 +213,3 @@ def mixed_devices(name: str, device: Device, other: Device) -> ArgumentError:
         f"{name}: this runs on {device!r}, and a buffer is on another device, {other!r}; "
         "move it with .to(device)"
     )
-
-
-def delivered(builder: Builder, since: Mark, results: Results, out: Results) -> Results:
-    """`results` moved into `out` if that is given, and otherwise each in new memory of its own."""
-    tensors: list[Tensor] = list(arguments.found(results, Tensor))
-    for result in tensors:
-        if builder.is_new(result, since):
-            builder.claim(result, since)
-    if out is not None:
-        outs = list(out) if isinstance(out, tuple) else [out]
-        if len(outs) != len(tensors) or None in outs:
-            raise ArgumentError(f"out must hold {len(tensors)} buffers, one for each result")
-        for result, given in zip(tensors, outs, strict=True):
-            if given.shape != result.shape:
-                raise ShapeError(f"out has shape {given.shape}, and the result {result.shape}")
-            if given.dtype != result.dtype:
-                raise DTypeError(f"out has dtype {given.dtype}, and the result {result.dtype}")
-        builder.deliver(tensors, outs, since)
-        tensors = outs
-    else:
-        taken = set()
-        for index, result in enumerate(tensors):
-            if result.slot in taken or not builder.is_new(result, since):
-                tensors[index] = builder.new(result.shape, result.dtype)
-                builder.add(Move(result, tensors[index]))
-            taken.add(tensors[index].slot)
-    return tuple(tensors) if isinstance(results, tuple) else tensors[0] if tensors else None

@@ -13,9 +13,9 @@ from wgrt.errors import ShaderError
 from wgrt.gpu import native
 from wgrt.gpu.pacing import Rate
 from wgrt.gpu.pool import Storage
+from wgrt.language import diagnostics
 from wgrt.plan import Dispatch, Grid, Shader
 from wgrt.weakmap import WeakKeyMap
-from wgrt.wgsl import diagnostics
 
 _MAX_PROGRAMS = 512
 _MAX_BOUND = 4096

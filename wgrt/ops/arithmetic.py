@@ -9,12 +9,13 @@ import numpy.typing as npt
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
+from wgrt.dtypes import F32, F64, DType, as_dtype
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move, Zero
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
-from wgrt.spec import F32, F64, DType, Shape, as_dtype
+from wgrt.spec import Shape
 
 
 def operands(builder: Builder, values: Sequence[Any], dtype: DType) -> tuple[Shape, list[Formula]]:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from wgrt.dtypes import DType
 from wgrt.errors import LimitError
 from wgrt.ops.arithmetic import called
 from wgrt.plan import Grid
@@ -16,7 +17,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor, converted
-from wgrt.spec import DType, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 Lengths: TypeAlias = Mapping[str, int]
 Block: TypeAlias = Mapping[str, range]

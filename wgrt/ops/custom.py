@@ -12,15 +12,16 @@ from wgrt.core import hostdata
 from wgrt.core.custom_limits import LoopWarning
 from wgrt.core.custom_params import REQUIRED, bound, check_names
 from wgrt.core.kernel import Kernel
-from wgrt.core.work import Results, delivered
+from wgrt.dtypes import F16, F32, U8, U16, DType, as_dtype
 from wgrt.errors import ArgumentError, Error, LimitError, named
+from wgrt.language.snippets import Snippet
 from wgrt.ops import rules
 from wgrt.ops.arithmetic import operands
 from wgrt.ops.reduction import computed_in, reduced
 from wgrt.planning.builder import Builder
+from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
-from wgrt.spec import F16, F32, U8, U16, DType, Shape, as_dtype
-from wgrt.wgsl.snippets import Snippet
+from wgrt.spec import Shape
 
 Params: TypeAlias = Mapping[str, float] | Sequence[str]
 
@@ -104,7 +105,7 @@ class _Elementwise(Kernel):
             since = builder.begin(self.name)
             result = self._result(builder, self._operands(builder, inputs, values), values)
             self._loop_warning.give(builder.target)
-            return delivered(builder, since, result, out)
+            return deliver(builder, since, result, out)
         except Error as error:
             raise named(self.name, error) from None
 

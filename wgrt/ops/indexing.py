@@ -9,6 +9,7 @@ import numpy as np
 from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
+from wgrt.dtypes import I32, I64, U32, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.layout.strided import RAW, Axis, Box, copy_box, gathered, raw, strides_of
@@ -28,7 +29,7 @@ from wgrt.planning.tensor import (
     quads,
     scalar,
 )
-from wgrt.spec import I32, I64, U32, Shape, as_shape, ceil_div, dtype_name
+from wgrt.spec import Shape, as_shape, ceil_div
 
 # From an index and the axis's length to a position. One out of range stays out of range.
 _POSITIONS = {

@@ -4,12 +4,13 @@ import math
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import DType
 from wgrt.errors import ShapeError
 from wgrt.ops import blocks, products, rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Zero
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import DType, Shape, ceil_div
+from wgrt.spec import Shape, ceil_div
 
 # A matrix's outer axis is the better one to cut, since that copies nothing, down to this length.
 _BLOCK_SIDE = 512

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from wgrt.dtypes import F16, F32, U8, U16, U32, DType
 from wgrt.ops.arithmetic import called
 from wgrt.ops.blocks import largest_binding
 from wgrt.ops.tilings import TUNED_WORK, Sizes, Tiling, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Formula, Stored, Tensor, as_divisor, converted
-from wgrt.spec import F16, F32, U8, U16, U32, DType, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 SHADERS = tuple(f"matmul/{name}" for name in ("tiles", "held", "strips", "dots", "direct", "fold"))
 # The most terms that one invocation adds. It keeps every shader under the drivers' limit on loops.

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import hostdata
+from wgrt.dtypes import F32, F64, I64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import F32, F64, I64, DType, Shape, as_dtype, dtype_name
+from wgrt.spec import Shape
 
 
 def result_dtype(*operands: Any) -> DType:

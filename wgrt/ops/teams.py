@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wgrt.dtypes import DType
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
-from wgrt.spec import DType
 
 
 @dataclass(frozen=True)

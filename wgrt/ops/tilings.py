@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from wgrt.dtypes import DType
 from wgrt.planning.target import Target
-from wgrt.spec import DType, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 _MOST_HELD_ROWS = 256
 # Under this many multiply-adds, no variant but the default repays its compile.

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from wgrt.dtypes import F16
 from wgrt.planning.tensor import WGSL_TYPE, Tensor
-from wgrt.spec import F16
 
 
 @dataclass

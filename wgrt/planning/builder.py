@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from wgrt.dtypes import DType, as_dtype
 from wgrt.errors import LimitError, OutOfMemoryError
 from wgrt.plan import PADDING, Variant
-from wgrt.planning.operations import Claim, Launch, Move, Operation, Write
+from wgrt.planning.operations import Launch, Move, Operation, Write
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Formula, Tensor, broadcast, nodes, quads, reads_in_step
-from wgrt.spec import Array, DType, Shape, as_dtype, as_shape, ceil_div, format_bytes, round_up
+from wgrt.spec import Array, Shape, as_shape, ceil_div, format_bytes, round_up
 
 
 def check_allocation(target: Target, nbytes: int) -> None:
@@ -112,7 +113,11 @@ class Builder:
         self.store(formula, result)
         return result
 
-    def store(self, formula: Formula, result: Tensor) -> None:
+    def store(self, formula: Formula, result: Tensor, position: int | None = None) -> None:
+        if isinstance(formula, Tensor):
+            at = len(self.operations) if position is None else position
+            self.operations[at:at] = [Move(formula, result)] * bool(result.size)
+            return
         count = quads(result.size)
         variants = ["run", "coalesced"] if self.target.software else ["coalesced", "run"]
         in_runs = self.choose("elementwise", [result.size], variants) == "run"
@@ -145,46 +150,6 @@ class Builder:
         is_outside = tensor.slot < since[1] or tensor.slot in self.outside.values()
         return not is_outside and self.is_whole(tensor)
 
-    def claim(self, result: Tensor, since: "Mark") -> None:
-        """Says that the operations after `since` write all of `result`, if only piece by piece."""
-        for index, operation in enumerate(self.operations[since[0] :], since[0]):
-            if any(tensor.slot == result.slot for tensor in operation.writes):
-                is_whole = any(tensor.region == result.region for tensor in operation.writes)
-                if not is_whole or any(tensor.slot == result.slot for tensor in operation.reads):
-                    self.operations.insert(index, Claim(result))
-                return
-
-    def deliver(self, results: Sequence[Tensor], outs: Sequence[Tensor], since: "Mark") -> None:
-        """Makes the results of the operations after `since` end up in `outs`.
-
-        A result is computed where it belongs, unless that would change what an operation reads.
-        """
-        first, moves = since[0], []
-        for result, out in zip(results, outs, strict=True):
-            later = self.operations[first:]
-            is_own = (
-                self.is_new(result, since)
-                and sum(other.slot == result.slot for other in results) == 1
-                and all(other.slot != out.slot for other in results)
-            )
-            if is_own and _can_compute_into(later, result, out):
-
-                def relocate(tensor: Tensor, old: Tensor = result, new: Tensor = out) -> Tensor:
-                    if tensor.slot != old.slot:
-                        return tensor
-                    return replace(tensor, slot=new.slot, offset=new.offset + tensor.offset)
-
-                self.operations[first:] = [step.moved(relocate, relocate) for step in later]
-            elif result.region != out.region:
-                if any(other.slot == result.slot for other in outs):
-                    # An earlier move could overwrite it.
-                    kept = self.new(result.shape, result.dtype)
-                    self.add(Move(result, kept))
-                    result = kept
-                moves.append(Move(result, out))
-        for move in moves:
-            self.add(move)
-
     def mark(self) -> "Mark":
         return len(self.operations), len(self.slot_sizes)
 
@@ -197,21 +162,3 @@ def runs_in_place(operation: Operation, out: Tensor) -> bool:
     if not (isinstance(operation, Launch) and operation.elementwise):
         return False
     return reads_in_step(operation.inputs["x"], out)
-
-
-def _can_compute_into(operations: Sequence[Operation], result: Tensor, out: Tensor) -> bool:
-    writers = [
-        index
-        for index, operation in enumerate(operations)
-        if any(tensor.slot == result.slot for tensor in operation.writes)
-    ]
-    if not writers:
-        return False
-    for index, operation in enumerate(operations[writers[0] :], writers[0]):
-        if any(tensor.slot == out.slot for tensor in operation.writes):
-            return False
-        reads_out = any(tensor.slot == out.slot for tensor in operation.reads)
-        writes_result = index == writers[0] and operation.writes[0].region == result.region
-        if reads_out and not (writes_result and runs_in_place(operation, out)):
-            return False
-    return True

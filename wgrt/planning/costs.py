@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
+from wgrt.dtypes import F16, F64
 from wgrt.planning.library import ALL_IN_SOFTWARE
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Apply, Formula, nodes
-from wgrt.spec import F16, F64
 from wgrt.wgsl import loader
 
 _OPERATION = re.compile(r"\w\(|[-+*/]")

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from wgrt.dtypes import F64
 from wgrt.planning import costs
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Launch, Operation
@@ -21,7 +22,6 @@ from wgrt.planning.tensor import (
     substituted,
     tensors_in,
 )
-from wgrt.spec import F64
 
 # Formulas are inlined four times or more, and drivers compile them slowly.
 MAX_COST = 128
@@ -31,7 +31,7 @@ _MAX_INLINED = 2600
 _MAX_BINDINGS = 24
 
 
-def fused(builder: Builder, first: int, visible: set[int]) -> list[Operation]:
+def fuse(builder: Builder, first: int, visible: set[int]) -> None:
     """The operations from `first`, fused. Slots in `visible` keep their contents."""
     graph = _Graph(builder, builder.operations[first:], visible)
     # Backwards, so that all readers of a value have merged by the time that it is looked at.
@@ -39,7 +39,9 @@ def fused(builder: Builder, first: int, visible: set[int]) -> list[Operation]:
         graph.merge(index, _into_head)
     for index in range(len(graph.operations)):
         graph.merge(index, _into_tail)
-    return [operation for operation in graph.operations if operation is not None]
+    builder.operations[first:] = [
+        operation for operation in graph.operations if operation is not None
+    ]
 
 
 class _Graph:

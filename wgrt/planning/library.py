@@ -1,7 +1,7 @@
 """Which files of `wgsl/math` a shader is given."""
 
+from wgrt.dtypes import DType
 from wgrt.planning.target import Target
-from wgrt.spec import DType
 
 _NARROW = ("math/f32_expressions", "math/i32", "math/u32", "math/f16")
 

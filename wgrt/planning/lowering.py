@@ -8,6 +8,7 @@ has to know.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from wgrt.dtypes import U8
 from wgrt.plan import (
     Clear,
     Copy,
@@ -21,9 +22,18 @@ from wgrt.plan import (
 )
 from wgrt.planning import windows
 from wgrt.planning.builder import Builder, runs_in_place
-from wgrt.planning.operations import Claim, CustomLaunch, Launch, Move, Operation, Write, Zero
+from wgrt.planning.operations import (
+    Claim,
+    CustomLaunch,
+    Launch,
+    Move,
+    Operation,
+    Write,
+    Zero,
+    label_of,
+)
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import U8, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 # A large write can lose the device, and each piece of a transfer needs its size in staging memory.
 TRANSFER_CHUNK = 16 * 2**20
@@ -43,6 +53,16 @@ def lower(builder: Builder, visible: Sequence[int]) -> Plan:
         for op in builder.operations
     )
     return assemble(lowering.steps, uses, builder.slot_sizes, visible)
+
+
+class Outline:
+    def __init__(self, builder: Builder, first: int) -> None:
+        self._operations = builder.operations[first:]
+
+    def uses(self) -> Iterator[tuple[str, list[int], list[int]]]:
+        for each in self._operations:
+            if not isinstance(each, Claim):
+                yield label_of(each), [t.slot for t in each.reads], [t.slot for t in each.writes]
 
 
 def assemble(

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
+from wgrt.dtypes import DType
 from wgrt.plan import Grid, Loops, Shader, Variant
 from wgrt.planning.tensor import Formula, Tensor, substituted, tensors_in
-from wgrt.spec import DType
 
 Change: TypeAlias = Callable[[Tensor], Tensor]
 # (first workgroup, the one past the last) -> for each binding, the elements that they may touch.

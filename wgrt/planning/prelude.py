@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from wgrt.dtypes import F16, F32, F64, U8, U16, DType, dtype_name
+from wgrt.language import diagnostics
 from wgrt.plan import Binding, Shader
 from wgrt.planning import costs
 from wgrt.planning.access import Access
@@ -24,8 +26,7 @@ from wgrt.planning.tensor import (
     as_divisor,
     nodes,
 )
-from wgrt.spec import F16, F32, F64, U8, U16, DType, dtype_name
-from wgrt.wgsl import diagnostics, loader
+from wgrt.wgsl import loader
 
 _CALL = re.compile(r"\b(load_word|store_word|load4?|store4?)_(\w+)\(")
 # Where compiling is slow, a formula of more operators is compiled once, and not for each lane.

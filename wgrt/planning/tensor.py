@@ -7,22 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wgrt.dtypes import F16, F32, F64, I32, I64, U8, U16, U32, DType, dtype_name
 from wgrt.plan import Region
-from wgrt.spec import (
-    F16,
-    F32,
-    F64,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    Array,
-    DType,
-    Shape,
-    ceil_div,
-    dtype_name,
-)
+from wgrt.spec import Array, Shape, ceil_div
 
 # The WGSL type that each dtype is computed in. F64 and I64 are aliases that `math/` defines.
 WGSL_TYPE = {

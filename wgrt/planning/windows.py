@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from wgrt.dtypes import DType
 from wgrt.errors import LimitError
+from wgrt.language.snippets import LOOPS_FOLLOW_DATA
 from wgrt.plan import Dispatch, Grid, Loops, Region, Shader
 from wgrt.planning.operations import Launch
 from wgrt.planning.prelude import Prelude
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Broadcast, Tensor, leaves
-from wgrt.spec import DType, format_bytes, round_up
-from wgrt.wgsl.snippets import LOOPS_FOLLOW_DATA
+from wgrt.spec import format_bytes, round_up
 
 _Windows = dict[tuple[Region, DType], Region]
 

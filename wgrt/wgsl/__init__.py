@@ -1,1 +1,1 @@
-"""The shaders, and the code that reads WGSL."""
+"""The built-in shaders, and their loader."""

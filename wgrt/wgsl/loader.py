@@ -1,6 +1,7 @@
 """Reads the shaders in this folder, which are WGSL with four additions.
 
-- A line `#import math/f32` brings in that file, once.
+- A line `#import math/f32` brings in that file, once. `#import math/integer T=i32` brings in a
+  copy with that type for the letter.
 - A one-letter type name stands for a type wherever it is a word or part of one: `add_T`.
 - `@unroll for (var i = 0u; i < BOUND; i++) { ... }` becomes a block per turn, with `i` a const.
   Drivers keep an array in registers only if every index is a constant.
@@ -17,7 +18,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import resources
 
-_IMPORT = re.compile(r"^#import (\S+)\n", re.MULTILINE)
+_IMPORT = re.compile(r"^#import (.+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"//.*")
 _UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
 _UNROLL_IF_QUICK = re.compile(r"@unroll_if_quick (for \([^;]+; [^;]+)")
@@ -38,7 +39,10 @@ _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
 
 @cache
 def read(name: str) -> str:
-    return resources.files("wgrt.wgsl").joinpath(f"{name}.wgsl").read_text(encoding="utf-8")
+    """The file that `name` opens with, and with the types that follow it."""
+    file, *types = name.split()
+    text = resources.files("wgrt.wgsl").joinpath(f"{file}.wgsl").read_text(encoding="utf-8")
+    return with_types(text, dict(pair.split("=") for pair in types))
 
 
 @cache

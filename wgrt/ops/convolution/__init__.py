@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import blocks, products, rules
 from wgrt.ops.convolution.methods import SHADERS, Axis, Convolution, convolve
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import DType, ceil_div
+from wgrt.spec import ceil_div
 
 # Coordinates are u32, and those in the padding must not wrap all the way round.
 _MAX_EXTENT = 2**31

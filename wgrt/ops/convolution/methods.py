@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from wgrt.dtypes import DType
 from wgrt.ops import products, tilings
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Zero
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, as_divisor, broadcast, converted
-from wgrt.spec import DType, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.

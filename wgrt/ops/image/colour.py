@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from wgrt.dtypes import F32, U8, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
 from wgrt.lut.contents import MAX_CUBE_SIDE, MAX_CURVE_ROWS
 from wgrt.ops import rules
@@ -15,7 +16,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor, converted
 from wgrt.planning.windows import padded
-from wgrt.spec import F32, U8, Shape, dtype_name, round_up
+from wgrt.spec import Shape, round_up
 from wgrt.wgsl import loader
 
 # Rec. 601 in multiples of 2^-16, for which f32 sums of 8-bit samples are exact, as Pillow's are.

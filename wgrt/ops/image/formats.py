@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, Self
 
+from wgrt.dtypes import F32, U8, U16, U32, DType, dtype_name
 from wgrt.errors import DTypeError, LimitError, ShapeError
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import F32, U8, U16, U32, DType, dtype_name
 
 MAX_PIXELS = 400_000_000
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from wgrt.dtypes import F32
 from wgrt.ops.image.formats import Format
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Launch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import F32, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 from wgrt.wgsl import loader
 
 # Like `Reach`, but "x" and "y" are counted in pixels.

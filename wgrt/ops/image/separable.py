@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wgrt.dtypes import F32
 from wgrt.ops.image.formats import Format, rows_of
 from wgrt.ops.image.launch import blend, crop, image_launch, usable_binding, with_whole_quads
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import F32, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 BLOCK = 8
 THREADS = 64

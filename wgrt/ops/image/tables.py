@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wgrt.core.arguments import Table
+from wgrt.dtypes import I64
 from wgrt.lut import Lut
 from wgrt.lut.contents import UNIT_DOMAIN, Domain, Rgb
-from wgrt.spec import I64, Array
+from wgrt.spec import Array
 from wgrt.weakmap import WeakKeyMap
 from wgrt.wgsl import loader
 

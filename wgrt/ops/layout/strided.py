@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wgrt.dtypes import I64, U8, U16, U32
 from wgrt.ops.spans import window
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Move
 from wgrt.planning.tensor import Tensor, as_divisor, quads
-from wgrt.spec import I64, U8, U16, U32, Array, Shape, ceil_div
+from wgrt.spec import Array, Shape, ceil_div
 
 # Floats travel as integers, which no driver flushes or quiets.
 RAW = {1: U8, 2: U16, 4: U32, 8: I64}

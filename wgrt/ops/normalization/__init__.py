@@ -7,6 +7,7 @@ import numpy as np
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import F64, I32
 from wgrt.errors import ShapeError
 from wgrt.ops import reduction, rules
 from wgrt.ops.arithmetic import called
@@ -14,7 +15,6 @@ from wgrt.ops.normalization import passes
 from wgrt.ops.normalization.sweeps import Statistics, Sweep, along_rows, down_columns
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, converted, scalar
-from wgrt.spec import F64, I32
 
 _SHADERS = (
     "normalize/whole",

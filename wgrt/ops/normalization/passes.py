@@ -4,12 +4,13 @@ That is so for columns too long to bind, and for software f64, where a sweep inl
 operations than FXC compiles in a minute.
 """
 
+from wgrt.dtypes import F64, I32
 from wgrt.ops import reduction
 from wgrt.ops.arithmetic import called
 from wgrt.ops.reduction.passes import Combination
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import Apply, Formula, Tensor, scalar
-from wgrt.spec import F64, I32, Shape
+from wgrt.spec import Shape
 from wgrt.wgsl import loader
 
 _SCALE = "shrinking_F64(max(power_of_F64(exponent_bits_F64({0})), {1}))"

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from wgrt.dtypes import F64
 from wgrt.ops.spans import window
 from wgrt.ops.teams import Teams
 from wgrt.plan import Grid
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Formula, Tensor, as_divisor, scalar, tensors_in
-from wgrt.spec import F64, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 # How many batches an invocation merges one after another. Accuracy and loop limits bound it.
 _MAX_STEPS = 256

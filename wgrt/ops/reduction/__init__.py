@@ -10,13 +10,14 @@ import numpy as np
 from wgrt.core import registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
+from wgrt.dtypes import F16, F32, I64, U8, U16, U32, DType
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.arithmetic import called, operands
 from wgrt.ops.reduction.passes import Combination, Partial, Search, reduce_axis
 from wgrt.planning.builder import Builder
 from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted, scalar
-from wgrt.spec import F16, F32, I64, U8, U16, U32, DType, Shape
+from wgrt.spec import Shape
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 _SHADERS = ("reduce/rows", "reduce/columns", "team/shared")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wgrt.dtypes import U32, DType
 from wgrt.ops.spans import window
 from wgrt.ops.teams import Teams
 from wgrt.plan import Grid
@@ -20,7 +21,7 @@ from wgrt.planning.tensor import (
     quads,
     tensors_in,
 )
-from wgrt.spec import U32, DType, ceil_div, round_up
+from wgrt.spec import ceil_div, round_up
 
 # How many values are added one after another, at each level of a sum.
 _RUN = 16

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from wgrt.errors import Error, LimitError
-from wgrt.wgsl import layout
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.expressions import Node
-from wgrt.wgsl.layout import SCALARS, Sequence, Struct, Type
-from wgrt.wgsl.tokens import Tokens
+from wgrt.language import layout
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.expressions import Node
+from wgrt.language.layout import SCALARS, Sequence, Struct, Type
+from wgrt.language.tokens import Tokens
 
 # Compilers count a type's bytes in 32 bits.
 _MAX_TYPE_BYTES = 2**31 - 1

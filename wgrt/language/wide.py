@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wgrt.errors import DTypeError, Error
-from wgrt.wgsl import constants, operators
-from wgrt.wgsl.declarations import Module
-from wgrt.wgsl.expressions import Node, postorder
-from wgrt.wgsl.tokens import Tokens
+from wgrt.language import constants, operators
+from wgrt.language.declarations import Module
+from wgrt.language.expressions import Node, postorder
+from wgrt.language.tokens import Tokens
 
 _RULES = {"F64": operators.F64, "I64": operators.I64}
 

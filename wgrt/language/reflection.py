@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wgrt.errors import ArgumentError, ShaderError
+from wgrt.language import complexity, layout, loops
+from wgrt.language.constants import Scope, scalar_name
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.layout import SCALARS, Type
+from wgrt.language.tokens import LOOPS, Tokens
 from wgrt.plan import Binding, Grid, Listing
-from wgrt.wgsl import complexity, layout, loops
-from wgrt.wgsl.constants import Scope, scalar_name
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.layout import SCALARS, Type
-from wgrt.wgsl.tokens import LOOPS, Tokens
 
 _ACCESS: dict[tuple[str, ...], Literal["read", "read_write", "uniform"]] = {
     ("storage",): "read",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from wgrt.wgsl.tokens import MAX_NESTING, Tokens, is_name
+from wgrt.language.tokens import MAX_NESTING, Tokens, is_name
 
 TAKES_TEMPLATE = re.compile(
     r"array|atomic|binding_array|bitcast|ptr|vec[234]|mat[234]x[234]|texture_\w+|coop_mat\w+"

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wgrt.wgsl.expressions import Node, parse, parse_list, parse_type
-from wgrt.wgsl.tokens import Tokens
+from wgrt.language.expressions import Node, parse, parse_list, parse_type
+from wgrt.language.tokens import Tokens
 
 _DIRECTIVES = ("enable", "requires", "diagnostic", "const_assert")
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from wgrt.errors import LimitError
+from wgrt.language import layout
+from wgrt.language.expressions import parse
+from wgrt.language.layout import Sequence, Struct, Type
+from wgrt.language.reflection import Reflection
+from wgrt.language.tokens import Edit
 from wgrt.spec import round_up
-from wgrt.wgsl import layout
-from wgrt.wgsl.expressions import parse
-from wgrt.wgsl.layout import Sequence, Struct, Type
-from wgrt.wgsl.reflection import Reflection
-from wgrt.wgsl.tokens import Edit
 
 _MAX_PADDING = 4096
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wgrt.errors import ShaderError, ShapeError
+from wgrt.language import entry, opengl
+from wgrt.language.aliases import without_aliases
+from wgrt.language.declarations import Module
+from wgrt.language.reflection import Reflection
+from wgrt.language.tokens import LOOPS, Edit, unused_prefix
 from wgrt.plan import Binding, Grid, Shader
-from wgrt.wgsl import entry, opengl
-from wgrt.wgsl.aliases import without_aliases
-from wgrt.wgsl.declarations import Module
-from wgrt.wgsl.reflection import Reflection
-from wgrt.wgsl.tokens import LOOPS, Edit, unused_prefix
 
 
 class Version(NamedTuple):

@@ -8,10 +8,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 
+from wgrt.language.layout import Sequence, Struct, Type
+from wgrt.language.reflection import Reflection
+from wgrt.language.tokens import Edit
 from wgrt.plan import Grid
-from wgrt.wgsl.layout import Sequence, Struct, Type
-from wgrt.wgsl.reflection import Reflection
-from wgrt.wgsl.tokens import Edit
 
 
 def demoted(reflection: Reflection) -> Iterator[Edit]:

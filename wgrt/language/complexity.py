@@ -8,12 +8,12 @@ import contextlib
 from collections.abc import Iterable
 
 from wgrt.errors import LimitError, ShaderError
-from wgrt.wgsl import aliases
-from wgrt.wgsl.constants import Scope
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.expressions import TAKES_TEMPLATE, parse_type
-from wgrt.wgsl.layout import Sequence, Struct, Type, runtime_array
-from wgrt.wgsl.tokens import MAX_NESTING, Tokens
+from wgrt.language import aliases
+from wgrt.language.constants import Scope
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.expressions import TAKES_TEMPLATE, parse_type
+from wgrt.language.layout import Sequence, Struct, Type, runtime_array
+from wgrt.language.tokens import MAX_NESTING, Tokens
 
 MAX_OPERATORS = 1024
 MAX_CHAIN = 256

@@ -5,12 +5,12 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
+from wgrt.language import complexity, constants, diagnostics, floats, loops, rewriting, wide
+from wgrt.language.aliases import without_aliases
+from wgrt.language.declarations import Module
+from wgrt.language.expressions import parse, postorder
+from wgrt.language.tokens import LOOPS, Tokens
 from wgrt.plan import Listing
-from wgrt.wgsl import complexity, constants, diagnostics, floats, loops, rewriting, wide
-from wgrt.wgsl.aliases import without_aliases
-from wgrt.wgsl.declarations import Module
-from wgrt.wgsl.expressions import parse, postorder
-from wgrt.wgsl.tokens import LOOPS, Tokens
 
 # In user text, `T` is the type that the expression is computed in.
 _CONVERTS = re.compile(r"f32|vec|mat|bitcast|unpack|ldexp")

@@ -6,8 +6,8 @@ It follows names from statement to statement in any order, so it errs towards fi
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.tokens import LOOPS, is_name
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.tokens import LOOPS, is_name
 
 _EXITS = {"break", "continue", "return"}
 _KEYWORDS = {"let", "var", "function", "const", "if", "else", "switch", *LOOPS, *_EXITS}

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError
-from wgrt.spec import DType, round_up
+from wgrt.spec import round_up
 
 SCALARS: dict[str, DType] = {
     "bool": np.dtype(np.bool_),

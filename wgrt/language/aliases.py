@@ -7,10 +7,10 @@ get mismatched types, so no alias may reach it.
 from collections.abc import Iterator
 
 from wgrt.errors import LimitError
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.expressions import parse_type
+from wgrt.language.tokens import Edit, Tokens, unused_prefix
 from wgrt.plan import Listing
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.expressions import parse_type
-from wgrt.wgsl.tokens import Edit, Tokens, unused_prefix
 
 MAX_WRITTEN_OUT = 16 * 2**20
 

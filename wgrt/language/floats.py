@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wgrt.errors import ShaderError
-from wgrt.wgsl import constants, operators
-from wgrt.wgsl.declarations import Declaration, Module
-from wgrt.wgsl.expressions import Node, parse_type, postorder
-from wgrt.wgsl.tokens import LOOPS, Tokens
+from wgrt.language import constants, operators
+from wgrt.language.declarations import Declaration, Module
+from wgrt.language.expressions import Node, parse_type, postorder
+from wgrt.language.tokens import LOOPS, Tokens
 
 # Mixing two gives the later one. The first two are WGSL's abstract types.
 _NUMBERS = ("integer", "float", "i32", "u32", "f32")
