@@ -9,7 +9,7 @@ import pytest
 from support import run_script
 
 import wgrt
-from wgrt.dtypes import F32, F64
+from wgrt.dtypes import F32
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu import native
 from wgrt.gpu.timestamps import Timestamps
@@ -46,7 +46,7 @@ def test_metal_s_slots_also_hold_the_uniforms_and_a_table_of_sizes():
 
 def test_a_gpu_s_own_f64_division_is_not_used():
     gpu = Target(False, frozenset({"shader-f64", "shader-int64"}), ROOMY, 2**30, "Vulkan")
-    assert {"math/f64_native", "math/f64_soft_division"} <= set(arithmetic_files({F64}, gpu))
+    assert {"math/f64_native", "math/f64_soft_division"} <= set(arithmetic_files({"F64"}, gpu))
 
 
 @pytest.mark.parametrize(("kind", "is_limited"), [("discrete", False), ("integrated", True)])

@@ -13,13 +13,13 @@ import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
 from wgrt.planning.operations import CustomLaunch
-from wgrt.wgsl.loader import load, unrolled, with_aliases_replaced, without_comments
+from wgrt.wgsl.loader import unrolled, used_part, with_aliases_replaced
 
 
 def run(shader, inputs, output, uniform):
     """Runs `shader` once for each element of `output`. The arguments are in binding order."""
 
-    # Not a `Kernel`, which would rightly refuse 64-bit buffers for the software types.
+    # Not a `Kernel`, which would rightly refuse buffers of words for the other types.
     class Evaluate(Work):
         name = "math"
 
@@ -29,20 +29,23 @@ def run(shader, inputs, output, uniform):
             builder.add(CustomLaunch(shader=shader, tensors=(*tensors, out), **fields))
             return out
 
-    return Evaluate()(*inputs, out=wgrt.array(output)).numpy()
+    *words, out = (wgrt.array(np.ascontiguousarray(x).view(np.uint32)) for x in (*inputs, output))
+    return Evaluate()(*words, out=out).numpy().view(output.dtype)
 
 
 DTYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32, "F64": np.float64, "I64": np.int64}
-NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
+DTYPES |= {"U64": np.uint64}
+COMPLEX = {"C64": np.complex64, "C128": np.complex128}
+NAMES = {np.dtype(dtype): name for name, dtype in (DTYPES | COMPLEX).items()}
 COUNT = 40_000
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 
 # The 64-bit files of each build of the library.
 BUILDS = {
-    "soft": ("math/f64_soft", "math/f64_soft_division", "math/i64_soft"),
-    "mixed": ("math/f64_soft", "math/f64_soft_division", "math/i64_native"),
-    "native": ("math/f64_native", "math/f64_soft_division", "math/i64_native"),
-    "processor": ("math/f64_native", "math/f64_native_division", "math/i64_native"),
+    "soft": ("math/f64_soft", "math/f64_soft_division", "math/int64_soft"),
+    "mixed": ("math/f64_soft", "math/f64_soft_division", "math/int64_native"),
+    "native": ("math/f64_native", "math/f64_soft_division", "math/int64_native"),
+    "processor": ("math/f64_native", "math/f64_native_division", "math/int64_native"),
 }
 NEEDED_FEATURES = {
     "mixed": {"shader-int64"},
@@ -69,14 +72,15 @@ def skip_builds_that_cannot_run(request, features):
 def variants(*names):
     """Each type with each of its implementations, as `(name, build)`."""
     wide = {"F64": ["soft", "native"], "I64": ["soft", "mixed"]}
+    wide |= {"U64": wide["I64"], "C128": wide["F64"]}
     return [(name, build) for name in names for build in wide.get(name, [None])]
 
 
 def shader_for(expression, dtype, inputs, build):
-    files = ["math/f32_expressions", "math/i32", "math/u32", "math/f16"]
+    files = ["math/f32_expressions", "math/int32", "math/f16", "math/c64"]
     if build:
-        files += [*BUILDS[build], "math/f64_functions", "math/convert64"]
-    lines = [load(*files)]
+        files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
+    lines = []
     for i, x in enumerate(inputs):
         lines += [f"@group(0) @binding({i}) var<storage> input{i}: array<{NAMES[x.dtype]}>;"]
     lines += [
@@ -93,8 +97,9 @@ def shader_for(expression, dtype, inputs, build):
     ]
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
     bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
-    source = unrolled(without_comments("\n".join(lines)), is_quick=build == "native")
-    source = with_aliases_replaced(source)
+    source = "\n".join(lines)
+    library = unrolled(used_part(tuple(files), source), is_quick="math/f64_native" in files)
+    source = with_aliases_replaced(f"{source}\n{library}")
     return Shader("math", source, tuple(bindings))
 
 
@@ -196,7 +201,7 @@ def assert_close(actual, exact, relative, *inputs):
 
 
 def in_hardware(name, build):
-    return name == "f32" or (name == "F64" and build == "native")
+    return name in ("f32", "C64") or (name in ("F64", "C128") and build == "native")
 
 
 EVERY_TYPE = pytest.mark.parametrize(("name", "build"), variants(*DTYPES))
@@ -231,6 +236,13 @@ def test_comparisons_match_numpy(name, build):
     actual = evaluate(flags.replace("_T", f"_{name}"), np.uint32, a, b, build=build)
     expected = ((a < b) + 2 * (a == b) + 4 * np.isnan(a)).astype(np.uint32)
     assert_same(actual, expected, a, b, hardware=in_hardware(name, build))
+
+
+@EVERY_TYPE
+def test_only_zeros_are_zero(name, build):
+    a = values(DTYPES[name])
+    actual = evaluate(f"u32(is_zero_{name}(a))", np.uint32, a, build=build)
+    assert_same(actual, (a == 0).astype(np.uint32), a)
 
 
 @EVERY_TYPE
@@ -410,9 +422,11 @@ def cast(x, dtype):
 def casts():
     for to in DTYPES:
         for source in DTYPES:
-            # Casts between I64 and floats go through F64.
+            # Casts between 64-bit integers and floats go through F64.
             widest = "F64" if "F64" in (to, source) else to
-            builds = BUILDS if "I64" in (to, source) else [build for _, build in variants(widest)]
+            builds = [build for _, build in variants(widest)]
+            if {"I64", "U64"} & {to, source}:
+                builds = ["soft", "mixed", "native"]
             yield from ((to, source, build) for build in builds)
 
 
@@ -423,7 +437,7 @@ def test_casts_match_numpy_bit_for_bit(to, source, build):
     assert_same(actual, cast(a, DTYPES[to]), a)
 
 
-@pytest.mark.parametrize(("name", "build"), variants("F64", "I64"))
+@pytest.mark.parametrize(("name", "build"), variants("F64", "I64", "U64"))
 def test_words_are_the_bytes_in_memory_low_word_first(name, build):
     a = values(DTYPES[name])
     low, high = a.view(np.uint32).reshape(-1, 2).T.copy()

@@ -1,9 +1,9 @@
 """Every check of the WGSL arithmetic library, as MSL under fast-math."""
 
 import pytest
-
-from tests import test_wgsl_math
-from tests.test_wgsl_math import *  # noqa: F403
+import test_wgsl_math
+from test_wgsl_complex import *  # noqa: F403
+from test_wgsl_math import *  # noqa: F403
 
 from .planning import TARGETS
 

@@ -2,19 +2,23 @@
 
 import itertools
 import re
-from importlib import resources
+import sys
+import types
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
-from tests import test_wgsl_math
-from wgrt.wgsl.loader import read, without_comments
+from wgrt.planning.library import ALL_IN_SOFTWARE
+from wgrt.wgsl.loader import load, without_comments
 
 from .planning import TARGETS
 
+# Each imports from those before it.
+_CHECKS = ("test_wgsl_math", "test_wgsl_complex")
 _FUNCTION = re.compile(r"\bfn (\w+)([^{]*)(.*?)(?=\bfn |\Z)", re.DOTALL)
 _STRUCT = re.compile(r"\bstruct (\w+)\s*\{([^}]*)\}")
-_FLOAT = r"f16|f32|f64|F64|vec\d[fh]"
+_FLOAT = r"f16|f32|f64|F64|C64|C128|vec\d[fh]"
 
 
 def names_in(text):
@@ -49,34 +53,39 @@ def parameter_sets(test):
     return [dict(itertools.chain(*choice)) for choice in itertools.product(*axes)]
 
 
+def import_without_assertions(path):
+    module = sys.modules[path.stem] = types.ModuleType(path.stem)
+    exec(compile(path.read_text(encoding="utf-8"), path, "exec", optimize=1), vars(module))
+    return module
+
+
 def sources_checked_on_metal():
     """Calls every check without its assertions, so that nothing need run to get to its end."""
-    path = Path(test_wgsl_math.__file__)
-    module, sources = {"__name__": path.stem}, set()
-    exec(compile(path.read_text(encoding="utf-8"), path, "exec", optimize=1), module)
+    folder, sources = Path(__file__).parents[2] / "tests", set()
+    with mock.patch.dict(sys.modules):
+        modules = [import_without_assertions(folder / f"{name}.py") for name in _CHECKS]
 
     def record(shader, inputs, output, uniform):
         sources.add(shader.source)
         return output
 
-    module["run"] = record
-    for name, test in module.items():
-        if name.startswith("test_"):
-            for arguments in parameter_sets(test):
-                needed = module["NEEDED_FEATURES"].get(arguments.get("build"), set())
-                if needed <= TARGETS["apple"].features:
-                    with np.errstate(all="ignore"):
-                        test(**arguments)
+    modules[0].run = record
+    tests = [
+        test for each in modules for name, test in vars(each).items() if name.startswith("test_")
+    ]
+    for test in tests:
+        for arguments in parameter_sets(test):
+            needed = modules[0].NEEDED_FEATURES.get(arguments.get("build"), set())
+            if needed <= TARGETS["apple"].features:
+                with np.errstate(all="ignore"):
+                    test(**arguments)
     return sources
 
 
 def test_a_check_reaches_every_function_that_takes_or_gives_a_float():
-    folder = resources.files("wgrt.wgsl") / "math"
-    files = {Path(each.name).stem for each in folder.iterdir() if each.name.endswith(".wgsl")}
-    # Metal has no f64.
-    sources = [without_comments(read(f"math/{name}")) for name in files if "f64_native" not in name]
-    functions = float_functions("\n".join(sources))
-    assert {"exp_f32", "exp_parts_F64", "f16_bits_from_f32"} <= functions
+    # Metal has no f64, and native integers bring no function of floats.
+    functions = float_functions(without_comments(load(*ALL_IN_SOFTWARE)))
+    assert {"exp_f32", "exp_parts_F64", "f16_bits_from_f32", "div_C128"} <= functions
     reached = set().union(*map(reached_functions, sources_checked_on_metal()))
     unreached = sorted(functions - reached)
     assert not unreached, f"no check reaches {', '.join(unreached)}"

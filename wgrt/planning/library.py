@@ -1,16 +1,21 @@
 """Which files of `wgsl/math` a shader is given."""
 
-from wgrt.dtypes import DType
+from collections.abc import Collection
+
 from wgrt.planning.target import Target
 
-_NARROW = ("math/f32_expressions", "math/i32", "math/u32", "math/f16")
+_NARROW = ("math/f32_expressions", "math/int32", "math/f16")
+_WIDE_CARRIERS = frozenset({"F64", "I64", "U64", "C128"})
+_COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
 
 
-def arithmetic_files(dtypes: set[DType], target: Target) -> tuple[str, ...]:
-    if all(dtype.itemsize < 8 for dtype in dtypes):
-        return _NARROW
+def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ...]:
+    """Enough for those carriers and the casts between them. Each file takes time to parse."""
+    complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)
+    if _WIDE_CARRIERS.isdisjoint(carriers):
+        return (*_NARROW, *complex_files)
     divides_exactly = target.native_f64 and target.software
-    return _with_64_bits(target.native_f64, target.native_i64, divides_exactly)
+    return (*_with_64_bits(target.native_f64, target.native_i64, divides_exactly), *complex_files)
 
 
 def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> tuple[str, ...]:
@@ -18,11 +23,14 @@ def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> 
         *_NARROW,
         "math/f64_native_division" if divides_exactly else "math/f64_soft_division",
         "math/f64_native" if native_f64 else "math/f64_soft",
-        "math/i64_native" if native_i64 else "math/i64_soft",
+        "math/int64_native" if native_i64 else "math/int64_soft",
         "math/f64_functions",
         "math/convert64",
     )
 
 
 # As FXC gets it.
-ALL_IN_SOFTWARE = _with_64_bits(native_f64=False, native_i64=False, divides_exactly=False)
+ALL_IN_SOFTWARE = (
+    *_with_64_bits(native_f64=False, native_i64=False, divides_exactly=False),
+    *_COMPLEX.values(),
+)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.dtypes import F16, F32, F64, U8, U16, DType, dtype_name
+from wgrt.dtypes import F16, F32, F64, U8, U16, DType, carrier_of, dtype_name
 from wgrt.language import diagnostics
 from wgrt.plan import Binding, Shader
 from wgrt.planning import costs
@@ -119,7 +119,7 @@ class Prelude:
             tuple(self._files),
             "\n".join(lines),
             tuple((letter, WGSL_TYPE[dtype]) for letter, dtype in launch.types.items()),
-            arithmetic_files(self._dtypes, self._target),
+            arithmetic_files({carrier_of(dtype) for dtype in self._dtypes}, self._target),
             tuple(access.writable for access in accesses),
             # Other compilers cope with a kernel's own few operations, which then run faster.
             is_quick=not (F64 in launch.types.values() and self._target.backend == "D3D12"),

@@ -1,4 +1,4 @@
-// Casts to and from F64 and I64. They work on bits, so native and software types agree exactly.
+// Casts to and from F64, I64 and U64. They work on bits, so native and software types agree.
 //
 // To a float rounds to nearest even. From a float to an integer truncates and saturates, and NaN
 // gives 0. Between integers wraps around.
@@ -8,6 +8,7 @@
 
 fn F64_from_F64(x: F64) -> F64 { return x; }
 fn I64_from_I64(x: I64) -> I64 { return x; }
+fn U64_from_U64(x: U64) -> U64 { return x; }
 
 // Between integers
 
@@ -15,6 +16,13 @@ fn I64_from_u32(x: u32) -> I64 { return I64_from_words(Words(x, 0u)); }
 fn I64_from_i32(x: i32) -> I64 { return I64_from_words(bitcast<vec2<u32>>(vec2(x, x >> 31u))); }
 fn u32_from_I64(x: I64) -> u32 { return words_of_I64(x).x; }
 fn i32_from_I64(x: I64) -> i32 { return bitcast<i32>(words_of_I64(x).x); }
+
+fn U64_from_I64(x: I64) -> U64 { return U64_from_words(words_of_I64(x)); }
+fn I64_from_U64(x: U64) -> I64 { return I64_from_words(words_of_U64(x)); }
+fn U64_from_u32(x: u32) -> U64 { return U64_from_I64(I64_from_u32(x)); }
+fn U64_from_i32(x: i32) -> U64 { return U64_from_I64(I64_from_i32(x)); }
+fn u32_from_U64(x: U64) -> u32 { return words_of_U64(x).x; }
+fn i32_from_U64(x: U64) -> i32 { return bitcast<i32>(words_of_U64(x).x); }
 
 // To F64
 
@@ -41,13 +49,16 @@ fn F64_from_f32(x: f32) -> F64 {
     return select(F64_from_words(normal), subnormal, magnitude < 0x800000u);
 }
 
-fn parts_I64(x: I64) -> Parts_F64 {
-    let magnitude = words_of_I64(abs_I64(x));
-    // Only the lowest I64 has a magnitude too large for a significand.
-    let halve = magnitude.y >> 31u;
-    return normalized_F64(Parts_F64(Words(magnitude.x, magnitude.y >> halve), 62 + i32(halve)));
+fn parts_U64(x: U64) -> Parts_F64 {
+    let words = words_of_U64(x);
+    // A significand has 63 bits. A bit that is dropped stays sticky.
+    let halved = Words((words.x >> 1u) | (words.x & 1u) | (words.y << 31u), words.y >> 1u);
+    let halve = words.y >= 0x80000000u;
+    return normalized_F64(Parts_F64(select(words, halved, halve), 62 + i32(halve)));
 }
+fn parts_I64(x: I64) -> Parts_F64 { return parts_U64(U64_from_I64(abs_I64(x))); }
 
+fn F64_from_U64(x: U64) -> F64 { return rounded_in_range_F64(0u, parts_U64(x)); }
 fn F64_from_I64(x: I64) -> F64 {
     return rounded_in_range_F64(words_of_I64(x).y & F64_SIGN, parts_I64(x));
 }
@@ -63,6 +74,7 @@ fn narrowed_bits_F64(parts: Parts_F64, fraction_bits: u32, bias: i32) -> u32 {
     return select(finite, u32(2 * bias + 1) << fraction_bits, exponent > bias);
 }
 
+fn f32_from_U64(x: U64) -> f32 { return f32_from_bits(narrowed_bits_F64(parts_U64(x), 23u, 127)); }
 fn f32_from_I64(x: I64) -> f32 {
     let sign_bit = words_of_I64(x).y & F64_SIGN;
     return f32_from_bits(narrowed_bits_F64(parts_I64(x), 23u, 127) | sign_bit);
@@ -105,4 +117,12 @@ fn I64_from_F64(x: F64) -> I64 {
     return I64_from_words(neg_words_if(whole_part_F64(x, limit), negative));
 }
 
+fn U64_from_F64(x: F64) -> U64 {
+    let parts = raw_parts_F64(x);
+    let doubled = shift_left_words(parts.significand, 1u);
+    let whole = select(whole_part_F64(x, ~Words()), doubled, parts.exponent == 63);
+    return U64_from_words(select(whole, Words(), sign_bit_F64(x) != 0u));
+}
+
 fn I64_from_f32(x: f32) -> I64 { return I64_from_F64(F64_from_f32(x)); }
+fn U64_from_f32(x: f32) -> U64 { return U64_from_F64(F64_from_f32(x)); }

@@ -9,21 +9,38 @@
 fn one_f32() -> f32 { return 1.0; }
 fn lowest_f32() -> f32 { return f32_from_bits(F32_SIGN | F32_INFINITY); }
 fn highest_f32() -> f32 { return f32_from_bits(F32_INFINITY); }
+fn nan_f32() -> f32 { return f32_from_bits(F32_NAN); }
+
+fn highest_exponent_f32() -> i32 { return 127; }
+fn exponent_f32(x: f32) -> i32 { return i32(magnitude_bits_f32(x) >> 23u) - 127; }
+// For powers from -126 to 127. -127 gives zero.
+fn power_of_two_f32(power: i32) -> f32 { return f32_from_bits(bitcast<u32>(power + 127) << 23u); }
+
+// As `select`, for values that may be special.
+fn pick_f32(a: f32, b: f32, takes_b: bool) -> f32 {
+    return f32_from_bits(select(bits_of_f32(a), bits_of_f32(b), takes_b));
+}
 
 fn add_f32(a: f32, b: f32) -> f32 { return a + b; }
 // Fast-math takes x - x for zero.
 fn sub_f32(a: f32, b: f32) -> f32 { return a - unlike_f32(b); }
 fn mul_f32(a: f32, b: f32) -> f32 { return a * b; }
+fn mul_ordinary_f32(a: f32, b: f32) -> f32 { return a * b; }
 fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 { return fma(a, b, c); }
 fn neg_f32(x: f32) -> f32 { return f32_from_bits(bits_of_f32(x) ^ F32_SIGN); }
 fn abs_f32(x: f32) -> f32 { return f32_from_bits(magnitude_bits_f32(x)); }
 
+fn is_zero_f32(x: f32) -> bool { return magnitude_bits_f32(x) == 0u; }
+fn is_infinite_f32(x: f32) -> bool { return magnitude_bits_f32(x) == F32_INFINITY; }
 fn is_nan_f32(x: f32) -> bool { return magnitude_bits_f32(x) > F32_INFINITY; }
 fn is_finite_f32(x: f32) -> bool { return magnitude_bits_f32(x) < F32_INFINITY; }
 fn either_nan_f32(a: f32, b: f32) -> bool {
     return max(magnitude_bits_f32(a), magnitude_bits_f32(b)) > F32_INFINITY;
 }
 fn less_f32(a: f32, b: f32) -> bool { return (a < b) & !either_nan_f32(a, b); }
+fn less_magnitude_f32(a: f32, b: f32) -> bool {
+    return magnitude_bits_f32(a) < magnitude_bits_f32(b);
+}
 fn equal_f32(a: f32, b: f32) -> bool { return (a == b) & !either_nan_f32(a, b); }
 
 fn f32_or_nan(bits: u32, is_nan: bool) -> f32 {
@@ -177,17 +194,9 @@ fn gelu_f32(x: f32) -> f32 {
 
 fn f32_from_f32(x: f32) -> f32 { return x; }
 
-// Rounds to nearest even. WGSL's own conversion may take either neighbour, so it gets 24 bits.
+// WGSL's own conversions may take either neighbour. Here both halves convert exactly, and their
+// sum rounds to nearest even.
+fn f32_from_i32(x: i32) -> f32 { return fenced_f32(f32(x & -0x10000) + f32(x & 0xffff)); }
 fn f32_from_u32(x: u32) -> f32 {
-    let dropped = 8u - min(countLeadingZeros(x), 8u);
-    let kept = x >> dropped;
-    let twice_rest = (x - (kept << dropped)) * 2u;
-    let rounded = kept + u32(twice_rest + (kept & 1u) > (1u << dropped));
-    return f32_from_bits(bitcast<u32>(f32(bitcast<i32>(rounded))) + (dropped << 23u));
-}
-
-fn f32_from_i32(x: i32) -> f32 {
-    let bits = bitcast<u32>(x);
-    let magnitude = f32_from_u32(select(bits, 0u - bits, x < 0));
-    return bitcast<f32>(bitcast<u32>(magnitude) | (bits & F32_SIGN));
+    return fenced_f32(f32(i32(x >> 16u)) * 65536.0 + f32(i32(x & 0xffffu)));
 }

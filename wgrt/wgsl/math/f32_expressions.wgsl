@@ -10,7 +10,7 @@ fn scaled_exp_f32(power: i32, x: f32) -> f32 {
     // overflows or underflows just where it should.
     let direct = (power + parts.power) >> 1u;
     let near = f32_from_bits(bits_of_f32(1.0 + parts.excess) + (bitcast<u32>(direct) << 23u));
-    return near * f32_from_bits(bitcast<u32>(power + parts.power - direct + 127) << 23u);
+    return near * power_of_two_f32(power + parts.power - direct);
 }
 
 fn exp2_f32(x: f32) -> f32 {

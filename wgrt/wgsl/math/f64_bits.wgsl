@@ -20,11 +20,20 @@ fn lowest_F64() -> F64 { return F64_from_high_word(F64_SIGN | F64_INFINITY); }
 fn highest_F64() -> F64 { return F64_from_high_word(F64_INFINITY); }
 fn nan_F64() -> F64 { return F64_from_high_word(F64_NAN); }
 
+fn highest_exponent_F64() -> i32 { return 1023; }
+fn exponent_F64(x: F64) -> i32 { return i32(biased_exponent_F64(x)) - 1023; }
+
+// For templates, since f32 has to choose among bits.
+fn pick_F64(a: F64, b: F64, takes_b: bool) -> F64 { return select(a, b, takes_b); }
+
 fn neg_F64(x: F64) -> F64 { return F64_from_words(words_of_F64(x) ^ Words(0u, F64_SIGN)); }
 fn abs_F64(x: F64) -> F64 { return F64_from_words(magnitude_words_F64(x)); }
 
 fn is_zero_F64(x: F64) -> bool { return is_zero_words(magnitude_words_F64(x)); }
 fn is_finite_F64(x: F64) -> bool { return magnitude_words_F64(x).y < F64_INFINITY; }
+fn is_infinite_F64(x: F64) -> bool {
+    return all(magnitude_words_F64(x) == Words(0u, F64_INFINITY));
+}
 fn is_nan_F64(x: F64) -> bool {
     let magnitude = magnitude_words_F64(x);
     return (magnitude.y | u32(magnitude.x != 0u)) > F64_INFINITY;
@@ -37,6 +46,9 @@ fn rank_F64(x: F64) -> Words {
 }
 fn less_F64(a: F64, b: F64) -> bool {
     return less_words(rank_F64(a), rank_F64(b)) & !either_nan_F64(a, b);
+}
+fn less_magnitude_F64(a: F64, b: F64) -> bool {
+    return less_words(magnitude_words_F64(a), magnitude_words_F64(b));
 }
 fn equal_F64(a: F64, b: F64) -> bool { return all(rank_F64(a) == rank_F64(b)) & !is_nan_F64(a); }
 fn max_F64(a: F64, b: F64) -> F64 { return select(a, b, less_F64(a, b) | is_nan_F64(b)); }

@@ -14,7 +14,7 @@ fn F64_from_words(words: vec2<u32>) -> F64 { return words; }
 fn fenced_F64(x: F64) -> F64 { return x; }
 
 fn add_F64(a: F64, b: F64) -> F64 {
-    let swap = less_words(magnitude_words_F64(a), magnitude_words_F64(b));
+    let swap = less_magnitude_F64(a, b);
     let larger = select(a, b, swap);
     let large = raw_parts_F64(larger);
     let small = raw_parts_F64(select(b, a, swap));

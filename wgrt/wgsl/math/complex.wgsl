@@ -1,0 +1,110 @@
+// Arithmetic for the complex type T, whose parts are of type R, with NumPy's results at the edges.
+//
+// A T is bits, so choosing between two is safe from fast-math. Loops have the attribute L, which
+// leaves them rolled for software F64, so that each operation is inlined once. A loop over both
+// parts takes the real one and appends its result, which moves the other to the front.
+
+fn one_T() -> T { return T_from_parts(one_R(), R()); }
+fn append_T(z: T, part: R) -> T { return T_from_parts(imag_T(z), part); }
+
+fn neg_T(z: T) -> T { return z ^ sign_bits_T(); }
+fn conj_T(z: T) -> T { return z ^ imag_sign_bit_T(); }
+fn times_i_T(z: T) -> T { return swap_parts_T(conj_T(z)); }
+
+fn is_zero_T(z: T) -> bool { return all((z & ~sign_bits_T()) == T()); }
+fn is_nan_T(z: T) -> bool { return either_nan_R(real_T(z), imag_T(z)); }
+fn has_infinity_T(z: T) -> bool { return is_infinite_R(real_T(z)) | is_infinite_R(imag_T(z)); }
+fn equal_T(a: T, b: T) -> bool {
+    return equal_R(real_T(a), real_T(b)) & equal_R(imag_T(a), imag_T(b));
+}
+// That of the larger part.
+fn exponent_T(z: T) -> i32 { return max(exponent_R(real_T(z)), exponent_R(imag_T(z))); }
+
+fn add_T(a: T, b: T) -> T {
+    return T_from_parts(add_R(real_T(a), real_T(b)), add_R(imag_T(a), imag_T(b)));
+}
+fn sub_T(a: T, b: T) -> T {
+    return T_from_parts(sub_R(real_T(a), real_T(b)), sub_R(imag_T(a), imag_T(b)));
+}
+
+fn scale_T(z: T, factor: R) -> T {
+    var parts = z;
+    @L for (var part = 0u; part < 2u; part++) {
+        parts = append_T(parts, mul_R(real_T(parts), factor));
+    }
+    return parts;
+}
+
+fn scale_down_T(z: T, count: R) -> T {
+    var parts = z;
+    @L for (var part = 0u; part < 2u; part++) {
+        parts = append_T(parts, div_R(real_T(parts), count));
+    }
+    return parts;
+}
+
+// No product is fused with a sum, so this commutes, and z times its conjugate is real.
+fn mul_T(a: T, b: T) -> T { return add_T(scale_T(b, real_T(a)), scale_T(times_i_T(b), imag_T(a))); }
+
+fn mul_add_T(a: T, b: T, c: T) -> T {
+    var sum = real_T(c);
+    var other_sum = imag_T(c);
+    @L for (var term = 0u; term < 4u; term++) {
+        let left = select(a, swap_parts_T(a), term >= 2u);
+        let pair = select(b, times_i_T(b), term >= 2u);
+        let right = select(pair, swap_parts_T(pair), (term & 1u) == 1u);
+        let next = mul_add_R(real_T(left), real_T(right), sum);
+        sum = other_sum;
+        other_sum = next;
+    }
+    return T_from_parts(sum, other_sum);
+}
+
+// Smith's method, as in NumPy, which divides through by the larger part of b.
+fn div_T(a: T, b: T) -> T {
+    // Both are moved away from the ends of the range, so that no sum overflows or underflows.
+    let room = highest_exponent_R() - max(exponent_T(a), exponent_T(b));
+    let factor = power_of_two_R(select(select(-1, 0, room > 0), 60, room > 62));
+    // Multiplying both by -i makes the real part of b the larger.
+    let turns = less_magnitude_R(real_T(b), imag_T(b));
+    var above = select(a, neg_T(times_i_T(a)), turns);
+    var below = select(b, neg_T(times_i_T(b)), turns);
+    @L for (var side = 0u; side < 2u; side++) {
+        let scaled = scale_T(above, factor);
+        above = below;
+        below = scaled;
+    }
+    let ratio = div_R(imag_T(below), real_T(below));
+
+    // Both sides times 1 - ratio * i, which leaves the lower one real.
+    var sums = above;
+    var divisor = R();
+    @L for (var part = 0u; part < 3u; part++) {
+        let terms = select(select(above, neg_T(times_i_T(above)), part == 1u), below, part == 2u);
+        divisor = add_R(real_T(terms), fenced_R(mul_R(imag_T(terms), ratio)));
+        sums = select(append_T(sums, divisor), sums, part == 2u);
+    }
+    let by_zero = is_zero_R(real_T(below)) & !is_nan_T(b);
+    return scale_down_T(select(sums, a, by_zero), pick_R(divisor, R(), by_zero));
+}
+
+// A power of two that brings the larger part near 1, and whose inverse is a normal number too.
+fn size_T(z: T) -> i32 {
+    return clamp(exponent_T(z), 1 - highest_exponent_R(), highest_exponent_R() - 1);
+}
+
+// |z|, for a z near 1.
+fn length_T(z: T) -> R {
+    var sum = R();
+    @L for (var part = 0u; part < 2u; part++) {
+        let x = real_T(select(z, swap_parts_T(z), part == 1u));
+        sum = fenced_R(add_R(sum, fenced_R(mul_ordinary_R(x, x))));
+    }
+    return fenced_R(sqrt_R(sum));
+}
+
+fn abs_T(z: T) -> R {
+    let size = size_T(z);
+    let finite = mul_R(length_T(scale_T(z, power_of_two_R(-size))), power_of_two_R(size));
+    return pick_R(pick_R(finite, nan_R(), is_nan_T(z)), highest_R(), has_infinity_T(z));
+}
