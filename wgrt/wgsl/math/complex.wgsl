@@ -69,10 +69,10 @@ fn div_T(a: T, b: T) -> T {
     let turns = less_magnitude_R(real_T(b), imag_T(b));
     var above = select(a, neg_T(times_i_T(a)), turns);
     var below = select(b, neg_T(times_i_T(b)), turns);
-    @L for (var side = 0u; side < 2u; side++) {
-        let scaled = scale_T(above, factor);
-        above = below;
-        below = scaled;
+    @L for (var part = 0u; part < 4u; part++) {
+        let scaled = mul_R(real_T(above), factor);
+        above = append_T(above, real_T(below));
+        below = append_T(below, scaled);
     }
     let ratio = div_R(imag_T(below), real_T(below));
 
@@ -93,18 +93,23 @@ fn size_T(z: T) -> i32 {
     return clamp(exponent_T(z), 1 - highest_exponent_R(), highest_exponent_R() - 1);
 }
 
-// |z|, for a z near 1.
-fn length_T(z: T) -> R {
+// |z|^2, where that is finite.
+fn norm_T(z: T) -> R {
     var sum = R();
     @L for (var part = 0u; part < 2u; part++) {
         let x = real_T(select(z, swap_parts_T(z), part == 1u));
         sum = fenced_R(add_R(sum, fenced_R(mul_ordinary_R(x, x))));
     }
-    return fenced_R(sqrt_R(sum));
+    return sum;
+}
+
+// Replaces a value that grows with |z|, where z is not finite. Infinity wins over NaN.
+fn special_size_T(z: T, finite: R) -> R {
+    return pick_R(pick_R(finite, nan_R(), is_nan_T(z)), highest_R(), has_infinity_T(z));
 }
 
 fn abs_T(z: T) -> R {
     let size = size_T(z);
-    let finite = mul_R(length_T(scale_T(z, power_of_two_R(-size))), power_of_two_R(size));
-    return pick_R(pick_R(finite, nan_R(), is_nan_T(z)), highest_R(), has_infinity_T(z));
+    let root = fenced_R(sqrt_R(norm_T(scale_T(z, power_of_two_R(-size)))));
+    return special_size_T(z, mul_R(root, power_of_two_R(size)));
 }

@@ -15,6 +15,11 @@ fn highest_exponent_f32() -> i32 { return 127; }
 fn exponent_f32(x: f32) -> i32 { return i32(magnitude_bits_f32(x) >> 23u) - 127; }
 // For powers from -126 to 127. -127 gives zero.
 fn power_of_two_f32(power: i32) -> f32 { return f32_from_bits(bitcast<u32>(power + 127) << 23u); }
+// x * 2^power, which must be finite. Subnormals count as zero, in and out.
+fn shifted_f32(x: f32, power: i32) -> f32 {
+    let bits = bits_of_f32(x) + (bitcast<u32>(power) << 23u);
+    return f32_from_bits(select(bits, 0u, exponent_f32(x) + min(power, 0) < -126));
+}
 
 // As `select`, for values that may be special.
 fn pick_f32(a: f32, b: f32, takes_b: bool) -> f32 {
@@ -29,6 +34,10 @@ fn mul_ordinary_f32(a: f32, b: f32) -> f32 { return a * b; }
 fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 { return fma(a, b, c); }
 fn neg_f32(x: f32) -> f32 { return f32_from_bits(bits_of_f32(x) ^ F32_SIGN); }
 fn abs_f32(x: f32) -> f32 { return f32_from_bits(magnitude_bits_f32(x)); }
+fn has_sign_f32(x: f32) -> bool { return bits_of_f32(x) >= F32_SIGN; }
+fn copy_sign_f32(x: f32, model: f32) -> f32 {
+    return f32_from_bits(magnitude_bits_f32(x) | (bits_of_f32(model) & F32_SIGN));
+}
 
 fn is_zero_f32(x: f32) -> bool { return magnitude_bits_f32(x) == 0u; }
 fn is_infinite_f32(x: f32) -> bool { return magnitude_bits_f32(x) == F32_INFINITY; }
@@ -119,17 +128,28 @@ fn exp_f32(x: f32) -> f32 {
 // log |x| = power * ln 2 + fraction, where the fraction is within ln(2) / 2 of zero.
 struct LogParts_f32 { power: f32, fraction: f32 }
 
-fn log_parts_f32(x: f32) -> LogParts_f32 {
-    let tiny = magnitude_bits_f32(x) < F32_SMALLEST_NORMAL;
-    // x = 2^power * (1 + excess), with the second factor between sqrt(1/2) and sqrt(2).
-    let normal = bitcast<i32>(bits_of_f32(select(abs(x), lifted_f32(x), tiny)));
-    let power = (normal - 0x3f3504f3) >> 23u;
-    let excess = fenced_f32(bitcast<f32>(normal - power * 0x800000) - 1.0);
-    // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
+// The power of two that brings a positive normal x between sqrt(1/2) and sqrt(2).
+fn nearest_power_f32(x: f32) -> i32 { return (bitcast<i32>(bits_of_f32(x)) - 0x3f3504f3) >> 23u; }
+
+// log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
+fn log_near_one_f32(excess: f32) -> f32 {
     let s = excess / (2.0 + excess);
     let square = s * s;
     let series = ((0.2959312 * square + 0.39988482) * square + 0.66666687) * square;
-    let fraction = fenced_f32(excess - fenced_f32(s * (excess - series)));
+    return fenced_f32(excess - fenced_f32(s * (excess - series)));
+}
+
+// log(2^power * (1 + excess)), with the second factor between sqrt(1/2) and sqrt(2).
+fn log_from_excess_f32(power: i32, excess: f32) -> f32 {
+    return f32(power) * 0.6931472 + log_near_one_f32(excess);
+}
+
+fn log_parts_f32(x: f32) -> LogParts_f32 {
+    let tiny = magnitude_bits_f32(x) < F32_SMALLEST_NORMAL;
+    let normal = select(abs(x), lifted_f32(x), tiny);
+    let power = nearest_power_f32(normal);
+    let near_one = bitcast<f32>(bits_of_f32(normal) - (bitcast<u32>(power) << 23u));
+    let fraction = log_near_one_f32(fenced_f32(near_one - 1.0));
     return LogParts_f32(f32(power - select(0, 24, tiny)), fraction);
 }
 

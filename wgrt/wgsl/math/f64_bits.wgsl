@@ -22,12 +22,21 @@ fn nan_F64() -> F64 { return F64_from_high_word(F64_NAN); }
 
 fn highest_exponent_F64() -> i32 { return 1023; }
 fn exponent_F64(x: F64) -> i32 { return i32(biased_exponent_F64(x)) - 1023; }
+// x * 2^power, which must be finite. Subnormals count as zero, in and out.
+fn shifted_F64(x: F64, power: i32) -> F64 {
+    let words = words_of_F64(x) + Words(0u, bitcast<u32>(power) << 20u);
+    return F64_from_words(select(words, Words(), exponent_F64(x) + min(power, 0) < -1022));
+}
 
 // For templates, since f32 has to choose among bits.
 fn pick_F64(a: F64, b: F64, takes_b: bool) -> F64 { return select(a, b, takes_b); }
 
 fn neg_F64(x: F64) -> F64 { return F64_from_words(words_of_F64(x) ^ Words(0u, F64_SIGN)); }
 fn abs_F64(x: F64) -> F64 { return F64_from_words(magnitude_words_F64(x)); }
+fn has_sign_F64(x: F64) -> bool { return sign_bit_F64(x) != 0u; }
+fn copy_sign_F64(x: F64, model: F64) -> F64 {
+    return F64_from_words(magnitude_words_F64(x) | Words(0u, sign_bit_F64(model)));
+}
 
 fn is_zero_F64(x: F64) -> bool { return is_zero_words(magnitude_words_F64(x)); }
 fn is_finite_F64(x: F64) -> bool { return magnitude_words_F64(x).y < F64_INFINITY; }

@@ -77,10 +77,10 @@ fn step_F64(a: F64, b: F64, c: F64) -> F64 { return add_F64(mul_ordinary_F64(a, 
 // exp(x) = 2^power * (1 + excess).
 struct ExpParts_F64 { power: i32, excess: F64 }
 
-// For |x| under 1024; elsewhere, anything.
+// For |x| under 2048; elsewhere, anything.
 fn exp_parts_F64(x: F64) -> ExpParts_F64 {
     // The high word is precise enough to choose the power.
-    let high = clamp(magnitude_words_F64(x).y, 0x3f000000u, 0x40900000u);
+    let high = clamp(magnitude_words_F64(x).y, 0x3f000000u, 0x40a00000u);
     let rough = bitcast<f32>(((high - (896u << 20u)) << 3u) | sign_bit_F64(x));
     let power = i32(round(rough * 1.442695));
     let steps = F64_from_i32(-power);

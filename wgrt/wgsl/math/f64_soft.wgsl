@@ -12,6 +12,7 @@ fn F64_from_words(words: vec2<u32>) -> F64 { return words; }
 
 // Fast-math does not regroup integer arithmetic, so there is nothing to fence in.
 fn fenced_F64(x: F64) -> F64 { return x; }
+fn unlike_F64(x: F64) -> F64 { return x; }
 
 fn add_F64(a: F64, b: F64) -> F64 {
     let swap = less_magnitude_F64(a, b);
