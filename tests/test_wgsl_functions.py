@@ -152,10 +152,11 @@ def test_complex_special_values_and_branch_cuts_are_those_of_c(function, name, b
     a = specials(name)
     actual = evaluate(f"{function}_{name}(a)", a.dtype, a, build=build).copy()
     expected = getattr(np, function)(a)
-    # C libraries differ in these. C99 had NaN for the first, and the signs are unspecified.
-    if function == "tanh":
-        expected = join(np.where(a.real == 0, a.real, expected.real), expected.imag)
-    if function in ("exp", "tanh"):
+    if function == "tanh":  # Windows has NaN for the first, and the sign of y for the second.
+        on_far_edge = np.isinf(a.real) & np.isfinite(a.imag)
+        expected.real = np.where(a.real == 0, a.real, expected.real)
+        expected.imag = np.where(on_far_edge, 0 * np.sin(2 * a.imag), expected.imag)
+    if function in ("exp", "tanh"):  # C leaves these signs unspecified.
         is_open = np.isinf(a.real) & ~np.isfinite(a.imag)
         is_open = np.stack([is_open & (function == "exp"), is_open], axis=-1).ravel()
         for parts in map(parts_of, (actual, expected)):
