@@ -61,7 +61,7 @@ class Call:
 
     def values(self) -> list[Any]:
         generator = np.random.default_rng(zlib.crc32(str(self).encode()))
-        values: list[Any] = arguments.mapped(
+        values: list[Any] = arguments.replace_all(
             list(self.inputs), Random, lambda r: r.values(generator)
         )
         return values
@@ -115,7 +115,7 @@ def rounding(values: Array, dtype: DType, ulps: float) -> Array:
 
 
 def uploaded(values: Sequence[Any]) -> list[Any]:
-    buffers: list[Any] = arguments.mapped(list(values), np.ndarray, array)
+    buffers: list[Any] = arguments.replace_all(list(values), np.ndarray, array)
     return buffers
 
 

@@ -24,7 +24,7 @@ class Table:
         self.values = values
 
 
-def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
+def replace_all(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
     """`value` with `change` applied to each `kind` in it, inside tuples, lists and dicts too.
 
     What holds no `kind` stays the same object.
@@ -34,7 +34,7 @@ def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
     if not isinstance(value, tuple | list | dict):
         return value
     old = value.values() if isinstance(value, dict) else value
-    new = [mapped(item, kind, change) for item in old]
+    new = [replace_all(item, kind, change) for item in old]
     if all(map(operator.is_, old, new)):
         return value
     if isinstance(value, dict):
@@ -42,16 +42,16 @@ def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
     return new if isinstance(value, list) else getattr(value, "_make", tuple)(new)
 
 
-def found(value: Any, kind: Any) -> Iterator[Any]:
-    """Each `kind` in `value`, in the order of `mapped`."""
+def find_all(value: Any, kind: Any) -> Iterator[Any]:
+    """Each `kind` in `value`, in the order of `replace_all`."""
     if isinstance(value, kind):
         yield value
     elif isinstance(value, tuple | list):
         for item in value:
-            yield from found(item, kind)
+            yield from find_all(item, kind)
     elif isinstance(value, dict):
         for item in value.values():
-            yield from found(item, kind)
+            yield from find_all(item, kind)
 
 
 def on_device(value: Any, channel: Channel) -> Any:
@@ -66,7 +66,7 @@ def on_device(value: Any, channel: Channel) -> Any:
             allocation = device._tables[data] = uploaded(device._service_stream, values)._allocation
         return Buffer(device, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
 
-    return mapped(value, np.ndarray | Table, upload)
+    return replace_all(value, np.ndarray | Table, upload)
 
 
 def as_tensor(buffer: Buffer, slot: int) -> Tensor:
@@ -74,7 +74,7 @@ def as_tensor(buffer: Buffer, slot: int) -> Tensor:
     return Tensor(slot, offset, shape, dtype)
 
 
-def frozen(value: Any, buffers: list[Buffer]) -> Any:
+def key_of(value: Any, buffers: list[Buffer]) -> Any:
     """A hashable that is equal only for values that plan alike. Appends the buffers in `value`."""
     kind = type(value)
     if kind is Buffer:
@@ -86,13 +86,13 @@ def frozen(value: Any, buffers: list[Buffer]) -> Any:
     if kind is float:
         return kind, value.hex()
     if isinstance(value, tuple | list):
-        return kind, *[frozen(item, buffers) for item in value]
+        return kind, *[key_of(item, buffers) for item in value]
     if isinstance(value, dict):
-        return kind, *[(name, frozen(item, buffers)) for name, item in value.items()]
+        return kind, *[(name, key_of(item, buffers)) for name, item in value.items()]
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if kind is slice:
-        return kind, frozen((value.start, value.stop, value.step), buffers)
+        return kind, key_of((value.start, value.stop, value.step), buffers)
     if isinstance(value, Command):
         raise ArgumentError("a command is not a buffer; pass its .output, or await it first")
     try:

@@ -85,7 +85,7 @@ class Builtin(Kernel, Generic[Signature]):
         values = {name: value for name, value in bound.arguments.items() if name != "out"}
         for name, value in values.items():
             parameter = self.__signature__.parameters[name]
-            has_tensor = next(arguments.found(value, Tensor), None) is not None
+            has_tensor = next(arguments.find_all(value, Tensor), None) is not None
             if name not in self.inputs:
                 if has_tensor:
                     raise ArgumentError(f"{name} must be a plain value, not a buffer or an array")

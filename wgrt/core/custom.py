@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wgrt.core import custom_buffers, custom_limits
-from wgrt.core.custom_params import Parameters, bound
+from wgrt.core.custom_params import Parameters, match_arguments
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
 from wgrt.language import layout, rewriting
 from wgrt.language.reflection import Reflection, Resource
@@ -62,7 +62,7 @@ class Planner:
         extent = _one_extent({name: params.pop(name, None) for name in ("threads", "workgroups")})
         names = [resource.name for resource in self.inputs]
         hint = f"; {self._outputs_are()}, passed as out=" if len(inputs) > len(names) else ""
-        inputs, values = bound(names, self.parameters.defaults, inputs, params, hint)
+        inputs, values = match_arguments(names, self.parameters.defaults, inputs, params, hint)
         tensors = dict(zip(names, inputs, strict=True)) | self._given(out)
         shapes = {r.name: _elements(r, tensors[r.name]) for r in self._storage if r.name in tensors}
         specs = [_spec(tensors[name]) for name in (*names, *self._inout)]

@@ -28,7 +28,7 @@ def check_names(names: Collection[str], options: Collection[str]) -> None:
             )
 
 
-def bound(
+def match_arguments(
     names: Sequence[str],
     defaults: Mapping[str, Any],
     inputs: Sequence[Any],
@@ -45,7 +45,7 @@ def bound(
             raise ArgumentError(
                 f"unknown parameter {name!r}; {f'did you mean {near[0]!r}?' if near else known}"
             )
-        if name in defaults and any(arguments.found(value, Tensor)):
+        if name in defaults and any(arguments.find_all(value, Tensor)):
             raise ArgumentError(f"{name} must be a plain value, not a buffer")
     given = [*inputs, *(params[name] for name in names[len(inputs) :] if name in params)]
     if len(given) != len(names):

@@ -30,7 +30,7 @@ def likeness(work: Kernel, inputs: Sequence[Any], out: Out, params: dict[str, An
         elif place < len(inputs) and place in work._operand_places and type(value) in (int, float):
             key.append(_kind_of_number(value))
         elif isinstance(value, _IMMUTABLE) or _is_plain_tuple(value):
-            key.append(arguments.frozen(value, []))
+            key.append(arguments.key_of(value, []))
         else:
             return None
     return tuple(key)

@@ -35,7 +35,7 @@ def _region(slot: int, buffer: Buffer) -> Region:
 
 
 def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> Job:
-    buffers: list[Buffer] = list(arguments.found(args, Buffer))
+    buffers: list[Buffer] = list(arguments.find_all(args, Buffer))
     name = _name_of("call", channel, fn, buffers)
     starts = np.cumsum([0, *(round_up(buffer.nbytes, 64) for buffer in buffers)]).tolist()
     data = np.empty(starts[-1], U8)
@@ -43,7 +43,7 @@ def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> J
         data[start : start + buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
         for start, buffer in zip(starts, buffers, strict=False)
     )
-    values = arguments.mapped(args, Buffer, lambda _: next(arrays))
+    values = arguments.replace_all(args, Buffer, lambda _: next(arrays))
     regions = [_region(slot, buffer) for slot, buffer in enumerate(buffers)]
     steps = tuple(
         Download(step.source, start + step.offset)

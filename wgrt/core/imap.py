@@ -97,7 +97,9 @@ class Frames:
         self._next = frame.following
         waiting.finish([frame.taken])
         output, arrays = frame.command.result(), (read.result() for read in frame.reads)
-        return arguments.mapped(output, Buffer, lambda _: next(arrays)) if self._reads else output
+        return (
+            arguments.replace_all(output, Buffer, lambda _: next(arrays)) if self._reads else output
+        )
 
     def _close(self) -> None:
         with self._lock:
@@ -123,7 +125,7 @@ class Frames:
             return
         inputs = item if isinstance(item, tuple) else (item,)
         command = self._work._submit(None, inputs, None, self._params)
-        outputs = arguments.found(command.output if self._reads else None, Buffer)
+        outputs = arguments.find_all(command.output if self._reads else None, Buffer)
         frame = _Frame(command, [buffer.read() for buffer in outputs], signal(), signal())
         with self._lock:
             if self._state != "open":

@@ -108,7 +108,7 @@ class TracedPipeline(Pipeline):
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
         since, tracer = builder.mark(), Tracer(builder, device())
-        inputs, params = arguments.mapped((inputs, params), Tensor, tracer.buffer)
+        inputs, params = arguments.replace_all((inputs, params), Tensor, tracer.buffer)
         try:
             inspect.signature(self._function).bind(*inputs, **params)
         except TypeError as error:

@@ -72,15 +72,17 @@ class Tracer:
             if like in self._results:
                 return self._defer(work, inputs, out, params, self._results[like])
         inputs, params = work._on_device(self.device._service_stream, inputs, params)
-        call = arguments.mapped((inputs, params, out), Buffer, lambda b: self.tensor(b, work.name))
+        call = arguments.replace_all(
+            (inputs, params, out), Buffer, lambda b: self.tensor(b, work.name)
+        )
         results = work._plan(self._builder, *call)
         if like is not None and isinstance(results, Tensor):
             self._results[like] = results
         # `state += x` rebinds the name to the result, which must be that very buffer.
         given = dict(
-            zip(arguments.found(call[2], Tensor), arguments.found(out, Buffer), strict=True)
+            zip(arguments.find_all(call[2], Tensor), arguments.find_all(out, Buffer), strict=True)
         )
-        output = arguments.mapped(
+        output = arguments.replace_all(
             results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
         )
         return self._recorded(work.name, output)

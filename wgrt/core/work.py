@@ -83,14 +83,14 @@ class Work(ABC):
 
     def _home(self, call: Any) -> Device:
         """The device that a call with these arguments runs on."""
-        first: Buffer | None = next(arguments.found(call, Buffer), None)
+        first: Buffer | None = next(arguments.find_all(call, Buffer), None)
         return current_device() if first is None else first._device
 
     def _spoil_until_run(self, output: Any, call: Any) -> None:
         """Makes a recorded step's new outputs fail their readers, rather than give zeros."""
-        given = {buffer._allocation for buffer in arguments.found(call, Buffer)}
+        given = {buffer._allocation for buffer in arguments.find_all(call, Buffer)}
         error = CaptureError(f"this output of {self.name} is empty: its pipeline has not been run")
-        for buffer in arguments.found(output, Buffer):
+        for buffer in arguments.find_all(output, Buffer):
             if buffer._allocation not in given and not self._is_fixed:
                 buffer._allocation.spoil(0, buffer.nbytes, Failure(error, None))
 
@@ -113,13 +113,13 @@ class Work(ABC):
             try:
                 if not _READY.issuperset(map(type, (*inputs, *params.values()))):
                     inputs, params = self._on_device(channel, inputs, params)
-                values = [arguments.frozen(each, buffers) for each in (*inputs, *params.values())]
+                values = [arguments.key_of(each, buffers) for each in (*inputs, *params.values())]
                 key.append((tuple(params), *values))
             except Error as error:
                 raise named(self.name, error) from None
         if out is not None:
             key.append(
-                (arguments.frozen(out if type(out) is Buffer else self._outs(out), buffers),)
+                (arguments.key_of(out if type(out) is Buffer else self._outs(out), buffers),)
             )
         allocations: list[Allocation] = []
         for buffer in buffers:
@@ -180,12 +180,12 @@ class Work(ABC):
         builder.outside.update((each, allocations.index(each)) for each in shared)
         tensors = [arguments.as_tensor(b, allocations.index(b._allocation)) for b in buffers]
         remaining = iter(tensors)
-        call = arguments.mapped((inputs, params, out), Buffer, lambda _: next(remaining))
+        call = arguments.replace_all((inputs, params, out), Buffer, lambda _: next(remaining))
         results = context.call_with({"device": device}, lambda: self._plan(builder, *call))
         closed_over = tuple(each for each in builder.outside if each not in shared)
         visible = [*range(len(allocations)), *(builder.outside[each] for each in closed_over)]
         outputs: list[int | Layout] = []
-        for result in arguments.found(results, Tensor):
+        for result in arguments.find_all(results, Tensor):
             if result.slot < len(allocations):
                 # The last match, since `out` comes last and may equal an input.
                 outputs.append(len(tensors) - 1 - tensors[::-1].index(result))
@@ -204,7 +204,7 @@ class Work(ABC):
 
 
 def warn_of_slice_copies(out: Out) -> None:
-    for buffer in arguments.found(out, Buffer):
+    for buffer in arguments.find_all(out, Buffer):
         buffer._warn_if_slice_copy()
 
 

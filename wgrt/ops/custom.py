@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from wgrt.core import hostdata
 from wgrt.core.custom_limits import LoopWarning
-from wgrt.core.custom_params import REQUIRED, bound, check_names
+from wgrt.core.custom_params import REQUIRED, check_names, match_arguments
 from wgrt.core.kernel import Kernel
 from wgrt.dtypes import F16, F32, U8, U16, DType, as_dtype
 from wgrt.errors import ArgumentError, Error, LimitError, named
@@ -101,7 +101,7 @@ class _Elementwise(Kernel):
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
         try:
-            inputs, values = bound(self.inputs, self.params, inputs, params)
+            inputs, values = match_arguments(self.inputs, self.params, inputs, params)
             since = builder.begin(self.name)
             result = self._result(builder, self._operands(builder, inputs, values), values)
             self._loop_warning.give(builder.target)

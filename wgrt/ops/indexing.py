@@ -233,7 +233,9 @@ def _refuse_index(item: Any) -> NoReturn:
 
 def _without_arrays(index: Any) -> Any:
     """Refuses NumPy arrays before they are uploaded, except those that are one number."""
-    return arguments.mapped(index, np.ndarray, lambda a: _refuse_index(a) if a.ndim else a.item())
+    return arguments.replace_all(
+        index, np.ndarray, lambda a: _refuse_index(a) if a.ndim else a.item()
+    )
 
 
 def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
