@@ -22,7 +22,7 @@ CRAMPED_LIMITS = {
 
 
 def poison_pool(device):
-    gpu, acquire = device._gpu, device._gpu.acquire
+    gpu, acquire = device._engine.gpu, device._engine.gpu.acquire
     poison = np.full(2**22, 0xFF, np.uint8)
 
     def acquire_poisoned(nbytes, clear):

@@ -35,9 +35,9 @@ def test_a_thread_blocks_at_the_hard_limit(small_queue, fresh_device):
     producer = threading.Thread(target=lambda: [ops.add(x, 1, out=x) for _ in range(100)])
     with held():
         producer.start()
-        while not fresh_device._scheduler.admission.waiting:
+        while not fresh_device._engine.scheduler.admission.waiting:
             producer.join(0.001)
-        assert len(wgrt.current_stream()._lane.jobs) == 39
+        assert len(wgrt.current_stream()._channel.lane.jobs) == 39
     producer.join()
     assert (x.numpy() == 100).all()
 

@@ -293,7 +293,7 @@ def test_a_map_waits_for_readers_on_other_streams():
 @pytest.mark.parametrize("as_integrated", [False, True])
 def test_a_map_is_zero_copy_where_memory_is_shared(fresh_device, as_integrated):
     if as_integrated:
-        fresh_device._gpu._always_mappable = False
+        fresh_device._engine.gpu._always_mappable = False
     x = wgrt.array(np.arange(1000, dtype=np.float32))
     with x.map() as first, pytest.raises(ValueError, match="read-only"):
         first[0] = 1

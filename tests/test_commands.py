@@ -209,12 +209,12 @@ def test_one_command_serves_successive_loops():
 def test_a_command_is_running_until_its_batch_completes():
     with fake_device() as device:
         x = wgrt.zeros(4, "u32")
-        device._gpu.running.clear()
+        device._engine.gpu.running.clear()
         command = wgrt.submit(Mix(), x, x)
         while command.status == "pending":
             pass
         assert (command.status, command.cancel()) == ("running", False)
-        device._gpu.running.set()
+        device._engine.gpu.running.set()
         assert command.result() is command.output
 
 

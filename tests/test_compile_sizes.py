@@ -20,8 +20,9 @@ def repeated(step, count):
 @pytest.fixture
 def planned_for_fxc():
     with wgrt.Device(baseline=True) as device:
-        device._target = dataclasses.replace(device._target, backend="D3D12")
-        yield device
+        engine = device._engine
+        with engine.planning_for(dataclasses.replace(engine.target, backend="D3D12")):
+            yield device
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,6 @@ def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
     assert_allclose(ops.matmul(x, x.T.copy()).numpy(), x @ x.T, rtol=1e-12)
     assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-12)
     assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-12)
-    programs = planned_for_fxc._gpu._programs._programs
+    programs = planned_for_fxc._engine.gpu._programs._programs
     looping = {shader.name for shader in programs if " + opaque_zero(); lane" in shader.source}
     assert looping >= {"matmul/direct", "reduce/columns", "elementwise"}

@@ -350,7 +350,9 @@ def test_a_loop_gets_one_warning_where_the_driver_cuts_it_short(fresh_device):
         REVERSE(X)
         kernel(np.uint32([1, 2]))
         total = kernel(np.uint32([100_000])).numpy().item()
-    assert [each.filename for each in caught] == [__file__] * fresh_device._target.cuts_long_loops
+    assert [each.filename for each in caught] == [
+        __file__
+    ] * fresh_device._engine.target.cuts_long_loops
     assert caught or total == 150_000
 
 

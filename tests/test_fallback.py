@@ -28,7 +28,7 @@ def refusing(monkeypatch):
 
     monkeypatch.setattr(native, "create_shader_module", create_or_refuse)
     with wgrt.Device() as device:
-        object.__setattr__(device._target, "software", False)
+        object.__setattr__(device._engine.target, "software", False)
         yield refused
 
 
@@ -48,7 +48,7 @@ def test_the_next_variant_is_tried_first(refusing, monkeypatch):
     refusing[:] = ["const SIDE = 16u"]
     with choosing(wgrt.device(), lambda family, bucket, names: "tiles64"):
         assert_allclose(ops.matmul(A, A).numpy(), A @ A, rtol=1e-5)
-    (shader,) = wgrt.device()._gpu._programs._programs
+    (shader,) = wgrt.device()._engine.gpu._programs._programs
     assert shader.name == "matmul/tiles"
 
 

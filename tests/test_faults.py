@@ -65,7 +65,7 @@ def test_a_driver_that_runs_out_of_memory_leaves_the_device_intact():
     "fault",
     [
         "stream.call_raw(lambda raw: raw.destroy())",
-        "stream.call(setattr, device._gpu, 'submit', lambda: 1 / 0)",
+        "stream.call(setattr, device._engine.gpu, 'submit', lambda: 1 / 0)",
     ],
     ids=["device lost", "driver thread fails"],
 )

@@ -19,7 +19,7 @@ from support import held
 
 import wgrt
 from wgrt import ops
-from wgrt.core import channel
+from wgrt.runtime import channel
 from wgrt.scheduler import waiting
 from wgrt.scheduler.interrupts import Lock
 from wgrt.scheduler.promise import signal
@@ -179,9 +179,11 @@ def test_an_interrupted_device_block_is_left_and_the_device_can_be_closed(world)
         with interrupt, device:
             pass
         world.check(interrupt)
-        assert not device.closed or waiting.block(device._driver.ended, PATIENCE), interrupt.where
+        assert not device.closed or waiting.block(device._engine.driver.ended, PATIENCE), (
+            interrupt.where
+        )
         device.close()
-        assert device._driver.ended.done, interrupt.where
+        assert device._engine.driver.ended.done, interrupt.where
 
 
 def test_a_profile_ends_after_an_interrupt_that_was_caught_inside_it(world):
@@ -306,7 +308,7 @@ def test_dropping_runs_no_python_in_which_an_interrupt_would_be_lost(make):
 
 
 def test_a_dropped_device_closes():
-    ended = fake_device()._driver.ended
+    ended = fake_device()._engine.driver.ended
     # The thread that opened it may not have let go of it yet.
     while not waiting.block(ended, 0.01):
         gc.collect()

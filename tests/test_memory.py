@@ -7,8 +7,8 @@ from support import held
 
 import wgrt
 from wgrt import ops
-from wgrt.core import adapters
 from wgrt.gpu import pool
+from wgrt.runtime import adapters
 
 MIB = 2**20
 
@@ -28,8 +28,8 @@ def live_objects():
 
 def forget_bind_groups(device):
     """As evicting their storage does."""
-    for key in list(device._gpu._programs.bound):
-        device._gpu._programs.forget(key)
+    for key in list(device._engine.gpu._programs.bound):
+        device._engine.gpu._programs.forget(key)
 
 
 def test_size_classes_waste_at_most_an_eighth():
@@ -96,7 +96,7 @@ def test_past_the_limit_only_the_command_fails():
 
 
 def test_when_the_driver_refuses_the_pool_is_emptied_and_it_is_asked_again(fresh_device):
-    create, refusals = fresh_device._gpu._pool._create, [MemoryError()] * 3
+    create, refusals = fresh_device._engine.gpu._pool._create, [MemoryError()] * 3
 
     def refusing(*arguments):
         if refusals:
@@ -105,7 +105,7 @@ def test_when_the_driver_refuses_the_pool_is_emptied_and_it_is_asked_again(fresh
 
     kept = filled(1)
     filled(2)
-    fresh_device._gpu._pool._create = refusing
+    fresh_device._engine.gpu._pool._create = refusing
     with pytest.raises(wgrt.OutOfMemoryError, match="3 MiB with 1 MiB live: the driver refused"):
         filled(3)
     assert fresh_device.memory().pooled == 0
@@ -123,7 +123,7 @@ def test_the_largest_buffer_is_named():
 def test_an_idle_device_gives_its_pool_back(monkeypatch, fresh_device):
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
     monkeypatch.setattr("wgrt.scheduler.driver._TRIM_SECONDS", 0.01)
-    fresh_device._driver._next_trim = 0
+    fresh_device._engine.driver._next_trim = 0
     filled(1)
     while fresh_device.memory().pooled:
         time.sleep(0.01)
@@ -166,7 +166,7 @@ def test_closing_or_dropping_a_device_frees_its_objects():
             with (wgrt.array([1.0]) + 1).map() as view:
                 assert view == 2
             del view
-        ended = device._driver.ended
+        ended = device._engine.driver.ended
         if close:
             device.close()
         del device

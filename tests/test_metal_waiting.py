@@ -65,12 +65,12 @@ def test_on_the_fake_gpu_no_waiter_is_given_a_killed_batch_s_results():
     with mock.patch("wgrt.gpu.device.Gpu", FakeMetal), wgrt.Device(baseline=True) as device:
         x, mix = wgrt.array(np.uint32([1, 2])), Mix()
         assert mix(x, x).numpy().tolist() == [4, 8]
-        device._gpu.running.clear()
-        device._gpu.killed = device.stats().submissions + 1
+        device._engine.gpu.running.clear()
+        device._engine.gpu.killed = device.stats().submissions + 1
         commands = [mix(x, x).read() for _ in range(20)]
         with pytest.raises(TimeoutError):
             commands[0].result(0.01)
-        device._gpu.running.set()
+        device._engine.gpu.running.set()
         for command in commands:
             with pytest.raises(wgrt.DeviceLostError, match="stopped a command buffer"):
                 command.result()

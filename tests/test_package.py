@@ -1,6 +1,7 @@
 """The public names, the layering, and installing outside the checkout."""
 
 import ast
+import graphlib
 import inspect
 import os
 import shutil
@@ -15,8 +16,16 @@ import wgrt
 
 ROOT = Path(__file__).parents[1]
 # A part imports only from those before it.
-LAYERS = """errors weakmap dtypes spec plan image lut wgsl language planning gpu scheduler core ops
-    checks tuning cli"""
+LAYERS = """errors weakmap dtypes spec plan image lut wgsl language planning gpu scheduler runtime
+    core ops checks tuning cli"""
+MODULES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in (ROOT / "wgrt").rglob("*.py")
+}
+# The one user of wgpu's private parts. TEMPORARY: `ops` still calls `matmul._planner`.
+MAY_USE_PRIVATE_PARTS = ("wgrt.gpu.native", "wgrt.ops.reduction")
+# The standard library's, which have an underscore only to stay out of the way.
+NOT_PRIVATE = {"_replace", "_asdict", "_fields", "_getframe", "_get_running_loop", "_exit"}
 
 
 def test_the_exports_are_documented_and_share_one_base_error():
@@ -35,23 +44,104 @@ def test_ops_and_the_registry_hold_the_same_kernels():
         assert list(inspect.signature(kernel).parameters) == [*kernel.inputs, *kernel.params, "out"]
 
 
-def imports_of(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+def parse(module):
+    return ast.parse(MODULES[module].read_text(encoding="utf-8"))
+
+
+def imports_in(tree):
+    """Each dotted name, also inside functions and under TYPE_CHECKING."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
 
 
+def dependencies(module, tree):
+    """The modules that it imports, and the other packages whose `__init__` that runs."""
+    needed = set()
+    for name in imports_in(tree):
+        source = name if name in MODULES else name.rpartition(".")[0]
+        if source in MODULES:
+            packages = {each for each in MODULES if source.startswith(f"{each}.")}
+            needed |= {source} | {
+                each for each in packages if not f"{module}.".startswith(f"{each}.")
+            }
+    return needed
+
+
 def test_imports_run_one_way_and_only_gpu_imports_wgpu():
     layers = LAYERS.split()
-    for file in (ROOT / "wgrt").rglob("*.py"):
-        own = Path(file.relative_to(ROOT / "wgrt").parts[0]).stem
-        for name in imports_of(file):
+    for module in MODULES.keys() - {"wgrt", "wgrt.__main__"}:
+        own = module.split(".")[1]
+        for name in imports_in(parse(module)):
             top, layer, *_ = [*name.split("."), ""]
-            assert top != "wgpu" or own == "gpu", file
-            if top == "wgrt" and layer and not own.startswith("__"):
-                assert layers.index(layer) <= layers.index(own), (file, name)
+            assert top != "wgpu" or own == "gpu", module
+            if top == "wgrt" and layer:
+                assert layers.index(layer) <= layers.index(own), (module, name)
+
+
+def test_no_modules_import_each_other():
+    graph = {module: dependencies(module, parse(module)) for module in MODULES}
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("from wgrt.core import buffer", {"wgrt.core.buffer"}),
+        ("from wgrt.core import something", {"wgrt.core"}),
+        ("def f(): import wgrt", {"wgrt"}),
+        ("if TYPE_CHECKING: from wgrt.lut.table import Lut", {"wgrt.lut", "wgrt.lut.table"}),
+    ],
+)
+def test_a_module_depends_on_its_own_package_only_for_a_name_in_it(source, expected):
+    assert dependencies("wgrt.core.work", ast.parse(source)) == expected
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__") and name not in NOT_PRIVATE
+
+
+def trespasses(tree):
+    """Uses of private names, except on `self` or on a name declared as a class of this module."""
+    own_classes = {"Self"} | {node.name for node in tree.body if isinstance(node, ast.ClassDef)}
+
+    def is_own(annotation):
+        return annotation and ast.unparse(annotation).strip("'").split("[")[0] in own_classes
+
+    def visit(node, owners):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            owners = owners | {
+                each.arg if isinstance(each, ast.arg) else ast.unparse(each.target)
+                for each in ast.walk(node)
+                if isinstance(each, ast.arg | ast.AnnAssign) and is_own(each.annotation)
+            }
+        elif isinstance(node, ast.Attribute):
+            if is_private(node.attr) and ast.unparse(node.value) not in owners:
+                yield ast.unparse(node)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (alias.name for alias in node.names if is_private(alias.name))
+        for child in ast.iter_child_nodes(node):
+            yield from visit(child, owners)
+
+    return list(visit(tree, {"self", "cls", "super()"}))
+
+
+def test_no_module_uses_the_private_parts_of_another():
+    uses = {module: trespasses(parse(module)) for module in MODULES.keys() - MAY_USE_PRIVATE_PARTS}
+    assert {module: names for module, names in uses.items() if names} == {}
+
+
+def test_a_private_name_belongs_to_the_module_of_its_class():
+    source = """
+from other import _hidden
+class Mine:
+    def method(self, mine: "Mine", other: Other):
+        return self._a, mine._a, other._a, self._other._a
+"""
+    assert trespasses(ast.parse(source)) == ["_hidden", "other._a", "self._other._a"]
 
 
 @pytest.mark.one_driver

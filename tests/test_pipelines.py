@@ -8,6 +8,9 @@ import pytest
 
 import wgrt
 from wgrt import ops
+from wgrt.runtime import context
+from wgrt.scheduler import waiting
+from wgrt.scheduler.job import Job
 
 
 async def test_a_run_is_one_command_buffer_on_current_contents(fresh_device):
@@ -18,7 +21,8 @@ async def test_a_run_is_one_command_buffer_on_current_contents(fresh_device):
     last = pipeline.add(ops.relu, value)
     for contents, expected in (([1, -2], [51, 48]), ([5, -90], [55, 0])):
         await x.write(contents)
-        await fresh_device._service_stream.synchronize()
+        service = fresh_device._engine.service_channel
+        await waiting.wait(context.queue_for_host(service, Job("uploads", service.lane)))
         before = fresh_device.stats()
         assert await wgrt.submit(pipeline) is last
         assert fresh_device.stats().submissions - before.submissions == 1
@@ -76,7 +80,7 @@ def test_a_pipeline_keeps_its_buffers_until_it_goes(fresh_device, release):
 
 
 def test_bad_use_raises_and_adds_nothing(monkeypatch):
-    monkeypatch.setattr("wgrt.core.pipeline.MAX_STEPS", 1)
+    monkeypatch.setattr("wgrt.runtime.script.MAX_STEPS", 1)
     x, pipeline = wgrt.zeros(2), wgrt.Pipeline()
     with pytest.raises(wgrt.ShapeError):
         pipeline.add("add", x, wgrt.zeros(3))

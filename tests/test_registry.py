@@ -1,9 +1,15 @@
+import pickle
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import held
 
 import wgrt
 from wgrt import ops
+from wgrt.core import registry
+from wgrt.core.builtin import Input, builtin
 
 X = np.arange(4, dtype=np.float32)
 
@@ -91,3 +97,43 @@ def test_an_unknown_name_suggests_near_ones():
 def test_bad_arguments(call):
     with pytest.raises(wgrt.ArgumentError):
         call()
+
+
+@pytest.fixture
+def newer(monkeypatch):
+    """A built-in that the first release did not have."""
+    monkeypatch.setattr(registry, "builtins", registry.builtins.copy())
+
+    @builtin(lambda builder, x: x)
+    def newer(x: Input, *, out=None): ...
+
+    return newer
+
+
+def test_a_newer_built_in_gives_way_to_a_users_kernel(newer):
+    assert wgrt.lookup("newer") is newer
+    mine = wgrt.register(filling(1, name="newer"))
+    assert wgrt.lookup("newer") is mine and wgrt.kernels().count("newer") == 1
+    assert wgrt.submit("newer").result().numpy().tolist() == [1] * 4
+    assert pickle.loads(pickle.dumps(newer)) is newer
+    assert newer(X).numpy().tolist() == X.tolist()
+    wgrt.unregister("newer")
+    assert wgrt.lookup("newer") is newer and wgrt.kernels().count("newer") == 1
+    with pytest.raises(wgrt.ArgumentError, match="'newer' is a built-in"):
+        wgrt.unregister("newer")
+
+
+def test_a_pickle_of_a_built_in_that_this_version_lacks_says_so(newer):
+    data = pickle.dumps(newer)
+    del registry.builtins["newer"]
+    with pytest.raises(wgrt.UnknownKernelError, match="no built-in kernel 'newer'"):
+        pickle.loads(data)
+
+
+def test_every_name_of_the_first_release_stays_refused():
+    surface = (Path(__file__).parent / "released/0.1.0/surface.json").read_text("utf-8")
+    names = re.findall(r"wgrt\.lookup\('(\w+)'\)", surface)
+    assert "add" in names
+    for name in names:
+        with pytest.raises(wgrt.ArgumentError, match="is a built-in"):
+            wgrt.register(ops.neg, name)

@@ -7,7 +7,7 @@ from fake_gpu import Mix, fake_device
 from support import run_script
 
 import wgrt
-from wgrt.core import process
+from wgrt.runtime import process
 from wgrt.scheduler import waiting
 
 
@@ -19,15 +19,15 @@ def stuck(monkeypatch):
     with device.use():
         x = wgrt.array(np.uint32([1]))
         x.numpy()
-        device._gpu.running.clear()
+        device._engine.gpu.running.clear()
         submissions = device.stats().submissions
         commands = [x.write([2])]
         while device.stats().submissions == submissions:
             waiting.hand_over_gil()
         commands += [wgrt.submit(Mix(), x, x), wgrt.Stream().call(print, x), wgrt.synchronize()]
     yield device, commands
-    device._gpu.running.set()
-    assert waiting.block(device._driver.ended, 60)
+    device._engine.gpu.running.set()
+    assert waiting.block(device._engine.driver.ended, 60)
     assert device.memory().live == 0
     assert all(command.status == "failed" for command in commands)
 
@@ -59,11 +59,11 @@ def test_closing_on_an_event_loop_fails_the_waiters(stuck, library):
 def test_the_process_exits_under_an_endless_kernel():
     if wgrt.device().adapter.kind != "software":
         pytest.skip("an endless kernel would have the system reset the GPU")
-    if wgrt.device()._target.cuts_long_loops:
+    if wgrt.device()._engine.target.cuts_long_loops:
         pytest.skip("this driver ends every loop")
     result = run_script("""
         import time
-        wgrt.core.process._GRACE_SECONDS = 0.5
+        wgrt.runtime.process._GRACE_SECONDS = 0.5
         endless = wgrt.Kernel('''
             @group(0) @binding(0) var<storage, read_write> y: array<atomic<u32>>;
             @compute @workgroup_size(1) fn main() {

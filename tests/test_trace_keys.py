@@ -9,7 +9,8 @@ from support import held
 
 import wgrt
 from wgrt import ops
-from wgrt.core import deferring, pipeline
+from wgrt.core import deferring
+from wgrt.runtime import script
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,7 +114,7 @@ def test_a_trace_that_is_too_long_is_refused_before_most_of_it_is_planned(monkey
     monkeypatch.setattr(ops.add, "_plan", lambda *call: plans.append(1) or plan(*call))
 
     def count(x):
-        for step in range(pipeline.MAX_STEPS + 1):
+        for step in range(script.MAX_STEPS + 1):
             x = x + step
         return x
 

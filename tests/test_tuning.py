@@ -8,7 +8,7 @@ import wgrt
 from wgrt import cli, tuning
 from wgrt.checks import table
 from wgrt.checks.case import Call, Case, Expected, Random
-from wgrt.core import tuned
+from wgrt.runtime import tuned
 
 SMALL = [Call("add", [Random((5000,)), Random((5000,))])]
 
@@ -20,7 +20,7 @@ def own_cache(monkeypatch, tmp_path):
 
 
 def choice(device):
-    return device._target.chooser("elementwise", "8192", ["run", "coalesced"])
+    return device._engine.target.chooser("elementwise", "8192", ["run", "coalesced"])
 
 
 async def test_winners_are_used_at_once_and_by_later_devices(fresh_device):

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, uploaded
-from wgrt.core import tuned
-from wgrt.core.device import Device
+from wgrt.core.device import Device, engine_of
 from wgrt.core.device import device as current_device
 from wgrt.core.submit import synchronize
 from wgrt.errors import LimitError, OutOfMemoryError
 from wgrt.planning.target import Target
+from wgrt.runtime import tuned
 from wgrt.scheduler.promise import off_loop
 from wgrt.spec import Array
 
@@ -68,8 +68,7 @@ class Tuner:
         """Makes the device use the winners, and returns the cache file if it could be written."""
         adapter = self._device.adapter
         winners = tuned.load(adapter) | self._winners
-        chooser = tuned.chooser(adapter, winners)
-        self._device._target = dataclasses.replace(self._device._target, chooser=chooser)
+        engine_of(self._device).use_winners(winners)
         return tuned.save(adapter, winners)
 
     def _contests(self, bench: Device, call: Call) -> Iterator[Trial]:
@@ -82,12 +81,11 @@ class Tuner:
                 choices.setdefault((family, bucket), tuple(variants))
                 return (self._winners | dict(forced)).get(tuned.key(family, bucket))
 
-            return dataclasses.replace(bench._target, chooser=chooser)
+            return dataclasses.replace(engine_of(bench).target, chooser=chooser)
 
         def run(target: Target, repeats: int = 1) -> tuple[Any, float]:
-            bench._target = target
             started = time.perf_counter()
-            with bench.use():
+            with bench.use(), engine_of(bench).planning_for(target):
                 for _ in range(repeats):
                     result = call.run(inputs)
                 synchronize().result()

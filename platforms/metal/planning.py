@@ -8,9 +8,11 @@ from unittest import mock
 
 import wgrt
 from wgrt.checks.case import variants
+from wgrt.core.device import engine_of
 from wgrt.gpu.adapter import BASELINE_LIMITS
 from wgrt.plan import Dispatch, Shader
 from wgrt.planning.target import Target
+from wgrt.runtime.channel import Channel
 
 _BASELINE = Target(
     software=False,
@@ -42,9 +44,9 @@ def planned_shaders(call: Callable[[], object], target: Target) -> dict[Shader, 
     """Each shader that `call` plans in any variant, with the first variant that has it."""
     device = wgrt.device()
     shaders: dict[Shader, str] = {}
-    with mock.patch.object(device, "_target", target):
+    with engine_of(device).planning_for(target):
         for variant in variants(device):
-            with _intercepting(device.default_stream) as steps:
+            with _intercepting(engine_of(device).default_channel) as steps:
                 call()
             for step in steps:
                 if isinstance(step, Dispatch):
@@ -53,13 +55,13 @@ def planned_shaders(call: Callable[[], object], target: Target) -> dict[Shader, 
 
 
 @contextmanager
-def _intercepting(stream: wgrt.Stream) -> Iterator[list]:
+def _intercepting(channel: Channel) -> Iterator[list]:
     """Collects the steps that are submitted, instead of queueing them."""
     steps = []
 
     def collect(name, plan, allocations, output):
         steps.extend(plan.steps)
-        return SimpleNamespace(_output=output)
+        return SimpleNamespace(output=output)
 
-    with mock.patch.object(stream, "_run", collect):
+    with mock.patch.object(channel, "run", collect):
         yield steps

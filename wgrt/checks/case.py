@@ -12,7 +12,7 @@ import numpy as np
 from wgrt.core import arguments, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.creation import array
-from wgrt.core.device import Device
+from wgrt.core.device import Device, engine_of
 from wgrt.dtypes import DType, as_dtype, dtype_name
 from wgrt.planning.target import Chooser
 from wgrt.spec import Array, Shape
@@ -122,13 +122,9 @@ def uploaded(values: Sequence[Any]) -> list[Any]:
 @contextmanager
 def choosing(device: Device, chooser: Chooser) -> Iterator[None]:
     """Makes `device` current, with `chooser` picking its variants."""
-    before = device._target
-    device._target = dataclasses.replace(before, chooser=chooser)
-    try:
-        with device.use():
-            yield
-    finally:
-        device._target = before
+    engine = engine_of(device)
+    with device.use(), engine.planning_for(dataclasses.replace(engine.target, chooser=chooser)):
+        yield
 
 
 def variants(device: Device) -> Iterator[str]:

@@ -3,18 +3,70 @@
 import dataclasses
 import numbers
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from wgrt.core.buffer import Buffer, Layout
-from wgrt.core.channel import Channel
-from wgrt.core.creation import uploaded
+from wgrt.core.buffer import Buffer, allocation_of, parts_of, warn_if_slice_copy
+from wgrt.core.creation import upload_array
 from wgrt.errors import ArgumentError
-from wgrt.planning.tensor import Tensor
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine, mixed_devices
+from wgrt.runtime.layout import Layout
 from wgrt.scheduler.command import Command
+from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array
+
+Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
+# They divide a key into parts, and equal no argument.
+_PARAMS, _OUT, _OUTS = object(), object(), object()
+
+
+class Arguments:
+    """Those of one call, once its arrays are buffers. Calls with equal `key`s share a plan."""
+
+    __slots__ = ("allocations", "buffers", "engine", "given", "key")
+
+    def __init__(
+        self, name: str, engine: Engine, inputs: Sequence[Any], params: dict[str, Any], out: Out
+    ) -> None:
+        # Every submit comes through here, and loops cost less than comprehensions.
+        key: list[Any] = [engine.target]
+        buffers: list[Buffer] = []
+        for value in inputs:
+            if type(value) is Buffer:
+                buffers.append(value)
+            else:
+                # The count of buffers so far tells `f(x, 2)` from `f(2, x)`.
+                key += len(buffers), key_of(value, buffers)
+        if params:
+            key.append(_PARAMS)
+            for keyword, value in params.items():
+                key += keyword, key_of(value, buffers)
+        if type(out) is Buffer:
+            key.append(_OUT)
+            buffers.append(out)
+        elif out is not None:
+            key += _OUTS, key_of(out, buffers)
+
+        allocations: list[Allocation] = []
+        for buffer in buffers:
+            home, allocation, layout = parts_of(buffer)
+            if home is not engine:
+                raise mixed_devices(name, engine, home)
+            key.append(layout)
+            if allocation in allocations:
+                key.append(allocations.index(allocation))
+            else:
+                allocations.append(allocation)
+
+        self.engine = engine
+        self.given = inputs, params, out
+        self.buffers = buffers
+        # Each once, in the order of the plan's slots.
+        self.allocations = allocations
+        self.key = tuple(key)
 
 
 class Table:
@@ -54,32 +106,41 @@ def find_all(value: Any, kind: Any) -> Iterator[Any]:
             yield from find_all(item, kind)
 
 
-def on_device(value: Any, channel: Channel) -> Any:
+def upload_arrays(value: Any, engine: Engine, channel: Channel) -> Any:
     """`value` with its arrays and tables as buffers."""
 
     def upload(data: Array | Table) -> Buffer:
         if not isinstance(data, Table):
-            return uploaded(channel, data)
-        device, values = channel._device, data.values
-        allocation = device._tables.get(data)
+            return upload_array(engine, channel, data)
+        allocation, values = engine.tables.get(data), data.values
         if allocation is None or allocation.spoiled:
-            allocation = device._tables[data] = uploaded(device._service_stream, values)._allocation
-        return Buffer(device, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
+            allocation = allocation_of(upload_array(engine, engine.service_channel, values))
+            engine.tables[data] = allocation
+        return Buffer(engine, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
 
     return replace_all(value, np.ndarray | Table, upload)
 
 
-def as_tensor(buffer: Buffer, slot: int) -> Tensor:
-    shape, dtype, offset, _ = buffer._layout
-    return Tensor(slot, offset, shape, dtype)
+def check_out(name: str, out: Any) -> None:
+    """Refuses what cannot be written to, and warns where the write would be lost."""
+    for each in out if isinstance(out, tuple) else (out,):
+        if type(each) is Buffer:
+            warn_if_slice_copy(each)
+        elif each is not None:
+            raise ArgumentError(
+                f"{name}: out must be a buffer or a tuple of them, not {type(out).__name__}"
+            )
 
 
 def key_of(value: Any, buffers: list[Buffer]) -> Any:
-    """A hashable that is equal only for values that plan alike. Appends the buffers in `value`."""
+    """A hashable that is equal only for values that plan alike, given buffers that do.
+
+    The buffers in `value` are appended to `buffers`, and only their places count.
+    """
     kind = type(value)
     if kind is Buffer:
         buffers.append(value)
-        return value._layout
+        return kind
     if kind is int or kind is str or value is None:
         return value
     # 1, 1.0 and True are equal, as are 0.0 and -0.0, and NaN equals nothing.

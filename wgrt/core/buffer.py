@@ -4,32 +4,25 @@ import math
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.core import context, hostdata, registry
-from wgrt.core.channel import as_bytes, current_channel, write_plan
-from wgrt.core.device import Device
-from wgrt.core.mapping import Mapped
+from wgrt.core import hostdata
+from wgrt.core.device import Device, engine_of
+from wgrt.core.mapping import Mapped, Parts
+from wgrt.core.upward import upward
 from wgrt.dtypes import DType, as_dtype, dtype_name, is_big_endian
 from wgrt.errors import ArgumentError, BufferReleasedError, DTypeError, ShapeError, warn
-from wgrt.plan import Region
 from wgrt.planning.builder import check_allocation
-from wgrt.planning.lowering import download_plan
-from wgrt.scheduler.command import Command
-from wgrt.scheduler.job import Allocation, Extras, Job
+from wgrt.runtime import context, transfers
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.layout import Layout
+from wgrt.scheduler.command import Command, job_of
+from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Shape, as_shape, reshaped
-
-
-class Layout(NamedTuple):
-    """Where a buffer lies in its allocation, which is `extent` bytes long."""
-
-    shape: Shape
-    dtype: DType
-    offset: int
-    extent: int
 
 
 def _refuse_released(name: str) -> NoReturn:
@@ -45,7 +38,7 @@ def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
         for operand in (first, second):
             if not (isinstance(operand, Buffer | np.ndarray) or hostdata.is_number(operand)):
                 return NotImplemented
-        return registry.builtins[name](first, second, out=out)
+        return upward.submit_builtin(name, (first, second), out, {}).output
 
     def apply_in_place(self: "Buffer", other: Any) -> Any:
         # Python follows `x[index] += y` with an assignment, so a copy is no mistake here.
@@ -61,12 +54,12 @@ class Buffer:
     Its memory returns to the pool once no handle and no queued command needs it.
     """
 
-    __slots__ = ("__weakref__", "_allocation", "_device", "_is_slice_copy", "_layout")
+    __slots__ = ("__weakref__", "_allocation", "_engine", "_is_slice_copy", "_layout")
     # Makes NumPy leave `array + buffer` to the buffer.
     __array_ufunc__ = None
 
-    def __init__(self, device: Device, allocation: Allocation, layout: Layout) -> None:
-        self._device = device
+    def __init__(self, engine: Engine, allocation: Allocation, layout: Layout) -> None:
+        self._engine = engine
         self._allocation = allocation
         self._layout = layout
         # Whether indexing made it, where NumPy would have given a view.
@@ -90,19 +83,20 @@ class Buffer:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self._layout.dtype.itemsize
+        return self._layout.nbytes
 
     @property
     def device(self) -> Device:
-        return self._device
+        device: Device = self._engine.device
+        return device
 
     def read(self) -> Command[Array]:
         """A command that gives the contents, after all earlier writes, as a new array."""
-        return self._read("read")
+        return transfers.read("read", *parts_of(self))
 
     def numpy(self) -> Array:
         """`read`, blocking."""
-        return self._read("read").result()
+        return self.read().result()
 
     def to_numpy(self) -> Array:
         """`numpy`, under the name by which Matplotlib and others know an array."""
@@ -115,23 +109,25 @@ class Buffer:
 
     def write(self, data: Any) -> Command[None]:
         """Queues new contents of the same shape. `data` is copied now, and is never narrowed."""
-        self._warn_if_slice_copy()
+        warn_if_slice_copy(self)
         if isinstance(data, Buffer):
-            return registry.builtins["_write"]._submit(None, (self, data), None, {})
+            return upward.submit_builtin("_write", (self, data), None, {})
         values = hostdata.for_writing(data, self.shape, self.dtype)
-        tracer, channel = context.current.get().tracer, current_channel(self._device)
-        _, _, offset, extent = self._layout
+        tracer, channel = context.current.get().tracer, context.current_channel(self._engine)
+        engine, allocation, (_, _, offset, extent) = parts_of(self)
         if tracer is not None:
             return tracer.write(self, values)
-        if channel._capture is not None:
-            plan = write_plan(self._device._target, extent, offset, self.nbytes, values.tobytes())
-            return channel._run("write", plan, (self._allocation,), None)
-        return channel._upload(self._allocation, offset, values)
+        if channel.capture is not None:
+            plan = transfers.write_plan(
+                engine.target, extent, offset, self.nbytes, values.tobytes()
+            )
+            return channel.run("write", plan, (allocation,), None)
+        return transfers.upload(engine, channel, allocation, offset, values)
 
     def fill(self, value: float) -> Command[None]:
         """Queues setting every element to `value`."""
-        self._warn_if_slice_copy()
-        return registry.builtins["_fill"]._submit(None, (self, value), None, {})
+        warn_if_slice_copy(self)
+        return upward.submit_builtin("_fill", (self, value), None, {})
 
     def copy(self) -> "Buffer":
         return self._kernel("copy")
@@ -144,15 +140,16 @@ class Buffer:
         """A new buffer on `device`. The data goes through the host, and nothing blocks."""
         if not isinstance(device, Device):
             raise ArgumentError(f"to: expected a wgrt.Device, not {device!r}")
-        if device is self._device:
+        engine = engine_of(device)
+        if engine is self._engine:
             return self.copy()
-        check_allocation(device._target, self.nbytes)
-        channel = current_channel(device)
-        channel._refuse_if_recording("to")
-        read = self._read("to")._job
-        allocation = Allocation(self.nbytes, device._dead)
-        channel._upload(allocation, 0, read.value, gate=read)
-        return Buffer(device, allocation, Layout(self.shape, self.dtype, 0, self.nbytes))
+        check_allocation(engine.target, self.nbytes)
+        channel = context.current_channel(engine)
+        context.refuse_if_recording(channel, "to")
+        read = job_of(transfers.read("to", *parts_of(self)))
+        moved = new_buffer(engine, Layout(self.shape, self.dtype, 0, self.nbytes))
+        transfers.upload(engine, channel, allocation_of(moved), 0, read.value, gate=read)
+        return moved
 
     def reshape(self, *shape: Any) -> "Buffer":
         """A view of the same memory. One length may be -1."""
@@ -171,16 +168,17 @@ class Buffer:
 
     def __getitem__(self, index: Any) -> "Buffer":
         """An integer or a slice of step 1 on the first axis is a view; other slices are copies."""
-        view = self._indexed(index)
-        if view is None:
-            view = self._kernel("_slice", index=index)
-            view._is_slice_copy = True
-        return view
+        view = self._view_at(index)
+        if view is not None:
+            return view
+        copy: Buffer = self._kernel("_slice", index=index)
+        copy._is_slice_copy = True
+        return copy
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """Takes any basic index, and broadcasts `value`, which is never narrowed."""
-        self._warn_if_slice_copy()
-        view, is_number = self._indexed(index), hostdata.is_number(value)
+        warn_if_slice_copy(self)
+        view, is_number = self._view_at(index), hostdata.is_number(value)
         if view is not None and is_number:
             view.fill(value)
             return
@@ -192,7 +190,8 @@ class Buffer:
         if is_host_array:
             value = hostdata.for_writing(value, shape, self.dtype)
         target, index = (self, index) if view is None else (view, ...)
-        registry.builtins["_assign"](target, value, index if isinstance(index, tuple) else (index,))
+        indexes = index if isinstance(index, tuple) else (index,)
+        upward.submit_builtin("_assign", (target, value, indexes), None, {})
 
     def __iter__(self) -> Iterator["Buffer"]:
         return map(self.__getitem__, range(len(self)))
@@ -209,8 +208,8 @@ class Buffer:
         cannot be submitted. After it the view is safe to touch, with unspecified contents.
         """
         if mode != "r":
-            self._warn_if_slice_copy()
-        return Mapped(self, mode)
+            warn_if_slice_copy(self)
+        return Mapped(partial(parts_of, self), mode)
 
     def release(self) -> None:
         """Drops this handle now. Queued commands and other views keep the memory that they need."""
@@ -239,7 +238,7 @@ class Buffer:
 
     def __repr__(self) -> str:
         state = ", released" if self._allocation is RELEASED else ""
-        place = self._device.adapter.name
+        place = self._engine.adapter.name
         return f"<wgrt.Buffer {dtype_name(self.dtype)} {self.shape} on {place}{state}>"
 
     def __copy__(self) -> "Buffer":
@@ -252,34 +251,20 @@ class Buffer:
         raise TypeError("a buffer cannot be pickled; send its .numpy() instead")
 
     def _kernel(self, name: str, **params: Any) -> "Buffer":
-        result: Buffer = registry.builtins[name](self, **params)
+        result: Buffer = upward.submit_builtin(name, (self,), None, params).output
         return result
-
-    def _read(self, name: str) -> Command[Array]:
-        channel, offset = current_channel(self._device), self._layout.offset
-        result = np.empty(self.shape, self.dtype)
-        plan = download_plan(Region(0, offset, offset + result.nbytes))
-        job = Job(name, channel._lane, plan, (self._allocation,), Extras(data=as_bytes(result)))
-        job.value = result
-        return Command(channel._scheduler, channel._run_for_host(job, exempt=True))
 
     def _view(self, shape: Shape, dtype: DType, skip: int = 0) -> "Buffer":
         if self._allocation is RELEASED:
             _refuse_released("view")
         _, _, offset, extent = self._layout
-        view = Buffer(self._device, self._allocation, Layout(shape, dtype, offset + skip, extent))
+        view: Buffer = Buffer(
+            self._engine, self._allocation, Layout(shape, dtype, offset + skip, extent)
+        )
         view._is_slice_copy = self._is_slice_copy
         return view
 
-    def _warn_if_slice_copy(self) -> None:
-        if self._is_slice_copy:
-            self._is_slice_copy = False
-            warn(
-                "this buffer is a copy that indexing made, so the write will not reach the buffer "
-                "that was indexed; assign with x[index] = ..., or take x[index].copy() to own it"
-            )
-
-    def _indexed(self, index: Any) -> "Buffer | None":
+    def _view_at(self, index: Any) -> "Buffer | None":
         """The view that `index` stands for, or None if it needs a copy."""
         if isinstance(index, tuple) and len(index) == 1:
             (index,) = index
@@ -296,3 +281,29 @@ class Buffer:
         if not -length <= index < length:
             raise IndexError(f"index {index} is out of range for shape {self.shape}")
         return self._view(rest, self.dtype, operator.index(index) % length * row)
+
+
+def new_buffer(engine: Engine, layout: Layout) -> Buffer:
+    """A buffer on memory of its own, which gets storage when it is first used."""
+    return Buffer(engine, Allocation(layout.extent, engine.gpu.dead), layout)
+
+
+def parts_of(buffer: Buffer) -> Parts:
+    return buffer._engine, buffer._allocation, buffer._layout
+
+
+def allocation_of(buffer: Buffer) -> Allocation:
+    return buffer._allocation
+
+
+def layout_of(buffer: Buffer) -> Layout:
+    return buffer._layout
+
+
+def warn_if_slice_copy(buffer: Buffer) -> None:
+    if buffer._is_slice_copy:
+        buffer._is_slice_copy = False
+        warn(
+            "this buffer is a copy that indexing made, so the write will not reach the buffer "
+            "that was indexed; assign with x[index] = ..., or take x[index].copy() to own it"
+        )

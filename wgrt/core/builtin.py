@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias
 
 from wgrt.core import arguments, hostdata, registry
 from wgrt.core.buffer import Buffer
-from wgrt.core.channel import Channel
 from wgrt.core.kernel import Kernel
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.tensor import Tensor
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
 from wgrt.spec import Array
 from wgrt.wgsl import loader
 
@@ -40,7 +41,8 @@ class Builtin(Kernel, Generic[Signature]):
         functools.update_wrapper(self, declaration)
         self.__signature__ = inspect.signature(declaration)
         parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]
-        self.name = declaration.__name__.removeprefix("_")
+        self._key = declaration.__name__
+        self.name = self._key.removeprefix("_")
         self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
         self._operand_places = [n for n, p in enumerate(parameters) if p.annotation in _OPERANDS]
         self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
@@ -55,15 +57,15 @@ class Builtin(Kernel, Generic[Signature]):
         return loader.load(*self._shaders)
 
     def __reduce__(self) -> Any:
-        return registry.lookup, (self.name,)
+        return registry.find_builtin, (self._key,)
 
-    def _on_device(
-        self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
+    def _upload(
+        self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
     ) -> tuple[Sequence[Any], dict[str, Any]]:
         if self._convert is not None:
             inputs = tuple(map(self._convert, inputs))
             params = {name: self._convert(value) for name, value in params.items()}
-        return super()._on_device(channel, inputs, params)
+        return super()._upload(engine, channel, inputs, params)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results

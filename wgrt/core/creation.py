@@ -1,27 +1,39 @@
 """Making buffers."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.core import context, hostdata
-from wgrt.core.buffer import Buffer, Layout
-from wgrt.core.channel import Channel, current_channel
-from wgrt.core.device import device
+from wgrt.core import hostdata
+from wgrt.core.buffer import Buffer, allocation_of, new_buffer
+from wgrt.core.device import current_engine, device
 from wgrt.dtypes import is_big_endian
 from wgrt.errors import ArgumentError, DeviceLostError, ShapeError
 from wgrt.planning.builder import check_allocation
-from wgrt.scheduler.job import Allocation
+from wgrt.runtime import context, transfers
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.layout import Layout
 from wgrt.spec import Spec
 
 
-def uploaded(channel: Channel, data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
+def upload_array(
+    engine: Engine, channel: Channel, data: Any, dtype: npt.DTypeLike | None = None
+) -> Buffer:
+    """A new buffer that gets `data` now, also during a capture."""
     values = hostdata.view_of(data)
-    spec = Spec(values.shape, hostdata.dtype_for(data, values, dtype))
-    check_allocation(channel._device._target, spec.nbytes)
-    allocation = channel._uploaded(hostdata.copied(data, values, spec.dtype))
-    return Buffer(channel._device, allocation, Layout(spec.shape, spec.dtype, 0, spec.nbytes))
+    buffer = _allocate(engine, Spec(values.shape, hostdata.dtype_for(data, values, dtype)))
+    if channel.capture is not None:
+        channel = engine.service_channel
+    contents = hostdata.copied(data, values, buffer.dtype)
+    transfers.upload(engine, channel, allocation_of(buffer), 0, contents)
+    return buffer
+
+
+def _allocate(engine: Engine, spec: Spec) -> Buffer:
+    check_allocation(engine.target, spec.nbytes)
+    return new_buffer(engine, Layout(spec.shape, spec.dtype, 0, spec.nbytes))
 
 
 def array(data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
@@ -34,8 +46,9 @@ def array(data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
         return (data if dtype is None else data.astype(dtype)).to(device())
     tracer = context.current.get().tracer
     if tracer is not None:
-        return tracer.initialised(uploaded(tracer.device._service_stream, data, dtype))
-    return uploaded(current_channel(device()), data, dtype)
+        return cast(Buffer, tracer.array(data, dtype))
+    engine = current_engine()
+    return upload_array(engine, context.current_channel(engine), data, dtype)
 
 
 def zeros(shape: Any, dtype: npt.DTypeLike = "f32") -> Buffer:
@@ -43,13 +56,11 @@ def zeros(shape: Any, dtype: npt.DTypeLike = "f32") -> Buffer:
     spec = Spec(shape, dtype)
     tracer = context.current.get().tracer
     if tracer is not None:
-        return tracer.zeros(spec)
-    current = device()
-    if current.closed:
-        raise DeviceLostError(current._scheduler.closed)
-    check_allocation(current._target, spec.nbytes)
-    allocation = Allocation(spec.nbytes, current._dead)
-    return Buffer(current, allocation, Layout(spec.shape, spec.dtype, 0, spec.nbytes))
+        return cast(Buffer, tracer.zeros(spec))
+    engine = current_engine()
+    if engine.scheduler.closed is not None:
+        raise DeviceLostError(engine.scheduler.closed)
+    return _allocate(engine, spec)
 
 
 def from_bytes(data: Any, shape: Any, dtype: npt.DTypeLike) -> Buffer:

@@ -32,7 +32,7 @@ _TOKENS_PER_OPERATION = 8
 _TURNS_PER_LOOP = 64
 
 
-class Planner:
+class ShaderPlanner:
     def __init__(
         self,
         reflection: Reflection,

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from wgrt.core import arguments
-from wgrt.core.buffer import Buffer
-from wgrt.core.kernel import Kernel
-from wgrt.core.work import Out, Work
+from wgrt.core.arguments import Out
+from wgrt.core.buffer import Buffer, layout_of
+from wgrt.core.kernel import Kernel, operand_places
+from wgrt.core.work import Work, plan_work
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, redirect, tensors_of
 from wgrt.planning.operations import Operation
@@ -26,8 +27,8 @@ def likeness(work: Kernel, inputs: Sequence[Any], out: Out, params: dict[str, An
     key: list[Any] = [work, *params]
     for place, value in enumerate((*inputs, out, *params.values())):
         if type(value) is Buffer:
-            key.append(value._layout[:2])
-        elif place < len(inputs) and place in work._operand_places and type(value) in (int, float):
+            key.append(layout_of(value)[:2])
+        elif place < len(inputs) and place in operand_places(work) and type(value) in (int, float):
             key.append(_kind_of_number(value))
         elif isinstance(value, _IMMUTABLE) or _is_plain_tuple(value):
             key.append(arguments.key_of(value, []))
@@ -57,7 +58,7 @@ class Deferred:
 
     def plan(self, builder: Builder) -> None:
         since = builder.mark()
-        planned = self.work._plan(builder, self.inputs, self.params, self.out)
+        planned = plan_work(self.work, builder, self.inputs, self.params, self.out)
         if self.out is None:
             redirect(builder, tensors_of(planned), [self.result], since)
 

@@ -1,32 +1,19 @@
 """Opening and closing devices, and which one is current."""
 
-import ctypes
 import dataclasses
-import os
-import sys
 from collections.abc import Mapping
-from functools import partial
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from wgrt.core import adapters, context, process, tuned
-from wgrt.core.blocks import tracked_exit
+from wgrt.core.upward import upward
 from wgrt.errors import ArgumentError
-from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
-from wgrt.gpu.backend import Backend, Stats
+from wgrt.gpu.backend import Stats
 from wgrt.gpu.pool import Memory
-from wgrt.planning.target import Target
-from wgrt.scheduler.driver import Driver
-from wgrt.scheduler.interrupts import Finalizer, Lock
-from wgrt.scheduler.job import Allocation
+from wgrt.runtime import adapters, context, process
+from wgrt.runtime.blocks import tracked_exit
+from wgrt.runtime.engine import Engine
+from wgrt.scheduler.interrupts import Lock
 from wgrt.scheduler.promise import off_loop
-from wgrt.scheduler.scheduler import Scheduler
-from wgrt.scheduler.thread import DriverThread
-from wgrt.weakmap import WeakKeyMap
-
-if TYPE_CHECKING:
-    from wgrt.core.stream import Stream
 
 
 class Device:
@@ -45,74 +32,55 @@ class Device:
         limits: Mapping[str, int] | None = None,
         memory_limit: int | None = None,
     ) -> None:
-        # The one import that runs upwards: a device has a stream, and a stream has a device.
-        from wgrt.core.stream import Stream
-
         if memory_limit is not None and (not isinstance(memory_limit, int) or memory_limit <= 0):
             raise ArgumentError(f"memory_limit is a number of bytes, not {memory_limit!r}")
         if not isinstance(limits, Mapping | None):
             raise ArgumentError(f"limits is a mapping from names to integers, not {limits!r}")
-        self._adapter = chosen = adapters.choose(adapter)
-        self._target = Target(
-            software=chosen.kind == "software",
-            features=choosing.features_for(chosen, baseline),
-            limits=MappingProxyType(choosing.limits_for(chosen, baseline, limits or {})),
-            memory_limit=memory_limit or choosing.memory_limit_for(chosen, _host_memory()),
-            backend=chosen.backend,
-            cuts_long_loops=choosing.cuts_long_loops(chosen),
-            chooser=tuned.chooser(chosen),
-        )
-        self._gpu, self._scheduler, self._driver, self._finalizer = adapters.call(
-            lambda: _start(chosen, self._target)
-        )
-        self._dead = self._gpu.dead
-        self._default_stream = Stream(device=self)
-        # For wgrt's own transfers, which no capture may record and no scope may cancel.
-        self._service_stream = Stream(device=self)
-        # The device's copy of each table that has been used on it, such as a LUT's.
-        self._tables: WeakKeyMap[Any, Allocation] = WeakKeyMap()
+        self._engine = Engine(self, adapters.choose(adapter), baseline, limits or {}, memory_limit)
+        self._default_stream = upward.make_default_stream(self._engine)
 
     @property
     def adapter(self) -> Adapter:
-        return self._adapter
+        return self._engine.adapter
 
     @property
     def features(self) -> frozenset[str]:
-        return self._target.features
+        return self._engine.target.features
 
     @property
     def limits(self) -> Mapping[str, int]:
-        return self._target.limits
+        return self._engine.target.limits
 
     @property
-    def default_stream(self) -> "Stream":
+    def default_stream(self) -> Any:
+        """The `Stream` that is current wherever no other is."""
         return self._default_stream
 
     @property
     def closed(self) -> bool:
         """Whether the device was closed or lost."""
-        return self._scheduler.closed is not None
+        return self._engine.scheduler.closed is not None
 
     def memory(self) -> Memory:
-        return self._gpu.memory()
+        return self._engine.gpu.memory()
 
     def stats(self) -> Stats:
-        return dataclasses.replace(self._gpu.stats)
+        return dataclasses.replace(self._engine.gpu.stats)
 
     def use(self) -> context.Using[Self]:
         """Makes this the current device in this task or thread."""
-        return context.Using(self, self)
+        return context.Using(self, self._engine)
 
     def close(self) -> None:
         """Fails unfinished commands with `DeviceLostError`, and frees the memory.
 
         It waits up to five seconds for the command buffer that is running, except on an event loop.
         """
-        if not self._scheduler.forked:
-            process.close(self._driver, self._scheduler)
+        if not self._engine.scheduler.forked:
+            process.close(self._engine.driver, self._engine.scheduler)
 
     def __enter__(self) -> Self:
-        context.enter(self, self)
+        context.enter(self, self, self._engine)
         return self
 
     @tracked_exit
@@ -123,35 +91,14 @@ class Device:
             self.close()
 
     def __repr__(self) -> str:
-        return f"<wgrt.Device {self._adapter}{', closed' if self.closed else ''}>"
+        return f"<wgrt.Device {self.adapter}{', closed' if self.closed else ''}>"
 
     def __reduce__(self) -> Any:
         raise TypeError("a device cannot be pickled; each process opens its own")
 
 
-def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver, Finalizer]:
-    from wgrt.gpu.device import Gpu
-
-    gpu = Gpu(adapter, target.features, target.limits, target.memory_limit)
-    is_shared = adapter.backend == "OpenGL"
-    thread = adapters.thread if is_shared else DriverThread("wgrt driver", ends_when_empty=True)
-    scheduler = Scheduler(thread)
-    driver = Driver(scheduler, gpu)
-    process.watch(driver, scheduler)
-    thread.drivers = [*thread.drivers, driver]
-    if not is_shared:
-        thread.start()
-    # Made here, so that the device also closes if Ctrl-C keeps the caller from getting it.
-    return gpu, scheduler, driver, Finalizer(partial(thread.posts.put, driver.close_when_idle))
-
-
-def _host_memory() -> int:
-    if sys.platform == "win32":
-        # MEMORYSTATUSEX: its own size and the load in 8 bytes, then the total physical memory.
-        status = (ctypes.c_uint64 * 8)(64)
-        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
-        return int(status[1])
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+def engine_of(device: Device) -> Engine:
+    return device._engine
 
 
 _default: Device | None = None
@@ -172,10 +119,15 @@ def _open_default(options: dict[str, Any]) -> Device:
 
 def device() -> Device:
     """The current device. The default one is opened on first use, and again if it was lost."""
-    current = context.current.get().device
-    if current is not None:
-        return current
-    return _open_default({}) if _default is None or _default.closed else _default
+    current: Device = current_engine().device
+    return current
+
+
+def current_engine() -> Engine:
+    engine = context.current.get().engine
+    if engine is not None:
+        return engine
+    return engine_of(_open_default({}) if _default is None or _default.closed else _default)
 
 
 async def open(

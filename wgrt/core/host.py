@@ -8,35 +8,31 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import arguments
-from wgrt.core.buffer import Buffer
-from wgrt.core.channel import Channel
-from wgrt.core.work import mixed_devices
+from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of
 from wgrt.dtypes import U8
 from wgrt.errors import ArgumentError
-from wgrt.plan import Download, Plan, Region
+from wgrt.plan import Download, Plan
 from wgrt.planning.lowering import download_plan
+from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.scheduler import waiting
-from wgrt.scheduler.job import Extras, Job
+from wgrt.scheduler.job import Extras, Job, Lane
 from wgrt.scheduler.scheduler import host_job
 from wgrt.spec import round_up
 
 
-def _name_of(method: str, channel: Channel, fn: Any, buffers: Sequence[Buffer]) -> str:
+def _name_of(method: str, engine: Engine, fn: Any, buffers: Sequence[Buffer]) -> str:
     if not callable(fn) or inspect.iscoroutinefunction(fn):
         raise ArgumentError(f"{method}: expected a plain function, not {fn!r}")
     for buffer in buffers:
-        if buffer.device is not channel._device:
-            raise mixed_devices(method, channel._device, buffer.device)
+        home, _, _ = parts_of(buffer)
+        if home is not engine:
+            raise mixed_devices(method, engine, home)
     return f"{method}({getattr(fn, '__name__', type(fn).__name__)})"
 
 
-def _region(slot: int, buffer: Buffer) -> Region:
-    return Region(slot, buffer._layout.offset, buffer._layout.offset + buffer.nbytes)
-
-
-def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> Job:
+def call_job(engine: Engine, lane: Lane, fn: Callable[..., Any], args: Sequence[Any]) -> Job:
     buffers: list[Buffer] = list(arguments.find_all(args, Buffer))
-    name = _name_of("call", channel, fn, buffers)
+    name = _name_of("call", engine, fn, buffers)
     starts = np.cumsum([0, *(round_up(buffer.nbytes, 64) for buffer in buffers)]).tolist()
     data = np.empty(starts[-1], U8)
     arrays = (
@@ -44,14 +40,14 @@ def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> J
         for start, buffer in zip(starts, buffers, strict=False)
     )
     values = arguments.replace_all(args, Buffer, lambda _: next(arrays))
-    regions = [_region(slot, buffer) for slot, buffer in enumerate(buffers)]
+    regions = [layout_of(buffer).region(slot) for slot, buffer in enumerate(buffers)]
     steps = tuple(
         Download(step.source, start + step.offset)
         for start, region in zip(starts, regions, strict=False)
         for step in download_plan(region).steps
         if isinstance(step, Download)
     )
-    callers, driver = contextvars.copy_context(), channel._device._driver
+    callers, driver = contextvars.copy_context(), engine.driver
 
     def run(job: Job) -> None:
         host_job.set(job)
@@ -68,23 +64,23 @@ def call_job(channel: Channel, fn: Callable[..., Any], args: Sequence[Any]) -> J
     def start(job: Job) -> None:
         waiting.on_worker(lambda: callers.run(run, job))
 
-    allocations = [buffer._allocation for buffer in buffers]
+    allocations = [allocation_of(buffer) for buffer in buffers]
     extras = Extras(data=data, action=start, holds_lane=True)
-    return Job(name, channel._lane, Plan(steps, tuple(regions)), allocations, extras)
+    return Job(name, lane, Plan(steps, tuple(regions)), allocations, extras)
 
 
-def raw_job(channel: Channel, fn: Callable[..., Any], buffers: Sequence[Buffer]) -> Job:
+def raw_job(engine: Engine, lane: Lane, fn: Callable[..., Any], buffers: Sequence[Buffer]) -> Job:
     if not all(isinstance(buffer, Buffer) for buffer in buffers):
         raise ArgumentError("call_raw: the arguments after the function must be buffers")
-    name = _name_of("call_raw", channel, fn, buffers)
-    if any(buffer._layout.offset for buffer in buffers):
+    name = _name_of("call_raw", engine, fn, buffers)
+    if any(layout_of(buffer).offset for buffer in buffers):
         raise ArgumentError("call_raw: a slice does not start its wgpu buffer; pass its .copy()")
-    gpu, sizes = channel._device._gpu, [buffer.nbytes for buffer in buffers]
+    gpu, sizes = engine.gpu, [buffer.nbytes for buffer in buffers]
 
     def run(job: Job) -> Any:
         storages = [each.storage for each in job.allocations if each.storage is not None]
         return gpu.lend(fn, list(zip(storages, sizes, strict=True)))
 
-    regions = tuple(_region(slot, buffer) for slot, buffer in enumerate(buffers))
-    allocations = [buffer._allocation for buffer in buffers]
-    return Job(name, channel._lane, Plan((), regions, regions), allocations, Extras(action=run))
+    regions = tuple(layout_of(buffer).region(slot) for slot, buffer in enumerate(buffers))
+    allocations = [allocation_of(buffer) for buffer in buffers]
+    return Job(name, lane, Plan((), regions, regions), allocations, Extras(action=run))

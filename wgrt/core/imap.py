@@ -11,10 +11,10 @@ import trio
 
 from wgrt.core import arguments, registry
 from wgrt.core.buffer import Buffer
-from wgrt.core.work import Work
+from wgrt.core.work import Work, submit_work
 from wgrt.errors import ArgumentError, CommandCancelledError
 from wgrt.scheduler import waiting
-from wgrt.scheduler.command import Command
+from wgrt.scheduler.command import Command, job_of
 from wgrt.scheduler.interrupts import Lock, run_to_end
 from wgrt.scheduler.job import Job
 from wgrt.scheduler.libraries import running_library
@@ -93,7 +93,7 @@ class Frames:
             raise frame
         # A cancelled wait leaves the frame for the next call.
         for command in (frame.command, *frame.reads):
-            await waiting.wait(command._job)
+            await waiting.wait(job_of(command))
         self._next = frame.following
         waiting.finish([frame.taken])
         output, arrays = frame.command.result(), (read.result() for read in frame.reads)
@@ -124,7 +124,7 @@ class Frames:
         if self._state != "open":
             return
         inputs = item if isinstance(item, tuple) else (item,)
-        command = self._work._submit(None, inputs, None, self._params)
+        command = submit_work(self._work, inputs, None, self._params)
         outputs = arguments.find_all(command.output if self._reads else None, Buffer)
         frame = _Frame(command, [buffer.read() for buffer in outputs], signal(), signal())
         with self._lock:
@@ -199,6 +199,4 @@ def imap(
         raise ArgumentError(f"imap: ahead must be an integer from 1, not {ahead!r}")
     if "out" in params:
         raise ArgumentError("imap: frames overlap in time, so they cannot share an out")
-    return Frames(
-        work if isinstance(work, Work) else registry.lookup(work), source, ahead, read, params
-    )
+    return Frames(registry.as_work(work), source, ahead, read, params)

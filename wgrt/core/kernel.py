@@ -6,9 +6,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from wgrt.core import arguments, registry
-from wgrt.core.channel import Channel
-from wgrt.core.custom import Extent, Outputs, Planner
+from wgrt.core.arguments import upload_arrays
+from wgrt.core.custom import Extent, Outputs, ShaderPlanner
 from wgrt.core.work import Work
 from wgrt.errors import ArgumentError, Error, ShaderError, named
 from wgrt.language import tokens
@@ -16,6 +15,8 @@ from wgrt.language.reflection import reflect
 from wgrt.plan import Listing
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
 
 
 class Kernel(Work):
@@ -75,7 +76,7 @@ class Kernel(Work):
         try:
             reflection = reflect(Listing(self._file, source.removeprefix("\ufeff")), entry_point)
             self.name = name or reflection.entry.name
-            self._custom = planner = Planner(reflection, self.name, outputs, inout, extent)
+            self._custom = planner = ShaderPlanner(reflection, self.name, outputs, inout, extent)
         except Error as error:
             raise named(self.name, error) from None
         self.inputs = tuple(resource.name for resource in planner.inputs)
@@ -106,12 +107,12 @@ class Kernel(Work):
         except Error as error:
             raise named(self.name, error) from None
 
-    def _on_device(
-        self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
+    def _upload(
+        self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
     ) -> tuple[Sequence[Any], dict[str, Any]]:
         # An array that is given for a parameter is a value, and stays on the host.
-        return arguments.on_device(inputs, channel), {
-            name: arguments.on_device(value, channel) if name in self.inputs else value
+        return upload_arrays(inputs, engine, channel), {
+            name: upload_arrays(value, engine, channel) if name in self.inputs else value
             for name, value in params.items()
         }
 
@@ -120,15 +121,11 @@ class Kernel(Work):
 
 
 def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
-    kernel = Kernel.__new__(Kernel)
+    kernel: Kernel = Kernel.__new__(Kernel)
     kernel._file = file
     Kernel.__init__(kernel, source, **options)
     return kernel
 
 
-def register(kernel: Kernel, name: str | None = None) -> Kernel:
-    """Lets `submit` find `kernel` by name. It replaces a custom kernel, and never a built-in."""
-    if not isinstance(kernel, Kernel):
-        raise ArgumentError(f"register: expected a wgrt.Kernel, not {type(kernel).__name__}")
-    registry.add(kernel.name if name is None else name, kernel)
-    return kernel
+def operand_places(kernel: Kernel) -> Collection[int]:
+    return kernel._operand_places

@@ -1,22 +1,24 @@
 """`Buffer.map`: a NumPy view of a buffer, for the length of a block."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from wgrt.core.blocks import Block, tracked_exit
-from wgrt.core.channel import current_channel
 from wgrt.errors import ArgumentError, BufferMappedError
 from wgrt.gpu.adapter import MAPPABLE
-from wgrt.plan import Plan, Region
+from wgrt.plan import Plan
+from wgrt.runtime import context, transfers
+from wgrt.runtime.blocks import Block, tracked_exit
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.layout import Layout
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job
 from wgrt.spec import Array
 
-if TYPE_CHECKING:
-    from wgrt.core.buffer import Buffer
+# What a buffer is made of.
+Parts: TypeAlias = tuple[Engine, Allocation, Layout]
 
 
 def _refuse_while_open(block: Block, name: str) -> None:
@@ -37,12 +39,14 @@ class _Pinned:
 
 
 class Mapped:
-    def __init__(self, buffer: "Buffer", mode: str) -> None:
+    def __init__(self, get_parts: Callable[[], Parts], mode: str) -> None:
         if mode not in ("r", "w", "rw"):
             raise ArgumentError(f"map: the mode is 'r', 'w' or 'rw', not {mode!r}")
-        self._buffer = buffer
+        # Asked again on entry, since the buffer may have been released by then.
+        self._get_parts = get_parts
+        self._engine, _, self._layout = get_parts()
         self._is_writable = mode != "r"
-        self._is_shared = MAPPABLE in buffer.device.features and buffer.size > 0
+        self._is_shared = MAPPABLE in self._engine.target.features and self._layout.nbytes > 0
         self._block: Block | None = None
         self._allocation: Allocation | None = None
         self._staged: Array | None = None
@@ -50,7 +54,7 @@ class Mapped:
     def __enter__(self) -> Array:
         block = self._new_block()
         try:
-            return self._opened(self._begin(block).result())
+            return self._hand_out(self._begin(block).result())
         except BaseException:
             self._end()
             raise
@@ -58,7 +62,7 @@ class Mapped:
     async def __aenter__(self) -> Array:
         block = self._new_block()
         try:
-            return self._opened(await self._begin(block))
+            return self._hand_out(await self._begin(block))
         except BaseException:
             self._end()
             raise
@@ -82,14 +86,17 @@ class Mapped:
         return block
 
     def _begin(self, block: Block) -> Command[Array]:
-        allocation = self._buffer._allocation
-        command = self._share(allocation) if self._is_shared else self._buffer._read("map")
+        engine, allocation, layout = self._get_parts()
+        if self._is_shared:
+            command = self._share(allocation)
+        else:
+            command = transfers.read("map", engine, allocation, layout)
         allocation.guard, self._allocation = partial(_refuse_while_open, block), allocation
         return command
 
     def _share(self, allocation: Allocation) -> Command[Array]:
-        device, (shape, dtype, offset, _) = self._buffer.device, self._buffer._layout
-        gpu, is_read_only = device._gpu, not self._is_writable
+        shape, dtype, offset, _ = self._layout
+        gpu, is_read_only = self._engine.gpu, not self._is_writable
 
         def share(job: Job) -> Array:
             assert allocation.storage is not None
@@ -99,13 +106,13 @@ class Mapped:
             return np.asarray(_Pinned(allocation, interface))
 
         # Claimed as a write, so that earlier readers finish before the host can change it.
-        regions = (Region(0, offset, offset + self._buffer.nbytes),)
+        regions = (self._layout.region(0),)
         plan, extras = Plan(reads=regions, writes=regions), Extras(action=share, spoils=False)
-        channel = current_channel(device)
-        job = channel._run_for_host(Job("map", channel._lane, plan, (allocation,), extras), True)
-        return Command(channel._scheduler, job)
+        channel = context.current_channel(self._engine)
+        job = Job("map", channel.lane, plan, (allocation,), extras)
+        return Command(channel.scheduler, context.queue_for_host(channel, job, exempt=True))
 
-    def _opened(self, view: Array) -> Array:
+    def _hand_out(self, view: Array) -> Array:
         if not self._is_writable:
             view.flags.writeable = False
         elif not self._is_shared:
@@ -118,7 +125,7 @@ class Mapped:
         if allocation is None:
             return
         allocation.guard = None
-        device = self._buffer.device
-        if staged is not None and not device.closed:
-            offset = self._buffer._layout.offset
-            device._service_stream._upload(allocation, offset, staged.copy(), exempt=True)
+        engine, offset = self._engine, self._layout.offset
+        if staged is not None and engine.scheduler.closed is None:
+            channel = engine.service_channel
+            transfers.upload(engine, channel, allocation, offset, staged.copy(), exempt=True)

@@ -1,41 +1,21 @@
 """`Pipeline`: steps on fixed buffers, run as one command."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from contextlib import ContextDecorator
+from typing import Any
 
-from wgrt.core import context, graph, registry
-from wgrt.core.channel import Channel
-from wgrt.core.device import Device
-from wgrt.core.work import Out, Work, mixed_devices, warn_of_slice_copies
-from wgrt.errors import ArgumentError, BufferReleasedError, CaptureError, LimitError
-from wgrt.plan import Plan, Region, Step, Variant, renumbered
+from wgrt.core import graph, registry
+from wgrt.core.arguments import Out
+from wgrt.core.work import Work, append_to_script
+from wgrt.errors import ArgumentError, CaptureError
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
-from wgrt.planning.lowering import assemble
-from wgrt.scheduler.job import Allocation
-
-MAX_STEPS = 100_000
-
-
-class Call(NamedTuple):
-    name: str
-    plan: Plan
-    allocations: Sequence[Allocation]
-    output: Any
-
-
-def recorded(name: str, plan: Plan, allocations: Sequence[Allocation], output: Any) -> Call:
-    for allocation in allocations:
-        if allocation.guard is not None:
-            allocation.guard(name)
-    return Call(name, plan, allocations, output)
-
-
-def check_length(steps: int) -> None:
-    if steps > MAX_STEPS:
-        raise LimitError(f"a pipeline is limited to {MAX_STEPS:,} steps")
+from wgrt.runtime import context
+from wgrt.runtime.blocks import Block, tracked_exit
+from wgrt.runtime.capture import Capture, update_context
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.script import Runnable, Script
 
 
 class Pipeline(Work):
@@ -49,22 +29,14 @@ class Pipeline(Work):
     def __init__(self) -> None:
         super().__init__()
         self.name = "pipeline"
-        self._device: Device | None = None
-        self._calls: list[Call] = []
-        self._joined: tuple[Plan, Sequence[Allocation], Any] | None = None
-        self._is_released = False
+        self._script = Script()
 
     def add(self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Any:
         """Appends a step, with the arguments of `submit`, and returns its output."""
-        work = work if isinstance(work, Work) else registry.lookup(work)
+        work = registry.as_work(work)
         if context.current.get().tracer is not None:
             raise CaptureError("add: a traced pipeline cannot build one on fixed buffers")
-        warn_of_slice_copies(out)
-        device = self._device or work._home((inputs, out, params))
-        call = recorded(work.name, *work._bind(device._service_stream, inputs, out, params))
-        self._extend(device, [call])
-        work._spoil_until_run(call.output, (inputs, out, params))
-        return call.output
+        return append_to_script(work, self._script, inputs, out, params)
 
     @property
     def steps(self) -> tuple[graph.Step, ...]:
@@ -75,7 +47,7 @@ class Pipeline(Work):
                 [allocations[region.slot] for region in plan.reads],
                 [allocations[region.slot] for region in plan.writes],
             )
-            for name, plan, allocations, _ in self._calls
+            for name, plan, allocations, _ in self._script.submissions
         )
 
     def to_dot(self) -> str:
@@ -84,28 +56,16 @@ class Pipeline(Work):
 
     def release(self) -> None:
         """Lets go of all that the pipeline keeps alive. Runs that are queued still finish."""
-        self._calls, self._joined, self._is_released = [], None, True
+        self._script.release()
 
     def __repr__(self) -> str:
-        return f"<wgrt.Pipeline of {len(self._calls)} steps>"
+        return f"<wgrt.Pipeline of {len(self._script.submissions)} steps>"
 
     def __reduce__(self) -> Any:
         raise TypeError("a pipeline on fixed buffers cannot be pickled; a @wgrt.pipeline can")
 
-    def _home(self, call: Any) -> Device:
-        return self._device or super()._home(call)
-
-    def _check(self, device: Device) -> None:
-        if self._is_released:
-            raise BufferReleasedError(f"{self.name}: the pipeline was released")
-        if self._device not in (None, device):
-            raise mixed_devices(self.name, device, self._device)
-
-    def _extend(self, device: Device, calls: Sequence[Call]) -> None:
-        self._check(device)
-        check_length(len(self._calls) + len(calls))
-        self._device, self._joined = device, None
-        self._calls += calls
+    def _home(self, values: Any) -> Engine:
+        return self._script.engine or super()._home(values)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
@@ -113,44 +73,42 @@ class Pipeline(Work):
         raise CaptureError("a pipeline on fixed buffers cannot run inside a traced one")
 
     def _bind(
-        self, channel: Channel, inputs: Sequence[Any], out: Out, params: dict[str, Any]
-    ) -> tuple[Plan, Sequence[Allocation], Any]:
+        self,
+        engine: Engine,
+        channel: Channel,
+        inputs: Sequence[Any],
+        out: Out,
+        params: dict[str, Any],
+    ) -> Runnable:
         if inputs or params or out is not None:
             raise ArgumentError(
                 "pipeline: it runs on fixed buffers and takes no arguments; write to its inputs, "
                 "or use @wgrt.pipeline"
             )
-        self._check(channel._device)
-        if self._joined is None:
-            self._joined = _join(self._calls)
-        return self._joined
+        self._script.check_runs_on(engine)
+        return self._script.join()
 
 
-def _join(calls: Sequence[Call]) -> tuple[Plan, Sequence[Allocation], Any]:
-    slots: dict[Allocation, int] = {}
-    for call in calls:
-        for allocation in call.allocations:
-            slots.setdefault(allocation, len(slots))
-    sizes = [allocation.nbytes for allocation in slots]
-    steps: list[Step] = []
-    uses = []
-    for _, plan, allocations, _ in calls:
-        numbers = [slots[allocation] for allocation in allocations]
-        numbers += range(len(sizes), len(sizes) + len(plan.temporaries))
-        sizes += plan.temporaries
-        steps += (renumbered(step, numbers.__getitem__) for step in plan.steps)
-        reads, writes = (
-            [Region(numbers[slot], start, stop) for slot, start, stop in regions]
-            for regions in (plan.reads, plan.writes)
-        )
-        uses.append((reads, writes))
-    plan = assemble(steps, uses, sizes, range(len(slots)))
-    if any(call.plan.replan for call in calls):
-        plan = replace(plan, replan=partial(_rejoin, tuple(calls)))
-    return plan, tuple(slots), calls[-1].output if calls else None
+class Capturing(ContextDecorator):
+    """What `Stream.capture` gives."""
 
+    def __init__(self, engine: Engine, origin: Channel, into: Pipeline | None) -> None:
+        self._engine, self._origin, self._into = engine, origin, into
 
-def _rejoin(calls: Sequence[Call], avoided: frozenset[Variant]) -> Plan:
-    plans = {call.plan: call.plan.replan for call in calls}
-    others = {plan: replan(avoided) for plan, replan in plans.items() if replan is not None}
-    return _join([call._replace(plan=others.get(call.plan, call.plan)) for call in calls])[0]
+    def __enter__(self) -> Pipeline:
+        block = Block(self)
+        into: Pipeline = Pipeline() if self._into is None else self._into
+        if not (isinstance(into, Pipeline) and into._is_fixed):
+            raise ArgumentError(f"capture: into must be a wgrt.Pipeline(), not {into!r}")
+        if context.current.get().tracer is not None:
+            raise CaptureError("capture cannot be used in a traced pipeline")
+        self._capture = Capture(self._engine, self._origin, into._script, block)
+        update_context(self._capture)
+        return into
+
+    @tracked_exit
+    def __exit__(self, kind: Any, *exception: Any) -> None:
+        try:
+            self._capture.end(keep=kind is None)
+        finally:
+            update_context()

@@ -5,14 +5,14 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from wgrt.core.blocks import Block, tracked_exit
-from wgrt.core.channel import watchers
 from wgrt.gpu.backend import Observer, Span
+from wgrt.runtime.blocks import Block, tracked_exit
+from wgrt.runtime.channel import watchers
 from wgrt.scheduler import waiting
 from wgrt.scheduler.job import Job
 from wgrt.scheduler.libraries import on_event_loop
@@ -103,11 +103,7 @@ class Report:
                 times = ("not timed", "not timed")
             nbytes = sum(record.nbytes for record in records)
             rows.append((*key, str(len(records)), *times, format_bytes(nbytes) if nbytes else ""))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        template = "  ".join(
-            f"{{:{side}{width}}}" for side, width in zip("<<>>>>", widths, strict=True)
-        )
-        lines = [template.format(*row).rstrip() for row in rows]
+        lines = _align(rows, text_columns=2)
         if unfinished := sum(not job.done for job in self._unfinished.copy()):
             lines.append(f"{unfinished} commands have not finished, and are not all counted")
         return "\n".join(lines)
@@ -138,6 +134,16 @@ class Report:
             return observe
 
         return start
+
+
+def _align(rows: Sequence[Sequence[str]], text_columns: int) -> list[str]:
+    """A line for each row, with the text to the left of its column and numbers to the right."""
+    columns = []
+    for index, cells in enumerate(zip(*rows, strict=True)):
+        width = max(len(cell) for cell in cells)
+        pad = str.ljust if index < text_columns else str.rjust
+        columns.append([pad(cell, width) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
 def profile() -> Report:

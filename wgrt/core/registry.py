@@ -1,19 +1,32 @@
 """Kernels by name."""
 
 import difflib
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
 
+from wgrt.core.arguments import Out
+from wgrt.core.kernel import Kernel
+from wgrt.core.upward import upward
+from wgrt.core.work import Work, submit_work
 from wgrt.errors import ArgumentError, UnknownKernelError
+from wgrt.scheduler.command import Command
 
-if TYPE_CHECKING:
-    from wgrt.core.kernel import Kernel
+# The built-ins of the first release. This never grows: programs may already register a kernel of
+# their own under any other name, and it then hides the built-in from `lookup`.
+_RESERVED = """
+    _fill _slice _write abs add argmax argmin blur cast clip concatenate conv2d copy div dot
+    elementwise_add elementwise_div elementwise_mul elementwise_sub exp gelu grayscale
+    layer_norm log lut matmul maximum minimum mul neg reduce_max reduce_mean reduce_min
+    reduce_sum relu reshape resize scalar_mul sharpen sigmoid softmax sqrt sub take tanh
+    transpose
+""".split()  # noqa: SIM905
 
 # Those that start with an underscore serve `Buffer`'s methods, and are not listed.
-builtins: "dict[str, Kernel]" = {}
-_custom: "dict[str, Kernel]" = {}
+builtins: dict[str, Kernel] = {}
+_custom: dict[str, Kernel] = {}
 
 
-def lookup(name: str) -> "Kernel":
+def lookup(name: str) -> Kernel:
     """The kernel registered as `name`."""
     if not isinstance(name, str):
         raise ArgumentError(f"expected a kernel, a pipeline or a name, not {type(name).__name__}")
@@ -26,17 +39,37 @@ def lookup(name: str) -> "Kernel":
     return kernel
 
 
+def as_work(work: Work | str) -> Work:
+    return work if isinstance(work, Work) else lookup(work)
+
+
+def find_builtin(name: str) -> Kernel:
+    """What a built-in's pickle calls, so that no user's kernel is loaded in its place."""
+    if name not in builtins:
+        raise UnknownKernelError(f"this version of wgrt has no built-in kernel {name!r}")
+    return builtins[name]
+
+
 def kernels() -> list[str]:
     """Every registered name, sorted."""
-    return sorted([*(name for name in builtins if not name.startswith("_")), *_custom])
+    return sorted({name for name in builtins if not name.startswith("_")} | _custom.keys())
 
 
-def add(name: str, kernel: "Kernel") -> None:
+def register(kernel: Kernel, name: str | None = None) -> Kernel:
+    """Lets `submit` find `kernel` by name. It replaces a custom kernel of that name.
+
+    The names of the built-ins of version 0.1.0 are refused. A later built-in gives way, and stays
+    in `wgrt.ops`.
+    """
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(f"register: expected a wgrt.Kernel, not {type(kernel).__name__}")
+    name = kernel.name if name is None else name
     if not isinstance(name, str) or not name:
         raise ArgumentError(f"a kernel is registered under a non-empty string, not {name!r}")
-    if name in builtins:
+    if name in _RESERVED:
         raise ArgumentError(f"{name!r} is a built-in kernel and cannot be replaced")
     _custom[name] = kernel
+    return kernel
 
 
 def unregister(name: str) -> None:
@@ -49,3 +82,12 @@ def unregister(name: str) -> None:
 def clear_registry() -> None:
     """Removes every custom kernel's name."""
     _custom.clear()
+
+
+def _submit_builtin(
+    name: str, inputs: Sequence[Any], out: Out, params: dict[str, Any]
+) -> Command[Any]:
+    return submit_work(builtins[name], inputs, out, params)
+
+
+upward.submit_builtin = _submit_builtin

@@ -3,25 +3,28 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, Self, TypeVar
 
-from wgrt.core import context, host, registry
-from wgrt.core.blocks import tracked_exit
+from wgrt.core import host, registry
+from wgrt.core.arguments import Out
 from wgrt.core.buffer import Buffer
-from wgrt.core.capture import Capture, CaptureStatus, Capturing
-from wgrt.core.channel import Channel
-from wgrt.core.device import Device
-from wgrt.core.device import device as current_device
-from wgrt.core.pipeline import Pipeline
-from wgrt.core.recorded import Recorded
-from wgrt.core.work import Out, Work
+from wgrt.core.device import Device, current_engine, engine_of
+from wgrt.core.pipeline import Capturing, Pipeline
+from wgrt.core.upward import upward
+from wgrt.core.work import Work, submit_work
 from wgrt.errors import ArgumentError, CaptureError, FailureGroup
+from wgrt.runtime import context
+from wgrt.runtime.blocks import tracked_exit
+from wgrt.runtime.capture import Capture
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.recording import CaptureStatus, Recorded
 from wgrt.scheduler import waiting
-from wgrt.scheduler.command import Barrier, Command
+from wgrt.scheduler.command import Barrier, Command, job_of, scheduler_of
 from wgrt.scheduler.job import Extras, Job
 
 Result = TypeVar("Result")
 
 
-class Stream(Channel):
+class Stream:
     """Commands of one stream start in order. Those of a higher `priority` go before other streams'.
 
     Results never depend on streams: they are those of running everything in submission order.
@@ -34,24 +37,26 @@ class Stream(Channel):
             raise ArgumentError(f"a stream's priority is an integer, not {priority!r}")
         if not isinstance(device, Device | None):
             raise ArgumentError(f"a stream's device is a wgrt.Device, not {device!r}")
-        super().__init__(device or current_device(), priority)
+        self._engine = current_engine() if device is None else engine_of(device)
+        self._channel = Channel(self._engine.scheduler, priority)
 
     @property
     def id(self) -> int:
-        return self._lane.id
+        return self._channel.lane.id
 
     @property
     def priority(self) -> int:
-        return self._lane.priority
+        return self._channel.lane.priority
 
     @property
     def device(self) -> Device:
-        return self._device
+        device: Device = self._engine.device
+        return device
 
     @property
     def idle(self) -> bool:
         """Whether every command so far has finished."""
-        lane = self._lane
+        lane = self._channel.lane
         waiting.hand_over_gil()
         if lane.finished >= lane.last:
             return True
@@ -60,31 +65,33 @@ class Stream(Channel):
 
     @property
     def capture_status(self) -> CaptureStatus:
-        return "none" if self._capture is None else self._capture.status
+        return "none" if self._channel.capture is None else self._channel.capture.status
 
     def submit(
         self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any
     ) -> Command[Any]:
         """`wgrt.submit`, on this stream."""
-        work = work if isinstance(work, Work) else registry.lookup(work)
-        return work._submit(self, inputs, out, params)
+        return submit_work(registry.as_work(work), inputs, out, params, self._engine, self._channel)
 
     def synchronize(self) -> Command[None]:
         """Completes after this stream's earlier work.
 
         Each time, it raises the oldest failure of that work that has not been raised before.
         """
-        return Barrier(self._scheduler, self._run_for_host(Job("synchronize", self._lane), True))
+        job = context.queue_for_host(
+            self._channel, Job("synchronize", self._channel.lane), exempt=True
+        )
+        return Barrier(self._engine.scheduler, job)
 
     def cancel(self) -> int:
         """Withdraws every command that has not started, and returns how many there were."""
-        return self._scheduler.cancel(self._lane.jobs.copy())
+        return self._engine.scheduler.cancel(self._channel.lane.jobs.copy())
 
     def record(self) -> Command[None]:
         """An event: a command that completes after this stream's earlier work."""
-        if self._capture is not None:
-            return self._capture.marker("record")
-        return Command(self._scheduler, self._run_for_host(Job("record", self._lane), True))
+        if self._channel.capture is not None:
+            return Recorded(self._engine.scheduler, "record", None, self._channel.capture)
+        return self._run_for_host(Job("record", self._channel.lane), exempt=True)
 
     def wait_for(self, command: Command[Any]) -> None:
         """Holds this stream's later work until `command` has ended, however it ends."""
@@ -95,16 +102,16 @@ class Stream(Channel):
             if not (isinstance(capture, Capture) and capture.is_active):
                 raise CaptureError("wait_for: that command was recorded, and never runs")
             # Recorded steps run in submission order, so joining the capture is all it takes.
-            capture.include(self)
-        elif not command._job.done:
-            job = command._job
-            is_on_gpu = command._scheduler is self._scheduler and job.extras is None and job.number
+            capture.include(self._channel)
+        elif not (job := job_of(command)).done:
+            is_here = scheduler_of(command) is self._engine.scheduler
+            is_on_gpu = is_here and job.extras is None and job.number
             extras = Extras(after=job) if is_on_gpu else Extras(gate=job)
-            self._run_for_host(Job("wait_for", self._lane, extras=extras))
+            self._run_for_host(Job("wait_for", self._channel.lane, extras=extras))
 
     def fork(self, priority: int | None = None) -> "Stream":
         """A new stream that starts after this one's work so far, and joins its capture."""
-        branch = Stream(self.priority if priority is None else priority, self._device)
+        branch = Stream(self.priority if priority is None else priority, self.device)
         branch.wait_for(self.record())
         return branch
 
@@ -120,7 +127,7 @@ class Stream(Channel):
         Buffers among `args` arrive as arrays that were read at that point. If `fn` waits for work
         that is behind it, it gets `DeadlockError`.
         """
-        return Command(self._scheduler, self._run_for_host(host.call_job(self, fn, args)))
+        return self._run_for_host(host.call_job(self._engine, self._channel.lane, fn, args))
 
     def call_raw(self, fn: Callable[..., Result], /, *buffers: Buffer) -> Command[Result]:
         """Runs `fn(wgpu_device, *wgpu_buffers)` on the driver thread, with the GPU idle.
@@ -128,18 +135,18 @@ class Stream(Channel):
         The buffers count as read and written, and are valid only during the call. All other work
         on the device waits for it.
         """
-        return Command(self._scheduler, self._run_for_host(host.raw_job(self, fn, buffers)))
+        return self._run_for_host(host.raw_job(self._engine, self._channel.lane, fn, buffers))
 
     def capture(self, into: Pipeline | None = None) -> Capturing:
         """Records this stream's submissions into a pipeline, instead of running them."""
-        return Capturing(self, into)
+        return Capturing(self._engine, self._channel, into)
 
     def use(self) -> context.Using[Self]:
         """Makes this the current stream, and its device the current one, in this task or thread."""
-        return context.Using(self, self._device, self)
+        return context.Using(self, self._engine, self._channel)
 
     def __enter__(self) -> Self:
-        context.enter(self, self._device, self)
+        context.enter(self, self, self._engine, self._channel)
         return self
 
     async def __aenter__(self) -> Self:
@@ -172,10 +179,13 @@ class Stream(Channel):
     def __repr__(self) -> str:
         return f"<wgrt.Stream {self.id}, priority {self.priority}>"
 
+    def _run_for_host(self, job: Job, exempt: bool = False) -> Command[Any]:
+        return Command(self._engine.scheduler, context.queue_for_host(self._channel, job, exempt))
+
     def _leave(self, error: BaseException | None) -> Command[None] | None:
         """Ends the scope, and gives the command to wait for, if any."""
         context.leave(self)
-        if self._capture is not None or (error is not None and self._device.closed):
+        if self._channel.capture is not None or (error is not None and self.device.closed):
             return None
         if error is not None and not isinstance(error, Exception):
             self.cancel()
@@ -193,19 +203,32 @@ class Stream(Channel):
         self._report_failures(error)
 
     def _report_failures(self, error: BaseException | None) -> None:
-        failures = list(self._lane.unseen.copy())
+        failures = list(self._channel.lane.unseen.copy())
         if error is not None:
             # The block's own exception matters more.
             for failure in failures:
                 failure.log()
         elif len(failures) == 1:
-            failures[0].throw(self._lane)
+            failures[0].throw(self._channel.lane)
         elif failures:
-            errors: list[Any] = [failure.take(self._lane) for failure in failures]
+            errors: list[Any] = [failure.take(self._channel.lane) for failure in failures]
             raise FailureGroup(f"{len(errors)} commands of stream {self.id} failed", errors)
 
 
 def current_stream() -> Stream:
     """The stream that this task or thread submits to on the current device."""
-    device = current_device()
-    return context.current.get().streams.get(device) or device.default_stream
+    engine = current_engine()
+    stream: Stream = engine.device.default_stream
+    for scope in reversed(context.current.get().scopes()):
+        if scope.engine is engine and scope.channel is not None:
+            stream = scope.used
+    return stream
+
+
+def _make_default_stream(engine: Engine) -> Stream:
+    stream: Stream = Stream.__new__(Stream)
+    stream._engine, stream._channel = engine, engine.default_channel
+    return stream
+
+
+upward.make_default_stream = _make_default_stream

@@ -3,8 +3,11 @@
 from typing import Any
 
 from wgrt.core import registry
+from wgrt.core.arguments import Out
+from wgrt.core.device import current_engine
 from wgrt.core.stream import current_stream
-from wgrt.core.work import Out, Work
+from wgrt.core.work import Work, submit_work
+from wgrt.runtime import context
 from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command, Ticket
 from wgrt.scheduler.job import Job
@@ -17,9 +20,7 @@ def submit(work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) ->
     Inputs are buffers, NumPy arrays (copied now) or, for arithmetic, scalars. `out` may be or
     overlap an input, which is then read as it was before. The work runs on its inputs' device.
     """
-    if not isinstance(work, Work):
-        work = registry.lookup(work)
-    return work._submit(None, inputs, out, params)
+    return submit_work(registry.as_work(work), inputs, out, params)
 
 
 def synchronize() -> Command[None]:
@@ -35,10 +36,10 @@ def ready() -> Command[None]:
 
     In a host function it completes at once, since the queue may be waiting for that function.
     """
-    stream = current_stream()
-    ticket = Job("ready", stream._lane)
+    channel = context.current_channel(current_engine())
+    ticket = Job("ready", channel.lane)
     if host_job.get() is None:
-        stream._scheduler.enter(ticket)
+        channel.scheduler.enter(ticket)
     else:
         waiting.finish([ticket])
-    return Ticket(stream._scheduler, ticket)
+    return Ticket(channel.scheduler, ticket)

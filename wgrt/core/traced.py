@@ -5,24 +5,36 @@ import inspect
 import sys
 import types
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any, Self, overload
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self, overload
 
-from wgrt.core import arguments, context, graph
+from wgrt.core import graph
+from wgrt.core.arguments import Arguments, Out, key_of, replace_all
 from wgrt.core.buffer import Buffer
-from wgrt.core.channel import Channel
-from wgrt.core.device import device
+from wgrt.core.device import current_engine
 from wgrt.core.pipeline import Pipeline
+from wgrt.core.placement import Placement, Trace, place
 from wgrt.core.tracer import Tracer
-from wgrt.core.work import Out, Prepared, Work
+from wgrt.core.work import Prepared, Work
 from wgrt.errors import ArgumentError, Error, named
-from wgrt.plan import Plan
 from wgrt.planning import fusion
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.lowering import Outline
 from wgrt.planning.tensor import Tensor
+from wgrt.runtime import context
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.script import Runnable, check_usable
 from wgrt.scheduler.job import Allocation
+
+
+class _Instance(NamedTuple):
+    """What a method keeps for one instance of its class."""
+
+    traces: dict[Any, Trace]
+    plans: dict[Any, Prepared]
+    reference: weakref.ref[object]
 
 
 class TracedPipeline(Pipeline):
@@ -43,25 +55,28 @@ class TracedPipeline(Pipeline):
         self._function, self._fuse = function, fuse
         # One item, in a list that is shared with the copies that `__get__` makes.
         self._latest_outline: list[Outline | None] = [None]
-        self._plans_by_instance: dict[int, tuple[dict[Any, Prepared], weakref.ref[object]]] = {}
+        # A trace has a plan for each place that its arguments have been in.
+        self._traces: dict[Any, Trace] = {}
+        self._instances: dict[int, _Instance] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         if instance is None or inspect.ismethod(self._function):
             return self
-        bound = object.__new__(type(self))
+        bound: Self = object.__new__(type(self))
         bound.__dict__.update(self.__dict__)
         bound._function = bound.__wrapped__ = types.MethodType(self._function, instance)  # type: ignore[attr-defined]
         # Each instance has its own traces, which go when it does.
-        if id(instance) not in self._plans_by_instance:
+        if id(instance) not in self._instances:
             # A C callable, since Ctrl-C is lost in a finalizer that is Python.
-            forget = functools.partial(self._plans_by_instance.pop, id(instance))
+            forget = functools.partial(self._instances.pop, id(instance))
             try:
-                self._plans_by_instance[id(instance)] = {}, weakref.ref(instance, forget)
+                self._instances[id(instance)] = _Instance({}, {}, weakref.ref(instance, forget))
             except TypeError:
                 raise ArgumentError(
                     f"{self.name}: its class needs '__weakref__' in __slots__"
                 ) from None
-        bound._plans, bound._plans_by_instance = self._plans_by_instance[id(instance)][0], {}
+        bound._traces, bound._plans, _ = self._instances[id(instance)]
+        bound._instances = {}
         return bound
 
     def add(self, work: Work | str, /, *inputs: Any, out: Out = None, **params: Any) -> Any:
@@ -78,8 +93,10 @@ class TracedPipeline(Pipeline):
 
         On a method of a class it drops those of every instance, and on an instance's only its own.
         """
+        self._traces.clear()
         self._plans.clear()
-        for plans, _ in self._plans_by_instance.copy().values():
+        for traces, plans, _ in self._instances.copy().values():
+            traces.clear()
             plans.clear()
 
     def __repr__(self) -> str:
@@ -100,15 +117,65 @@ class TracedPipeline(Pipeline):
         return TracedPipeline, (function, self._fuse)
 
     def _bind(
-        self, channel: Channel, inputs: Sequence[Any], out: Out, params: dict[str, Any]
-    ) -> tuple[Plan, Sequence[Allocation], Any]:
-        return Work._bind(self, channel, inputs, out, params)
+        self,
+        engine: Engine,
+        channel: Channel,
+        inputs: Sequence[Any],
+        out: Out,
+        params: dict[str, Any],
+    ) -> Runnable:
+        arguments = self._take_apart(engine, channel, inputs, out, params)
+        prepared = self._find_plan(arguments, ())
+        # An argument that is also closed over must be one slot, which takes a plan of its own.
+        if prepared.closed_over:
+            shared = tuple([each for each in arguments.allocations if each in prepared.closed_over])
+            if shared:
+                prepared = self._find_plan(arguments, shared)
+        return prepared.with_memory(arguments)
+
+    def _find_plan(self, arguments: Arguments, shared: tuple[Allocation, ...]) -> Prepared:
+        key = arguments.key
+        if shared:
+            key = (key, *[(arguments.allocations.index(each), each) for each in shared])
+        prepared = self._plans.get(key)
+        if prepared is not None and not _lacks_a_constant(arguments.engine, prepared.closed_over):
+            return prepared
+        check_usable(self.name, arguments.allocations)
+        placement = place(arguments.buffers)
+        trace = self._find_trace(arguments, placement, ())
+        if shared and trace.has_hidden_overlap(placement):
+            placement = place(arguments.buffers, whole=shared)
+            trace = self._find_trace(arguments, placement, shared)
+        builder, visible = trace.move_to(placement, arguments.engine.target, shared)
+        closed_over = tuple(each for each in trace.closed_over if each not in shared)
+        prepared = Prepared(self._lower(builder, visible), closed_over, trace.returns)
+        self._remember(self._plans, key, prepared)
+        return prepared
+
+    def _find_trace(
+        self, arguments: Arguments, placement: Placement, shared: tuple[Allocation, ...]
+    ) -> Trace:
+        """In the trace, each of `shared` has one slot, however the function reaches it."""
+        engine, stretches = arguments.engine, placement.stretches
+        slots = {s.allocation: slot for slot, s in enumerate(stretches) if s.allocation in shared}
+        key = (engine.target, key_of(arguments.given, []), *placement.tensors, *slots.items())
+        trace = self._traces.get(key)
+        if trace is not None and not _lacks_a_constant(engine, trace.closed_over):
+            return trace
+        builder = Builder(engine.target)
+        for stretch in stretches:
+            builder.slot(stretch.stop - stretch.start)
+        builder.outside.update(slots)
+        returns = self._describe(builder, arguments, placement.tensors)
+        trace = Trace(builder.operations, builder.slot_sizes, builder.outside, returns)
+        self._remember(self._traces, key, trace)
+        return trace
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
-        since, tracer = builder.mark(), Tracer(builder, device())
-        inputs, params = arguments.replace_all((inputs, params), Tensor, tracer.buffer)
+        since, tracer = builder.mark(), Tracer(builder, current_engine())
+        inputs, params = replace_all((inputs, params), Tensor, tracer.buffer)
         try:
             inspect.signature(self._function).bind(*inputs, **params)
         except TypeError as error:
@@ -131,6 +198,15 @@ class TracedPipeline(Pipeline):
             return deliver(builder, since, results, out)
         except Error as error:
             raise named(self.name, error) from None
+
+
+def _lacks_a_constant(engine: Engine, closed_over: Iterable[Allocation]) -> bool:
+    """Whether the upload of a trace's constant failed, which only a new trace repeats."""
+    for allocation in closed_over:
+        for _, _, failure in allocation.spoiled or ():
+            if failure.lane is engine.service_channel.lane:
+                return True
+    return False
 
 
 @overload

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from wgrt.core import arguments, deferring
-from wgrt.core.buffer import Buffer, Layout
-from wgrt.core.device import Device
+from wgrt.core.arguments import Out
+from wgrt.core.buffer import Buffer, allocation_of, parts_of
+from wgrt.core.creation import upload_array
 from wgrt.core.kernel import Kernel
-from wgrt.core.pipeline import check_length
-from wgrt.core.recorded import Recorded
-from wgrt.core.work import Out, Work, mixed_devices
+from wgrt.core.work import Work, plan_work, upload_arguments
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Write, Zero
 from wgrt.planning.tensor import Tensor
+from wgrt.runtime.engine import Engine, mixed_devices
+from wgrt.runtime.layout import Layout
+from wgrt.runtime.recording import Recorded
+from wgrt.runtime.script import check_length
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
 
@@ -35,9 +38,9 @@ class _StandIn(Allocation):
 
 
 class Tracer:
-    def __init__(self, builder: Builder, device: Device) -> None:
+    def __init__(self, builder: Builder, engine: Engine) -> None:
         self._builder = builder
-        self.device = device
+        self._engine = engine
         self._calls = 0
         self._results: dict[Any, Tensor] = {}
         self._deferred: list[deferring.Deferred] = []
@@ -47,35 +50,33 @@ class Tracer:
     def buffer(self, tensor: Tensor) -> Buffer:
         stand_in = _StandIn(self._builder, tensor.slot)
         layout = Layout(tensor.shape, tensor.dtype, tensor.offset, stand_in.nbytes)
-        return Buffer(self.device, stand_in, layout)
+        return Buffer(self._engine, stand_in, layout)
 
     def tensor(self, buffer: Buffer, name: str) -> Tensor:
-        allocation, builder = buffer._allocation, self._builder
+        (engine, allocation, layout), builder = parts_of(buffer), self._builder
         if isinstance(allocation, _StandIn) and allocation.builder is builder:
-            return arguments.as_tensor(buffer, allocation.slot)
-        if buffer.device is not self.device:
-            raise mixed_devices(name, self.device, buffer.device)
+            return layout.tensor(allocation.slot)
+        if engine is not self._engine:
+            raise mixed_devices(name, self._engine, engine)
         if allocation.guard is not None:
             allocation.guard(name)
         if allocation not in builder.outside:
             builder.outside[allocation] = builder.slot(allocation.nbytes)
-        return arguments.as_tensor(buffer, builder.outside[allocation])
+        return layout.tensor(builder.outside[allocation])
 
     def call(self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any]) -> Recorded:
         self._calls += 1
         check_length(self._calls)
-        if out is not None and not isinstance(out, Buffer):
-            work._outs(out)
         like = None
         if self._calls > deferring.CALLS_PLANNED_AT_ONCE and isinstance(work, Kernel):
             like = deferring.likeness(work, inputs, out, params)
             if like in self._results:
                 return self._defer(work, inputs, out, params, self._results[like])
-        inputs, params = work._on_device(self.device._service_stream, inputs, params)
+        inputs, params = upload_arguments(work, self._engine, inputs, params)
         call = arguments.replace_all(
             (inputs, params, out), Buffer, lambda b: self.tensor(b, work.name)
         )
-        results = work._plan(self._builder, *call)
+        results = plan_work(work, self._builder, *call)
         if like is not None and isinstance(results, Tensor):
             self._results[like] = results
         # `state += x` rebinds the name to the result, which must be that very buffer.
@@ -85,32 +86,33 @@ class Tracer:
         output = arguments.replace_all(
             results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
         )
-        return self._recorded(work.name, output)
+        return self._command(work.name, output)
 
     def _defer(
         self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any], like: Tensor
     ) -> Recorded:
-        def traced(value: Any) -> Any:
+        def as_tensor(value: Any) -> Any:
             return self.tensor(value, work.name) if type(value) is Buffer else value
 
-        builder, given = self._builder, traced(out)
+        builder, given = self._builder, as_tensor(out)
         result = given or Tensor(builder.slot(like.nbytes), 0, like.shape, like.dtype)
-        inputs, params = list(map(traced, inputs)), {n: traced(v) for n, v in params.items()}
+        inputs, params = list(map(as_tensor, inputs)), {n: as_tensor(v) for n, v in params.items()}
         position = len(builder.operations)
         self._deferred.append(deferring.Deferred(work, inputs, params, given, result, position))
-        return self._recorded(work.name, self.buffer(result) if out is None else out)
+        return self._command(work.name, self.buffer(result) if out is None else out)
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
         self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
-        return self._recorded("write", None)
+        return self._command("write", None)
 
     def zeros(self, spec: Spec) -> Buffer:
         tensor = self._builder.new(spec.shape, spec.dtype)
         self._builder.add(Zero(tensor))
         return self.buffer(tensor)
 
-    def initialised(self, contents: Buffer) -> Buffer:
-        """A buffer that has `contents` at the start of every run."""
+    def array(self, data: Any, dtype: Any) -> Buffer:
+        """A buffer that holds `data` at the start of every run."""
+        contents = upload_array(self._engine, self._engine.service_channel, data, dtype)
         tensor = self._builder.new(contents.shape, contents.dtype)
         self._initial[tensor] = contents
         return self.buffer(tensor)
@@ -125,12 +127,12 @@ class Tracer:
             if tensor.slot in written:
                 builder.store(self.tensor(contents, "array"), tensor, position=first)
             else:
-                builder.outside[contents._allocation] = tensor.slot
+                builder.outside[allocation_of(contents)] = tensor.slot
 
     def invalidate(self, problem: str) -> CaptureError:
         return CaptureError(
             f"{problem}, but the steps of a traced pipeline run only after it returns"
         )
 
-    def _recorded(self, name: str, output: Any) -> Recorded:
-        return Recorded(self.device._scheduler, name, output, self)
+    def _command(self, name: str, output: Any) -> Recorded:
+        return Recorded(self._engine.scheduler, name, output, self)

@@ -1,41 +1,78 @@
 """What can be submitted, and the path of one submission: arguments, a cached plan, a job."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
-from wgrt.core import arguments, context
-from wgrt.core.buffer import Buffer, Layout
-from wgrt.core.channel import Channel
-from wgrt.core.device import Device
-from wgrt.core.device import device as current_device
-from wgrt.errors import ArgumentError, CaptureError, Error, named
+from wgrt.core.arguments import (
+    Arguments,
+    Out,
+    check_out,
+    find_all,
+    replace_all,
+    upload_arrays,
+)
+from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of, warn_if_slice_copy
+from wgrt.core.device import current_engine
+from wgrt.errors import CaptureError, Error, named
 from wgrt.plan import Plan
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
 from wgrt.planning.lowering import lower
 from wgrt.planning.tensor import Tensor
+from wgrt.runtime import context
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.layout import Layout
+from wgrt.runtime.script import Runnable, Script, Submission, check_usable
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Failure
-
-Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
 
 # Arguments that need no uploading or converting.
 _READY = frozenset({Buffer, int, float, bool, str, type(None)})
 
 
-class Prepared(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Returns:
+    """What a call gives back."""
+
+    # Each is one of the call's buffers, by index, or else the layout of a new one.
+    outputs: tuple[int | Layout, ...]
+    # The builder's slots for the new ones.
+    new_slots: tuple[int, ...]
+    is_tuple: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
     """A plan whose slots are the arguments' allocations, then `closed_over`, then new outputs."""
 
     plan: Plan
     closed_over: tuple[Allocation, ...]
-    # Each output is one of the call's buffers, by index, or else new.
-    outputs: tuple[int | Layout, ...]
-    is_tuple: bool
+    returns: Returns
+
+    def with_memory(self, arguments: Arguments) -> Runnable:
+        """Completes the arguments' allocations to one for each slot, and makes the new outputs."""
+        engine, allocations = arguments.engine, arguments.allocations
+        allocations += self.closed_over
+        outputs = []
+        for layout in self.returns.outputs:
+            if isinstance(layout, Layout):
+                allocation = Allocation(layout.extent, engine.gpu.dead)
+                allocations.append(allocation)
+                outputs.append(Buffer(engine, allocation, layout))
+            else:
+                outputs.append(arguments.buffers[layout])
+        if self.returns.is_tuple:
+            return self.plan, allocations, tuple(outputs)
+        return self.plan, allocations, outputs[0] if outputs else None
 
 
-class Work(ABC):
-    """A kernel or a pipeline. A subclass describes its work in `_plan`."""
+class Work:
+    """A kernel or a pipeline. A subclass describes its work in `_plan`.
+
+    Users see these objects, so their methods are private. Other modules use the functions below.
+    """
 
     name: str
     _max_plans = 512
@@ -47,9 +84,8 @@ class Work(ABC):
 
     def __call__(self, *inputs: Any, out: Out = None, **params: Any) -> Any:
         """Submits this, and returns its output at once."""
-        return self._submit(None, inputs, out, params)._output
+        return submit_work(self, inputs, out, params).output
 
-    @abstractmethod
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
@@ -57,159 +93,149 @@ class Work(ABC):
 
         Each result is new, or is an argument that was written. See `deliver`.
         """
+        raise NotImplementedError
 
-    def _on_device(
-        self, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
+    def _home(self, values: Any) -> Engine:
+        """Where a call with these arguments runs."""
+        first: Buffer | None = next(find_all(values, Buffer), None)
+        return current_engine() if first is None else parts_of(first)[0]
+
+    def _upload(
+        self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
     ) -> tuple[Sequence[Any], dict[str, Any]]:
         """The arguments, with the arrays among them that are inputs as buffers."""
-        return arguments.on_device(inputs, channel), arguments.on_device(params, channel)
-
-    def _submit(
-        self, channel: Channel | None, inputs: Sequence[Any], out: Out, params: dict[str, Any]
-    ) -> Command[Any]:
-        if out is not None and (type(out) is not Buffer or out._is_slice_copy):
-            warn_of_slice_copies(out)
-        current = context.current.get()
-        if current.tracer is not None:
-            return current.tracer.call(self, inputs, out, params)
-        if channel is None:
-            first = inputs[0] if inputs else None
-            device = first._device if type(first) is Buffer else self._home((inputs, out, params))
-            channel = current.streams.get(device) or device._default_stream
-        plan, allocations, output = self._bind(channel, inputs, out, params)
-        if channel._latest_capture is not None and channel._capture is not None:
-            self._spoil_until_run(output, (inputs, out, params))
-        return channel._run(self.name, plan, allocations, output)
-
-    def _home(self, call: Any) -> Device:
-        """The device that a call with these arguments runs on."""
-        first: Buffer | None = next(arguments.find_all(call, Buffer), None)
-        return current_device() if first is None else first._device
-
-    def _spoil_until_run(self, output: Any, call: Any) -> None:
-        """Makes a recorded step's new outputs fail their readers, rather than give zeros."""
-        given = {buffer._allocation for buffer in arguments.find_all(call, Buffer)}
-        error = CaptureError(f"this output of {self.name} is empty: its pipeline has not been run")
-        for buffer in arguments.find_all(output, Buffer):
-            if buffer._allocation not in given and not self._is_fixed:
-                buffer._allocation.spoil(0, buffer.nbytes, Failure(error, None))
+        return upload_arrays(inputs, engine, channel), upload_arrays(params, engine, channel)
 
     def _bind(
-        self, channel: Channel, inputs: Sequence[Any], out: Out, params: dict[str, Any]
-    ) -> tuple[Plan, Sequence[Allocation], Any]:
-        """The plan of one call, the allocations of its slots, and its output."""
-        device = channel._device
-        is_plain = not params
-        for value in inputs:
-            if type(value) is not Buffer:
-                is_plain = False
-        key: list[Any] = [device._target]
-        if is_plain:
-            buffers = list(inputs)
-            for buffer in buffers:
-                key.append(buffer._layout)
-        else:
-            buffers = []
-            try:
-                if not _READY.issuperset(map(type, (*inputs, *params.values()))):
-                    inputs, params = self._on_device(channel, inputs, params)
-                values = [arguments.key_of(each, buffers) for each in (*inputs, *params.values())]
-                key.append((tuple(params), *values))
-            except Error as error:
-                raise named(self.name, error) from None
-        if out is not None:
-            key.append(
-                (arguments.key_of(out if type(out) is Buffer else self._outs(out), buffers),)
-            )
-        allocations: list[Allocation] = []
-        for buffer in buffers:
-            allocation = buffer._allocation
-            if buffer._device is not device:
-                raise mixed_devices(self.name, device, buffer._device)
-            if allocation in allocations:
-                key.append(allocations.index(allocation))
-            else:
-                key.append(-1)
-                allocations.append(allocation)
-
-        call = (device, inputs, out, params, buffers, allocations)
-        prepared = self._plans.get(tuple(key)) or self._prepare(tuple(key), *call)
-        if prepared.closed_over:
-            spoiled = (why for each in prepared.closed_over for _, _, why in each.spoiled or ())
-            if any(why.lane is device._service_stream._lane for why in spoiled):
-                # The upload of one of its constants failed, which only a new trace repeats.
-                prepared = self._prepare(tuple(key), *call)
-            # An argument that is also closed over must be one slot, which takes a plan of its own.
-            if shared := [each for each in allocations if each in prepared.closed_over]:
-                key += [(allocations.index(each), each) for each in shared]
-                prepared = self._plans.get(tuple(key)) or self._prepare(tuple(key), *call, shared)
-            allocations += prepared.closed_over
-        outputs = []
-        for layout in prepared.outputs:
-            if isinstance(layout, int):
-                outputs.append(buffers[layout])
-            else:
-                allocations.append(Allocation(layout.extent, device._dead))
-                outputs.append(Buffer(device, allocations[-1], layout))
-        output = tuple(outputs) if prepared.is_tuple else outputs[0] if outputs else None
-        return prepared.plan, allocations, output
-
-    def _outs(self, out: Any) -> Any:
-        if not (isinstance(out, tuple) and all(isinstance(each, Buffer | None) for each in out)):
-            raise ArgumentError(
-                f"{self.name}: out must be a buffer or a tuple of them, not {type(out).__name__}"
-            )
-        return out
-
-    def _prepare(
         self,
-        key: Any,
-        device: Device,
+        engine: Engine,
+        channel: Channel,
         inputs: Sequence[Any],
         out: Out,
         params: dict[str, Any],
-        buffers: list[Buffer],
-        allocations: list[Allocation],
-        shared: Sequence[Allocation] = (),
-    ) -> Prepared:
-        builder = Builder(device._target)
-        for allocation in allocations:
-            if allocation.guard is not None:
-                allocation.guard(self.name)
-            builder.slot(allocation.nbytes)
-        builder.outside.update((each, allocations.index(each)) for each in shared)
-        tensors = [arguments.as_tensor(b, allocations.index(b._allocation)) for b in buffers]
-        remaining = iter(tensors)
-        call = arguments.replace_all((inputs, params, out), Buffer, lambda _: next(remaining))
-        results = context.call_with({"device": device}, lambda: self._plan(builder, *call))
-        closed_over = tuple(each for each in builder.outside if each not in shared)
-        visible = [*range(len(allocations)), *(builder.outside[each] for each in closed_over)]
-        outputs: list[int | Layout] = []
-        for result in arguments.find_all(results, Tensor):
-            if result.slot < len(allocations):
-                # The last match, since `out` comes last and may equal an input.
-                outputs.append(len(tensors) - 1 - tensors[::-1].index(result))
-            else:
-                outputs.append(Layout(result.shape, result.dtype, 0, result.nbytes))
-                visible.append(result.slot)
+    ) -> Runnable:
+        arguments = self._take_apart(engine, channel, inputs, out, params)
+        prepared = self._plans.get(arguments.key) or self._prepare(arguments)
+        return prepared.with_memory(arguments)
+
+    def _take_apart(
+        self,
+        engine: Engine,
+        channel: Channel,
+        inputs: Sequence[Any],
+        out: Out,
+        params: dict[str, Any],
+    ) -> Arguments:
         try:
-            plan = lower(builder, visible)
+            for value in (*inputs, *params.values()) if params else inputs:
+                if type(value) not in _READY:
+                    inputs, params = self._upload(engine, channel, inputs, params)
+                    break
+            return Arguments(self.name, engine, inputs, params, out)
         except Error as error:
             raise named(self.name, error) from None
-        prepared = Prepared(plan, closed_over, tuple(outputs), isinstance(results, tuple))
-        if len(self._plans) >= self._max_plans:
-            self._plans.pop(next(iter(self._plans.copy()), None), None)
-        self._plans[key] = prepared
+
+    def _prepare(self, arguments: Arguments) -> Prepared:
+        check_usable(self.name, arguments.allocations)
+        builder = Builder(arguments.engine.target)
+        slots = {each: builder.slot(each.nbytes) for each in arguments.allocations}
+        tensors = [layout_of(each).tensor(slots[allocation_of(each)]) for each in arguments.buffers]
+        returns = self._describe(builder, arguments, tensors)
+        plan = self._lower(builder, [*slots.values(), *returns.new_slots])
+        prepared = Prepared(plan, (), returns)
+        self._remember(self._plans, arguments.key, prepared)
         return prepared
 
+    def _describe(self, builder: Builder, arguments: Arguments, tensors: list[Tensor]) -> Returns:
+        """Adds the operations of a call, with one of `tensors` for each of its buffers."""
+        remaining, first_new_slot = iter(tensors), len(builder.slot_sizes)
+        given = replace_all(arguments.given, Buffer, lambda _: next(remaining))
+        results = context.call_with(
+            {"engine": arguments.engine}, lambda: self._plan(builder, *given)
+        )
+        # The last place of each, since `out` comes last and may equal an input.
+        places = {tensor: place for place, tensor in enumerate(tensors)}
+        outputs: list[int | Layout] = []
+        new_slots = []
+        for result in find_all(results, Tensor):
+            if result.slot < first_new_slot:
+                outputs.append(places[result])
+            else:
+                outputs.append(Layout(result.shape, result.dtype, 0, result.nbytes))
+                new_slots.append(result.slot)
+        return Returns(tuple(outputs), tuple(new_slots), isinstance(results, tuple))
 
-def warn_of_slice_copies(out: Out) -> None:
-    for buffer in arguments.find_all(out, Buffer):
-        buffer._warn_if_slice_copy()
+    def _lower(self, builder: Builder, visible: Sequence[int]) -> Plan:
+        try:
+            return lower(builder, visible)
+        except Error as error:
+            raise named(self.name, error) from None
+
+    def _remember(self, cache: dict[Any, Any], key: Any, value: Any) -> None:
+        if len(cache) >= self._max_plans:
+            # Of a copy, since another thread may be adding to it.
+            oldest = next(iter(cache.copy()), None)
+            cache.pop(oldest, None)
+        cache[key] = value
 
 
-def mixed_devices(name: str, device: Device, other: Device) -> ArgumentError:
-    return ArgumentError(
-        f"{name}: this runs on {device!r}, and a buffer is on another device, {other!r}; "
-        "move it with .to(device)"
-    )
+def submit_work(
+    work: Work,
+    inputs: Sequence[Any],
+    out: Out,
+    params: dict[str, Any],
+    engine: Engine | None = None,
+    channel: Channel | None = None,
+) -> Command[Any]:
+    """Queues, records or traces one call: by default on the current stream of its own device."""
+    if type(out) is Buffer:
+        warn_if_slice_copy(out)
+    elif out is not None:
+        check_out(work.name, out)
+    current = context.current.get()
+    if current.tracer is not None:
+        return current.tracer.call(work, inputs, out, params)
+    if engine is None:
+        first = inputs[0] if inputs else None
+        engine = parts_of(first)[0] if type(first) is Buffer else work._home((inputs, out, params))
+    channel = channel or current.channels.get(engine) or engine.default_channel
+    plan, allocations, output = work._bind(engine, channel, inputs, out, params)
+    if channel.latest_capture is not None and channel.capture is not None:
+        _spoil_until_run(work, output, (inputs, out, params))
+    return channel.run(work.name, plan, allocations, output)
+
+
+def append_to_script(
+    work: Work, script: Script, inputs: Sequence[Any], out: Out, params: dict[str, Any]
+) -> Any:
+    """Keeps one call for later, and returns its output."""
+    check_out(work.name, out)
+    engine = script.engine or work._home((inputs, out, params))
+    plan, allocations, output = work._bind(engine, engine.service_channel, inputs, out, params)
+    check_usable(work.name, allocations)
+    script.extend(engine, [Submission(work.name, plan, allocations, output)])
+    _spoil_until_run(work, output, (inputs, out, params))
+    return output
+
+
+def upload_arguments(
+    work: Work, engine: Engine, inputs: Sequence[Any], params: dict[str, Any]
+) -> tuple[Sequence[Any], dict[str, Any]]:
+    """For a call inside a trace, whose arrays become constants."""
+    return work._upload(engine, engine.service_channel, inputs, params)
+
+
+def plan_work(
+    work: Work, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
+) -> Results:
+    """Adds the operations of one call to those of another: a trace, or a kernel that uses it."""
+    return work._plan(builder, inputs, params, out)
+
+
+def _spoil_until_run(work: Work, output: Any, values: Any) -> None:
+    """Makes a recorded step's new outputs fail their readers, rather than give zeros."""
+    given = set(map(allocation_of, find_all(values, Buffer)))
+    error = CaptureError(f"this output of {work.name} is empty: its pipeline has not been run")
+    for buffer in find_all(output, Buffer):
+        if allocation_of(buffer) not in given and not work._is_fixed:
+            allocation_of(buffer).spoil(0, buffer.nbytes, Failure(error, None))

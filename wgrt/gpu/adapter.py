@@ -71,6 +71,10 @@ class Adapter:
         return f"{self.name} ({details})"
 
 
+def wgpu_adapter_of(adapter: Adapter) -> Any:
+    return adapter._raw
+
+
 def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> Adapter:
     """The best adapter that matches `wanted`, or else `WGRT_DEVICE`."""
     if isinstance(wanted, Adapter):

@@ -10,7 +10,7 @@ import wgpu
 
 from wgrt.errors import DeviceLostError, NoDeviceError
 from wgrt.gpu import faults, native, pacing, polling
-from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter
+from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter, wgpu_adapter_of
 from wgrt.gpu.backend import Observer, Span, Stats
 from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
@@ -33,7 +33,7 @@ class Gpu:
         self, adapter: Adapter, features: frozenset[str], limits: Mapping[str, int], memory: int
     ) -> None:
         try:
-            self._device = native.request_device(adapter._raw, sorted(features), limits)
+            self._device = native.request_device(wgpu_adapter_of(adapter), sorted(features), limits)
         except (native.GPUError, RuntimeError) as error:
             raise NoDeviceError(f"{adapter} could not be opened: {error}") from None
         self._handle = native.handle(self._device)

@@ -165,7 +165,7 @@ class Scope:
 
     def inner(self) -> "Scope":
         """The scope of a function, to `define` its own consts in."""
-        inner = copy.copy(self)
+        inner: Scope = copy.copy(self)
         inner._values = self._values.new_child()
         return inner
 

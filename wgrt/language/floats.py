@@ -172,7 +172,9 @@ class Translation:
     def _inferred(self, const: Declaration) -> str | None:
         """For a value that only the compiler can work out."""
         if const.value is not None and const.name not in self._inferred_types:
-            inner = Translation(self._module.tokens, (), self._kind, self._module, self._written)
+            inner: Translation = Translation(
+                self._module.tokens, (), self._kind, self._module, self._written
+            )
             inner._inferred_types = self._inferred_types
             self._inferred_types[const.name] = inner._evaluate(const.value).type
         return self._inferred_types.get(const.name)

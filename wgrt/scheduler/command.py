@@ -125,6 +125,14 @@ class Command(Generic[Result]):
             _refuse_deadlock(scheduler, job, host)
 
 
+def job_of(command: Command[Any]) -> Job:
+    return command._job
+
+
+def scheduler_of(command: Command[Any]) -> Scheduler:
+    return command._scheduler
+
+
 def _refuse_deadlock(scheduler: Scheduler, job: Job, host: Job) -> None:
     extras = host.extras
     if extras is None:

@@ -4,11 +4,12 @@ import contextlib
 import hashlib
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+
+import platformdirs
 
 import wgrt.wgsl
 from wgrt.gpu.adapter import Adapter
@@ -16,13 +17,11 @@ from wgrt.planning.target import Chooser
 
 
 def _folder() -> Path:
-    if os.environ.get("WGRT_CACHE_DIR"):
-        return Path(os.environ["WGRT_CACHE_DIR"])
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "wgrt"
-    if sys.platform == "darwin":
-        return Path.home() / "Library/Caches/wgrt"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wgrt"
+    chosen = os.environ.get("WGRT_CACHE_DIR")
+    if chosen:
+        return Path(chosen)
+    # Without these two options, Windows would get wgrt\wgrt\Cache.
+    return platformdirs.user_cache_path("wgrt", appauthor=False, opinion=False)
 
 
 def path(adapter: Adapter) -> Path:
@@ -64,6 +63,5 @@ def key(family: str, bucket: str) -> str:
     return f"{family} {bucket}"
 
 
-def chooser(adapter: Adapter, winners: Mapping[str, str] | None = None) -> Chooser:
-    known = load(adapter) if winners is None else winners
-    return lambda family, bucket, variants: known.get(key(family, bucket))
+def chooser(winners: Mapping[str, str]) -> Chooser:
+    return lambda family, bucket, variants: winners.get(key(family, bucket))

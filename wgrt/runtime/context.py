@@ -1,18 +1,17 @@
 """What is current in a task or thread: its device, its streams, and any trace or capture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ContextDecorator
 from contextvars import ContextVar, copy_context
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from wgrt.core.blocks import Block, tracked_exit
-
-if TYPE_CHECKING:
-    from wgrt.core.capture import Capture
-    from wgrt.core.device import Device
-    from wgrt.core.stream import Stream
-    from wgrt.core.tracer import Tracer
+from wgrt.errors import CaptureError
+from wgrt.runtime.blocks import Block, tracked_exit
+from wgrt.runtime.channel import Channel
+from wgrt.runtime.engine import Engine
+from wgrt.runtime.recording import Capturer, Tracing
+from wgrt.scheduler.job import Allocation, Job
 
 Used = TypeVar("Used")
 
@@ -22,18 +21,28 @@ class Scope(NamedTuple):
 
     manager: object
     block: Block
-    device: "Device"
-    stream: "Stream | None"
+    # The public device or stream.
+    used: Any
+    engine: Engine
+    channel: Channel | None
     outer: "Context"
 
 
 class Context(NamedTuple):
-    device: "Device | None" = None
-    streams: "Mapping[Device, Stream]" = MappingProxyType({})
-    tracer: "Tracer | None" = None
-    captures: "tuple[Capture, ...]" = ()
+    engine: Engine | None = None
+    channels: Mapping[Engine, Channel] = MappingProxyType({})
+    tracer: Tracing | None = None
+    captures: tuple[Capturer, ...] = ()
     # The innermost. It is kept here because many tasks may enter one stream.
     scope: Scope | None = None
+
+    def scopes(self) -> list[Scope]:
+        """From the innermost outwards."""
+        scopes, scope = [], self.scope
+        while scope is not None:
+            scopes.append(scope)
+            scope = scope.outer.scope
+        return scopes
 
 
 _variable: ContextVar[Context] = ContextVar("wgrt_context", default=Context())  # noqa: B039
@@ -56,6 +65,30 @@ class _Current:
 current = _Current()
 
 
+def current_channel(engine: Engine) -> Channel:
+    return current.get().channels.get(engine) or engine.default_channel
+
+
+def queue_for_host(channel: Channel, job: Job, exempt: bool = False) -> Job:
+    """Queues work that involves the host, and so cannot be recorded."""
+    refuse_if_recording(channel, job.name, job.allocations)
+    channel.queue(job, exempt)
+    return job
+
+
+def refuse_if_recording(
+    channel: Channel, name: str, allocations: Sequence[Allocation] = ()
+) -> None:
+    now = current.get()
+    if now.tracer is not None:
+        raise CaptureError(f"{name} cannot be used in a traced pipeline, which runs later")
+    if channel.capture is not None:
+        raise channel.capture.invalidate(f"{name} was used on the stream")
+    for capture in now.captures:
+        if capture.is_active and not capture.written.isdisjoint(allocations):
+            raise capture.invalidate(f"{name} was used on one of its results")
+
+
 def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
     """Calls `function` in a copy of the context, so that not even Ctrl-C leaves `fields` set.
 
@@ -74,9 +107,9 @@ def call_with(fields: Mapping[str, Any], function: Callable[[], Any]) -> Any:
     return result
 
 
-def enter(manager: object, device: "Device", stream: "Stream | None" = None) -> None:
+def enter(manager: object, used: object, engine: Engine, channel: Channel | None = None) -> None:
     """For the `__enter__` of `manager`, whose `__exit__` is a `tracked_exit` and calls `leave`."""
-    current.set(_inside(Scope(manager, Block(manager), device, stream, current.get())))
+    current.set(_inside(Scope(manager, Block(manager), used, engine, channel, current.get())))
 
 
 def leave(manager: object) -> None:
@@ -85,10 +118,7 @@ def leave(manager: object) -> None:
     Generators may leave in any order, or in another context.
     """
     now = current.get()
-    scopes, scope = [], now.scope
-    while scope is not None:
-        scopes.append(scope)
-        scope = scope.outer.scope
+    scopes = now.scopes()
     own = [place for place, scope in enumerate(scopes) if scope.manager is manager]
     if not own:
         return
@@ -102,19 +132,19 @@ def leave(manager: object) -> None:
 
 
 def _inside(scope: Scope) -> Context:
-    outer, device, stream = scope.outer, scope.device, scope.stream
-    streams = outer.streams if stream is None else {**outer.streams, device: stream}
-    return outer._replace(device=device, streams=streams, scope=scope)
+    outer, engine, channel = scope.outer, scope.engine, scope.channel
+    channels = outer.channels if channel is None else {**outer.channels, engine: channel}
+    return outer._replace(engine=engine, channels=channels, scope=scope)
 
 
 class Using(ContextDecorator, Generic[Used]):
     """What `use()` gives."""
 
-    def __init__(self, used: Used, device: "Device", stream: "Stream | None" = None) -> None:
-        self._used, self._device, self._stream = used, device, stream
+    def __init__(self, used: Used, engine: Engine, channel: Channel | None = None) -> None:
+        self._used, self._engine, self._channel = used, engine, channel
 
     def __enter__(self) -> Used:
-        enter(self, self._device, self._stream)
+        enter(self, self._used, self._engine, self._channel)
         return self._used
 
     @tracked_exit

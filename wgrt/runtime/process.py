@@ -7,8 +7,8 @@ import os
 import sys
 import time
 
-from wgrt.core import adapters
 from wgrt.errors import DeviceLostError
+from wgrt.runtime import adapters
 from wgrt.scheduler import waiting
 from wgrt.scheduler.driver import Driver
 from wgrt.scheduler.interrupts import Lock

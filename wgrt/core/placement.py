@@ -1,0 +1,114 @@
+"""Lets one trace serve arguments wherever they lie in their allocations.
+
+A function is traced with a slot for each argument, and its operations are then moved to where the
+arguments of a call really are. Arguments that overlap share a slot, so that the trace sees a write
+through one when it reads the other.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from wgrt.core.buffer import Buffer, parts_of
+from wgrt.core.work import Returns
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Operation
+from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
+from wgrt.scheduler.job import Allocation
+
+
+@dataclass(eq=False)
+class Stretch:
+    """The bytes of an allocation that one slot of a trace stands for."""
+
+    allocation: Allocation
+    start: int
+    stop: int
+
+
+class Placement(NamedTuple):
+    # One for each of the trace's first slots.
+    stretches: list[Stretch]
+    # One for each buffer of the call. They say nothing of where their stretches are.
+    tensors: list[Tensor]
+
+
+def place(buffers: list[Buffer], whole: Collection[Allocation] = ()) -> Placement:
+    """Gives the buffers slots. Each allocation in `whole` is one slot."""
+    parts = [parts_of(buffer)[1:] for buffer in buffers]
+    latest = {allocation: Stretch(allocation, 0, allocation.nbytes) for allocation in whole}
+    stretch_at: dict[int, Stretch] = {}
+    for index in sorted(range(len(parts)), key=lambda index: parts[index][1].offset):
+        allocation, layout = parts[index]
+        stretch = latest.get(allocation)
+        if stretch is None or (layout.offset >= stretch.stop and allocation not in whole):
+            stretch = latest[allocation] = Stretch(allocation, layout.offset, layout.offset)
+        stretch.stop = max(stretch.stop, layout.offset + layout.nbytes)
+        stretch_at[index] = stretch
+    # Numbered in the arguments' order, so that it does not matter which lies first.
+    slots: dict[Stretch, int] = {}
+    tensors = []
+    for index, (_, layout) in enumerate(parts):
+        stretch = stretch_at[index]
+        slot = slots.setdefault(stretch, len(slots))
+        tensors.append(Tensor(slot, layout.offset - stretch.start, layout.shape, layout.dtype))
+    return Placement(list(slots), tensors)
+
+
+class Trace(NamedTuple):
+    """A function's operations. The first slots are those of a `Placement`."""
+
+    operations: list[Operation]
+    slot_sizes: list[int]
+    # The slot of each allocation that the function reached without being given it.
+    closed_over: dict[Allocation, int]
+    returns: Returns
+
+    def has_hidden_overlap(self, placement: Placement) -> bool:
+        """Whether an argument overlaps something closed over, and one of the two is written."""
+        writes = [tensor for each in self.operations for tensor in each.writes]
+        reads = [tensor for each in self.operations for tensor in each.reads]
+        for slot, stretch in enumerate(placement.stretches):
+            other = self.closed_over.get(stretch.allocation)
+            is_written = any(tensor.slot == slot for tensor in writes)
+            for tensor in writes + reads if is_written else writes:
+                _, start, stop = tensor.region
+                if tensor.slot == other and start < stretch.stop and stretch.start < stop:
+                    return True
+        return False
+
+    def move_to(
+        self, placement: Placement, target: Target, shared: Collection[Allocation]
+    ) -> tuple[Builder, list[int]]:
+        """The operations on real memory, and the slots of its allocations in `Prepared`'s order.
+
+        `shared` are the allocations that are both arguments and closed over.
+        """
+        sizes = list(self.slot_sizes)
+        slots: dict[Allocation, int] = {}
+        # For a slot of the trace, its real slot and where it starts in that.
+        moves: dict[int, tuple[int, int]] = {}
+        for slot, stretch in enumerate(placement.stretches):
+            real = slots.setdefault(stretch.allocation, slot)
+            sizes[real] = stretch.allocation.nbytes
+            moves[slot] = real, stretch.start
+        visible = list(slots.values())
+        for allocation, slot in self.closed_over.items():
+            if allocation in shared:
+                moves[slot] = slots[allocation], 0
+            else:
+                visible.append(slot)
+
+        def move(tensor: Tensor) -> Tensor:
+            slot, start = moves.get(tensor.slot, (tensor.slot, 0))
+            return replace(tensor, slot=slot, offset=start + tensor.offset)
+
+        builder = Builder(target)
+        for nbytes in sizes:
+            builder.slot(nbytes)
+        if all(real == (slot, 0) for slot, real in moves.items()):
+            builder.operations += self.operations
+        else:
+            builder.operations += [each.moved(move, move) for each in self.operations]
+        return builder, [*visible, *self.returns.new_slots]

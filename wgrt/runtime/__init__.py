@@ -1,0 +1,1 @@
+"""What stands behind the public objects. Nothing here knows their classes."""
