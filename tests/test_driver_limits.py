@@ -70,7 +70,7 @@ def test_a_timestamp_of_zero_is_not_a_time(fresh_device, monkeypatch):
     if "timestamp-query" not in fresh_device.features:
         pytest.skip("the adapter has no timestamps")
     ticks = np.int64([[0, 0], [500, 0], [0, 900], [1000, 1200]])
-    monkeypatch.setattr(Timestamps, "_resolved", lambda self: ticks.tobytes())
+    monkeypatch.setattr(Timestamps, "_resolve", lambda self: ticks.tobytes())
     chain = wgrt.pipeline(lambda x: -(-(-(-x))), fuse=False)  # noqa: B002
     with wgrt.profile() as report:
         chain(wgrt.zeros(1))

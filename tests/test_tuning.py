@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -82,3 +83,12 @@ def test_selftest_finds_a_wrong_answer(monkeypatch, capsys):
     monkeypatch.setattr(table, "CASES", [wrong])
     assert cli.main(["selftest"]) == 1
     assert "2 of 2 runs failed\nneg(f32[4]) [default]: 4 wrong" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME is for Linux")
+def test_the_cache_is_in_the_users_cache_folder_unless_another_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user"))
+    adapter = wgrt.device().adapter
+    assert tuned.path(adapter).parent == tmp_path / "cache"
+    monkeypatch.delenv("WGRT_CACHE_DIR")
+    assert tuned.path(adapter).parent == tmp_path / "user" / "wgrt"

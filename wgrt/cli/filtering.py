@@ -54,7 +54,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--resize", "to WIDTHxHEIGHT; leave one out to keep the shape", type=_size, metavar="SIZE")
 
 
-def _resized(image: wgrt.Buffer, size: tuple[int | None, int | None]) -> wgrt.Buffer:
+def _resize(image: wgrt.Buffer, size: tuple[int | None, int | None]) -> wgrt.Buffer:
     (old_height, old_width), (width, height) = image.shape[:2], size
     scale = width / old_width if width else (height or 0) / old_height
     width, height = width or round(old_width * scale), height or round(old_height * scale)
@@ -66,7 +66,7 @@ _FILTERS: dict[str, Callable[[wgrt.Buffer, Any], wgrt.Buffer]] = {
     "sharpen": lambda image, amount: ops.sharpen(image, amount=amount),
     "lut": lambda image, table: ops.lut(image, table),
     "grayscale": lambda image, _: ops.grayscale(image),
-    "resize": _resized,
+    "resize": _resize,
 }
 
 

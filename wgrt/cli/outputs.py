@@ -30,7 +30,7 @@ def _identity(path: Path) -> object:
     return status.st_dev, status.st_ino
 
 
-def _folded(name: str) -> str:
+def _fold_name(name: str) -> str:
     """Equal for two names that some file systems take to be the same."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -76,18 +76,18 @@ def tasks(
 
 def _into_folder(sources: Sequence[Path], folder: Path) -> list[Task]:
     names = {s: s.name if _is_image(s) else f"{s.stem}.png" for s in sources}
-    reserved = {_folded(name) for name in names.values()}
+    reserved = {_fold_name(name) for name in names.values()}
     taken: set[str] = set()
     planned = {}
     # A file that is filtered in place keeps its name, so that no other result replaces it.
     for source in sorted(sources, key=lambda s: _identity(folder / names[s]) != _identity(s)):
         wanted = name = names[source]
-        if _folded(name) in taken and _identity(folder / name) != _identity(source):
+        if _fold_name(name) in taken and _identity(folder / name) != _identity(source):
             stem, suffix = os.path.splitext(name)
             numbered = (f"{stem}-{number}{suffix}" for number in itertools.count(2))
-            name = next(each for each in numbered if _folded(each) not in reserved)
-            reserved.add(_folded(name))
-        taken.add(_folded(name))
+            name = next(each for each in numbered if _fold_name(each) not in reserved)
+            reserved.add(_fold_name(name))
+        taken.add(_fold_name(name))
         note = f"written as {name}, since another input is named {wanted}" if name != wanted else ""
         planned[source] = Task(source, folder / name, note)
     return [planned[source] for source in sources]

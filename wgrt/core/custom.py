@@ -51,7 +51,7 @@ class ShaderPlanner:
             if each not in [output.name for output in self.outputs]:
                 raise ArgumentError(f"inout names {each!r}; {self._outputs_are()}")
         if outputs is not None and not callable(outputs):
-            self._declared(outputs)
+            self._specs_by_name(outputs)
         if self._extent is not None and not callable(self._extent[1]):
             _as_grid(*self._extent)
 
@@ -63,17 +63,17 @@ class ShaderPlanner:
         names = [resource.name for resource in self.inputs]
         hint = f"; {self._outputs_are()}, passed as out=" if len(inputs) > len(names) else ""
         inputs, values = match_arguments(names, self.parameters.defaults, inputs, params, hint)
-        tensors = dict(zip(names, inputs, strict=True)) | self._given(out)
+        tensors = dict(zip(names, inputs, strict=True)) | self._outs_by_name(out)
         shapes = {r.name: _elements(r, tensors[r.name]) for r in self._storage if r.name in tensors}
         specs = [_spec(tensors[name]) for name in (*names, *self._inout)]
 
         def ask(option: str, value: Any) -> Any:
-            return _called(option, value, specs, values) if callable(value) else value
+            return _call_option(option, value, specs, values) if callable(value) else value
 
         extent = extent or self._extent
         option, lengths = (extent[0], _as_grid(extent[0], ask(*extent))) if extent else ("", ())
         self._add_outputs(builder, tensors, shapes, ask, lengths if option == "threads" else ())
-        overrides = self.parameters.overridden(values)
+        overrides = self.parameters.changed_overrides(values)
         size, shared_bytes = self._reflection.workgroup(overrides)
         custom_limits.check_device(self._reflection, size, shared_bytes, builder.target)
         x, y, z = (*(lengths or self._threads(shapes, size)), 1, 1)[:3]
@@ -91,7 +91,7 @@ class ShaderPlanner:
         names = ", ".join(output.name for output in self.outputs)
         return f"its read_write bindings are {names}" if names else "it has no read_write binding"
 
-    def _given(self, out: Results) -> dict[str, Tensor]:
+    def _outs_by_name(self, out: Results) -> dict[str, Tensor]:
         outs = out if isinstance(out, tuple) else [out] * (1 if out else len(self.outputs))
         if len(outs) != len(self.outputs):
             raise ArgumentError(
@@ -106,7 +106,7 @@ class ShaderPlanner:
                 raise ArgumentError(f"the buffers in out for {first} and {second} overlap")
         return given
 
-    def _declared(self, specs: Any) -> dict[str, Spec]:
+    def _specs_by_name(self, specs: Any) -> dict[str, Spec]:
         """The answer of `outputs`: a spec for each output, or for each that is not `inout`."""
         listed = list(specs) if isinstance(specs, tuple | list) else [specs]
         names = [output.name for output in self.outputs]
@@ -126,7 +126,7 @@ class ShaderPlanner:
         ask: _Ask,
         threads: Shape,
     ) -> None:
-        declared = {} if self._specs is None else self._declared(ask("outputs", self._specs))
+        declared = {} if self._specs is None else self._specs_by_name(ask("outputs", self._specs))
         model = next((each for each in self._storage if each.name in tensors), None)
         for output in self.outputs:
             name, spec = output.name, declared.get(output.name)
@@ -178,7 +178,7 @@ class ShaderPlanner:
         is_opengl = target.backend == "OpenGL"
         custom_limits.check_grid(grid, size, is_split, target)
         uniforms = [
-            self.parameters.packed(uniform, values, is_opengl)
+            self.parameters.pack(uniform, values, is_opengl)
             for uniform in self.parameters.uniforms
             if uniform.is_used
         ]
@@ -224,7 +224,7 @@ class ShaderPlanner:
         settings = [
             data
             for uniform in self.parameters.uniforms
-            for data in self.parameters.packed_fields(uniform, values, steering)
+            for data in self.parameters.pack_fields(uniform, values, steering)
         ]
         key = (grid, *(tensor.nbytes for tensor in used.values()), *settings)
         return Loops(key, not steering.isdisjoint(used), math.prod(size))
@@ -260,7 +260,7 @@ def _as_grid(option: str, value: Any) -> Shape:
     return lengths
 
 
-def _called(
+def _call_option(
     option: str, function: Callable[..., Any], specs: list[Spec], values: dict[str, Any]
 ) -> Any:
     """Calls `function` with the specs, and with those of the parameters that it takes."""

@@ -14,7 +14,7 @@ def elements(resource: Resource, spec: Spec) -> Shape:
     """The shape of the WGSL elements in a buffer, which must fit the binding."""
     kind = resource.type
     problem = f"{resource.name} is {kind.name}, and the buffer is {spec.shape}"
-    if spec.dtype not in _accepted(kind):
+    if spec.dtype not in _dtypes_for(kind):
         wanted = dtype_name(_dtype(kind))
         raise DTypeError(
             f"{resource.name} is {kind.name}, and the buffer holds {dtype_name(spec.dtype)}; "
@@ -96,7 +96,7 @@ def _dtype(kind: Type) -> DType:
     return U8 if others else I64 if name == "u64" else layout.SCALARS[name]
 
 
-def _accepted(kind: Type) -> set[DType]:
+def _dtypes_for(kind: Type) -> set[DType]:
     dtypes = {I64 if name == "u64" else layout.SCALARS[name] for name in kind.scalars}
     if "u32" in kind.scalars:
         # WGSL has no narrower integers, so shaders unpack them from words.

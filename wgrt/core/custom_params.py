@@ -81,7 +81,7 @@ class Parameters:
             self.defaults[override.name] = REQUIRED if override.is_required else override.default
         check_names(self.defaults, ("out", "threads", "workgroups"))
 
-    def packed(self, uniform: Resource, values: Mapping[str, Any], is_opengl: bool) -> bytes:
+    def pack(self, uniform: Resource, values: Mapping[str, Any], is_opengl: bool) -> bytes:
         kind = opengl.std140(uniform.type) if is_opengl else uniform.type
         data = bytearray(round_up(max(kind.size, uniform.type.size), 16))
         for name, member, offset in self._fields(uniform, kind):
@@ -89,19 +89,19 @@ class Parameters:
                 layout.pack(member, values[name], name, data, offset)
         return bytes(data)
 
-    def packed_fields(
+    def pack_fields(
         self, uniform: Resource, values: Mapping[str, Any], names: Collection[str]
     ) -> list[bytes]:
         """The bytes of the uniform's members that are among `names`, or of all of a plain one."""
         if not uniform.is_used or uniform.name not in names:
             return []
-        data = self.packed(uniform, values, is_opengl=False)
+        data = self.pack(uniform, values, is_opengl=False)
         if not isinstance(uniform.type, Struct):
             return [data]
         members = (member for member in uniform.type.members if f".{member.name}" in names)
         return [data[offset : offset + kind.size] for _, kind, offset in members]
 
-    def overridden(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def changed_overrides(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The overrides that differ from their defaults."""
         changed = {}
         for name, _, scalar, is_required, default in self._overrides:

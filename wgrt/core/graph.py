@@ -33,9 +33,9 @@ def steps_of(
 
 
 def to_dot(name: str, steps: Sequence[Step]) -> str:
-    def quoted(text: str) -> str:
+    def quote(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-    nodes = [f"  step{step.index} [label={quoted(step.name)}];" for step in steps]
+    nodes = [f"  step{step.index} [label={quote(step.name)}];" for step in steps]
     edges = [f"  step{old} -> step{step.index};" for step in steps for old in step.dependencies]
-    return "\n".join([f"digraph {quoted(name)} {{", "  node [shape=box];", *nodes, *edges, "}\n"])
+    return "\n".join([f"digraph {quote(name)} {{", "  node [shape=box];", *nodes, *edges, "}\n"])

@@ -82,7 +82,7 @@ class Gpu:
         try:
             self._dispatcher.program(step, self.observer)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         try:
@@ -100,7 +100,7 @@ class Gpu:
                 assert data is not None
                 self._download(step, slots[step.source.slot], data)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         return 0
 
     def submit(self) -> None:
@@ -113,7 +113,7 @@ class Gpu:
             commands = batch.encoder.finish()
         except native.GPUError as error:
             self._staging.dead.extend(batch.staging)
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         finally:
             self._batch += 1
         batch.started = time.perf_counter()
@@ -288,7 +288,7 @@ class Gpu:
         try:
             buffer = self._device.create_buffer(size=capacity, usage=usage)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         return Storage(buffer, native.handle(buffer), capacity, mappable)
 
     def _free(self, storage: Storage) -> None:

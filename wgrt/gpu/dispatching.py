@@ -14,7 +14,7 @@ from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.pool import Storage
 from wgrt.gpu.programs import Bound, Program, Programs
 from wgrt.gpu.timestamps import Timestamps
-from wgrt.plan import Dispatch, Grid
+from wgrt.plan import Dispatch, Grid, Loops
 from wgrt.spec import ceil_div
 
 _START = (0, 0, 0)
@@ -64,39 +64,27 @@ class Dispatcher:
         bound = self._bound.get(key)
         program = bound.program if bound else self.program(step, observer)
         grid, first = step.grid, _START
-        total = grid[0] * grid[1] * grid[2]
-        rate, probe, least = program.rate, None, 2
-        seconds = step.work * rate.seconds
+        count = total = grid[0] * grid[1] * grid[2]
+        rate, seconds, probe = program.rate, step.work * program.rate.seconds, None
         if step.loops is not None:
-            least = max(ceil_div(self._full_load, step.loops.threads), least)
-            known = program.loop_rates.get(step.loops.key)
-            if known is not None and not (step.loops.follow_data and total > least):
-                rate, seconds = known, total * known.seconds
-                batch.seconds += _LEAST_UNSURE_SECONDS * step.loops.follow_data
+            pace = self._pace_of_loops(program, step.loops, slots, done, total)
+            if isinstance(pace, pacing.Probe):
+                probe = pace
             else:
-                probe = self._probes.get(id(slots)) if done else None
-                probe = probe or pacing.Probe()
-            self._probes.pop(id(slots), None)
+                rate, seconds = pace, total * pace.seconds
+                batch.seconds += _LEAST_UNSURE_SECONDS * step.loops.follow_data
 
         wanted = total
-        if probe is not None:
-            wanted = max(probe.wanted, least)
-        elif seconds >= pacing.CUT_SECONDS:
-            wanted = max(int(total * pacing.BATCH_SECONDS / seconds), least)
-        count = total
+        if probe is not None or seconds >= pacing.CUT_SECONDS:
+            wanted = probe.wanted if probe else int(total * pacing.BATCH_SECONDS / seconds)
+            wanted = max(wanted, self._least_slice(step.loops))
         if step.origin is not None and (done or wanted < total or max(grid) > self._longest_side):
             first, grid = pacing.next_box(grid, done, wanted, self._longest_side)
             key, count = (*key, first), grid[0] * grid[1] * grid[2]
             bound = self._bound.get(key)
         bound = bound or self._bind(batch, key, program, step, slots, first, grid)
+        self._dispatch(batch, bound, grid, observer, step.label)
 
-        if observer is None:
-            batch.encoder.dispatch(bound, grid)
-        else:
-            self._observed_dispatch(batch, bound, grid, observer, step.label)
-        for storage in bound.storages:
-            storage.batch = batch.number
-        self._stats.dispatches += 1
         if probe is None:
             seconds *= count / total
             batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
@@ -109,15 +97,34 @@ class Dispatcher:
             batch.fill()
         return (done + count) % total
 
-    def _observed_dispatch(
-        self, batch: Batch, bound: Bound, grid: Grid, observer: Observer, label: str
+    def _least_slice(self, loops: Loops | None) -> int:
+        """In workgroups. With loops, as many as keep the whole GPU busy."""
+        return 2 if loops is None else max(ceil_div(self._full_load, loops.threads), 2)
+
+    def _pace_of_loops(
+        self, program: Program, loops: Loops, slots: list[Storage], done: int, total: int
+    ) -> pacing.Rate | pacing.Probe:
+        """A workgroup's time if earlier runs tell it, or else the probe that times this run."""
+        probe = self._probes.pop(id(slots), None)
+        known = program.loop_rates.get(loops.key)
+        if known is not None and not (loops.follow_data and total > self._least_slice(loops)):
+            return known
+        return probe if done and probe else pacing.Probe()
+
+    def _dispatch(
+        self, batch: Batch, bound: Bound, grid: Grid, observer: Observer | None, label: str
     ) -> None:
-        if self._can_time:
+        if observer is None:
+            batch.encoder.dispatch(bound, grid)
+        elif self._can_time:
             batch.timestamps = batch.timestamps or Timestamps(self._device)
             batch.timestamps.dispatch(batch.encoder, bound, grid, observer, label)
         else:
             batch.encoder.dispatch(bound, grid)
             observer(Span("kernel", label, time.perf_counter(), float("nan")))
+        for storage in bound.storages:
+            storage.batch = batch.number
+        self._stats.dispatches += 1
 
     def _bind(
         self,

@@ -8,7 +8,7 @@ from wgrt.errors import DeviceLostError, Error, OutOfMemoryError, ShaderError
 _DRIVER_HEADROOM = 64 * 2**20
 
 
-def translated(error: Exception) -> Error:
+def as_wgrt_error(error: Exception) -> Error:
     message = str(error).strip()
     if re.search(r"(?i)device (is|was|has been) lost|device lost", message):
         return DeviceLostError(f"the device was lost: {message.splitlines()[-1].strip()}")

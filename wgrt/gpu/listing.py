@@ -12,7 +12,7 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-class Listing:
+class AdapterList:
     """The adapters of the back ends that have been started."""
 
     def __init__(self) -> None:

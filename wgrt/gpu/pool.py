@@ -157,7 +157,7 @@ class Pool:
                 self._evict_while(lambda oldest: self._pooled > allowed)
                 self._settle()
             try:
-                return self._created(capacity, mappable)
+                return self._add_storage(capacity, mappable)
             except MemoryError:
                 pass
         # Handles in reference cycles hold memory that nobody can use.
@@ -169,11 +169,11 @@ class Pool:
         if self._live + capacity > self._limit:
             raise OutOfMemoryError(f"{wanted}: the memory_limit is {format_bytes(self._limit)}")
         try:
-            return self._created(capacity, mappable)
+            return self._add_storage(capacity, mappable)
         except MemoryError:
             raise OutOfMemoryError(f"{wanted}: the driver refused") from None
 
-    def _created(self, capacity: int, mappable: bool) -> Storage:
+    def _add_storage(self, capacity: int, mappable: bool) -> Storage:
         storage = self._create(capacity, mappable)
         self._all.add(storage)
         return storage

@@ -89,7 +89,7 @@ class Programs:
         except native.GPUError as error:
             if isinstance(error, MemoryError) or _DEVICE_FAULT.search(str(error)):
                 raise
-            self._rejected[shader] = diagnostics.explained(str(error), shader)
+            self._rejected[shader] = diagnostics.explain(str(error), shader)
             raise ShaderError(self._rejected[shader]) from None
         if len(self._programs) > _MAX_PROGRAMS:
             _, evicted = self._programs.popitem(last=False)

@@ -38,7 +38,7 @@ class Timestamps:
 
         The GPU's clock has its own zero, so the first dispatch is put at `started`.
         """
-        ticks = np.frombuffer(self._resolved(), np.int64).reshape(-1, 2)
+        ticks = np.frombuffer(self._resolve(), np.int64).reshape(-1, 2)
         # A driver leaves zero where it took no sample.
         is_timed = (ticks[:, 0] > 0) & (ticks[:, 1] >= ticks[:, 0])
         seconds = native.nanoseconds_per_tick(self._device) * 1e-9
@@ -49,7 +49,7 @@ class Timestamps:
         ):
             observer(Span("kernel", label, started + start, length))
 
-    def _resolved(self) -> bytes:
+    def _resolve(self) -> bytes:
         """In a command buffer of its own: in the timed one, macOS 26 mostly resolves to zero."""
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
         buffer = self._device.create_buffer(size=16 * len(self._dispatches), usage=usage)

@@ -33,7 +33,7 @@ def write_image(
     format = format_of_name(name)
     warnings: list[str] = []
     try:
-        fitted = _fit_pixels(_checked(pixels, format), format, warnings)
+        fitted = _fit_pixels(_check_pixels(pixels, format), format, warnings)
         is_grey = fitted.shape[2] < 3 and format.holds_grey
         metadata = _fit_colour_space(metadata or Metadata(), format, is_grey, warnings)
         with _replacing(name) as file:
@@ -45,7 +45,7 @@ def write_image(
     return warnings
 
 
-def _checked(pixels: ArrayLike, format: Format) -> Pixels:
+def _check_pixels(pixels: ArrayLike, format: Format) -> Pixels:
     """Return the pixels as `(H, W, C)`."""
     array = np.asarray(pixels)
     if array.dtype not in (np.uint8, np.uint16, np.float32):

@@ -28,18 +28,18 @@ def without_aliases(source: str) -> str:
             edits += _replacements(tokens, declaration, spellings, prefix)
         elif length := _overridable_length(module, declaration):
             # Each copy of that expression would make a type of its own.
-            start, _, blanks = tokens.blanked(declaration.at - 1, length.start)
+            start, _, blanks = tokens.blank(declaration.at - 1, length.start)
             named = f"override {prefix}{declaration.name} = {blanks}"
             edits += [(start, tokens.starts[length.start], named)]
-            edits += [tokens.blanked(length.stop, declaration.stop - 1)]
+            edits += [tokens.blank(length.stop, declaration.stop - 1)]
             edits += (
                 (tokens.starts[at], tokens.end(at), spellings[tokens.texts[at]])
                 for at in declaration.mentions
                 if at in length and tokens.texts[at] in spellings
             )
         else:
-            edits.append(tokens.blanked(declaration.at - 1, declaration.stop))
-    return tokens.edited(edits)
+            edits.append(tokens.blank(declaration.at - 1, declaration.stop))
+    return tokens.apply_edits(edits)
 
 
 def spelled_out(module: Module, prefix: str = "") -> dict[str, str]:

@@ -123,7 +123,7 @@ def _part(tokens: Tokens, index: int, kind: Type) -> Type:
         elif tokens.texts[index] == "." and isinstance(kind, Struct):
             types = {member.name: member.type for member in kind.members}
             if tokens.texts[index + 1] not in types:
-                raise tokens.unexpected(index + 1, "a member")
+                raise tokens.syntax_error(index + 1, "a member")
             kind, index = types[tokens.texts[index + 1]], index + 2
         else:
             return kind

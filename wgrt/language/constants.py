@@ -86,7 +86,7 @@ def _literal(text: str) -> Any:
 
 
 @contextmanager
-def _checked(tokens: Tokens, node: Node) -> Iterator[None]:
+def _reporting_errors(tokens: Tokens, node: Node) -> Iterator[None]:
     try:
         with np.errstate(all="raise", under="ignore"):
             yield
@@ -96,9 +96,9 @@ def _checked(tokens: Tokens, node: Node) -> Iterator[None]:
         raise tokens.error(node.at, "this is not a valid constant") from None
 
 
-def folded(tokens: Tokens, node: Node, operands: list[Any]) -> Any:
+def fold_constant(tokens: Tokens, node: Node, operands: list[Any]) -> Any:
     """The value of a number, or of an operator on constants."""
-    with _checked(tokens, node):
+    with _reporting_errors(tokens, node):
         if node.kind == "number":
             value = _literal(node.text)
         else:
@@ -128,7 +128,7 @@ class Scope:
         self._types: dict[str, Type] = {}
 
     def value(self, node: Node) -> Any:
-        with _checked(self._tokens, node):
+        with _reporting_errors(self._tokens, node):
             return self._value(node)
 
     def integer(self, node: Node, what: str, least: int) -> int:
@@ -159,7 +159,7 @@ class Scope:
         if kind is None and declaration.keyword == "override":
             kind = layout.scalar(scalar_name(value))
         if kind is not None and len(kind.scalars) == 1 and not any(layout.structs_in(kind)):
-            with _checked(self._tokens, declaration.value):
+            with _reporting_errors(self._tokens, declaration.value):
                 value = np.array(value, SCALARS[min(kind.scalars)])[()]
         self._values[declaration.name] = value
 
@@ -191,7 +191,7 @@ class Scope:
             raise self._tokens.error(node.at, f"{node.text!r} is not a const or an override")
         operands = [self.value(operand) for operand in node.operands]
         if node.kind in ("number", "unary", "binary"):
-            return folded(self._tokens, node, operands)
+            return fold_constant(self._tokens, node, operands)
         if node.kind == "index":
             return operands[0][operands[1]]
         if node.kind == "member":
@@ -199,9 +199,9 @@ class Scope:
                 return operands[0][node.text]
             picked = operands[0][["xyzwrgba".index(letter) % 4 for letter in node.text]]
             return picked if len(picked) > 1 else picked[0]
-        return self._called(node, operands)
+        return self._call(node, operands)
 
-    def _called(self, node: Node, operands: list[Any]) -> Any:
+    def _call(self, node: Node, operands: list[Any]) -> Any:
         name, declaration = node.text, self._declarations.get(node.text)
         if declaration is None:
             if name in _FUNCTIONS:
@@ -239,7 +239,7 @@ class Scope:
             if len(template) not in (1, 2):
                 raise self._tokens.error(node.at, "an array is array<TYPE> or array<TYPE, COUNT>")
             count = self.integer(template[1], "an array's length", 1) if template[1:] else None
-            return layout.array(self._sized(template[0]), count)
+            return layout.array(self._sized_type(template[0]), count)
         shaped = _SHAPED.fullmatch(name)
         if shaped is None and name != "atomic":
             raise self._tokens.error(node.at, f"unknown type {name!r}")
@@ -254,7 +254,7 @@ class Scope:
             return layout.vector(element, int(shaped[1]))
         return layout.matrix(element, int(shaped[2]), int(shaped[3]))
 
-    def _sized(self, node: Node) -> Type:
+    def _sized_type(self, node: Node) -> Type:
         kind = self.type(node)
         if layout.runtime_array(kind):
             raise self._tokens.error(node.at, "a runtime-sized array can only end a binding")
@@ -266,7 +266,7 @@ class Scope:
             assert member.type is not None
             kind = self.type(member.type)
             if member is not declaration.members[-1] or isinstance(kind, Struct):
-                self._sized(member.type)
+                self._sized_type(member.type)
             align = self.attribute(member, "align", 1) or kind.align
             if align.bit_count() != 1:
                 raise self._tokens.error(member.at, f"@align is a power of two, not {align}")

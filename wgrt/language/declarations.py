@@ -144,7 +144,7 @@ class Module:
                 raise tokens.error(found.at, "a struct needs a member")
             found.stop = index
         else:
-            raise tokens.unexpected(index, "fn, var, const, override, struct or alias")
+            raise tokens.syntax_error(index, "fn, var, const, override, struct or alias")
         found.attributes = attributes
         return found
 

@@ -26,7 +26,7 @@ _ABOUT_FXC = (
 _MAX_COMPARED = 1000
 
 
-def marked(generated: Sequence[str], numbers: Sequence[int], listing: Listing) -> str:
+def mark_lines(generated: Sequence[str], numbers: Sequence[int], listing: Listing) -> str:
     """The `generated` lines, each with the line of `listing` that it comes of."""
     originals = {n: " ".join(listing.lines[n - 1][:_MAX_COMPARED].split()) for n in set(numbers)}
     return "".join(
@@ -40,7 +40,7 @@ def has_marked_loop(source: str) -> bool:
     return "//from " in source and _MARKED_LOOP.search(source) is not None
 
 
-def explained(message: str, shader: Shader) -> str:
+def explain(message: str, shader: Shader) -> str:
     headline = _HEADLINE.search(message)
     if headline is None:
         cause = " ".join(message.partition("Caused by:")[2].split()[2:]) or message

@@ -14,12 +14,12 @@ from wgrt.language.tokens import Edit
 from wgrt.plan import Grid
 
 
-def demoted(reflection: Reflection) -> Iterator[Edit]:
+def demote(reflection: Reflection) -> Iterator[Edit]:
     """Makes the user's entry point a plain function."""
     entry = reflection.entry
     attributes = [entry.attributes["compute"], entry.attributes["workgroup_size"]]
     attributes += (attribute for each in entry.members for attribute in each.attributes.values())
-    return (reflection.module.tokens.blanked(each.first, each.stop) for each in attributes)
+    return (reflection.module.tokens.blank(each.first, each.stop) for each in attributes)
 
 
 def wrapper(

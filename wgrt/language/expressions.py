@@ -109,9 +109,9 @@ class _Parser:
                 return node._replace(kind="call", operands=self.items(")"))
             return node
         if text == "(":
-            return self._enclosed(")")
+            return self._parse_until(")")
         if not text.lstrip(".")[:1].isdigit():
-            raise self._tokens.unexpected(at, "an expression")
+            raise self._tokens.syntax_error(at, "an expression")
         self.at += 1
         return Node("number", text, at)
 
@@ -121,10 +121,10 @@ class _Parser:
                 node = Node("member", self._tokens.name(at + 1), at + 1, (node,))
                 self.at += 2
             else:
-                node = Node("index", "[", at, (node, self._enclosed("]")))
+                node = Node("index", "[", at, (node, self._parse_until("]")))
         return node
 
-    def _enclosed(self, closer: str) -> Node:
+    def _parse_until(self, closer: str) -> Node:
         self.at += 1
         node = self.binary(0, closer)
         self.at = self._tokens.expect(self.at, closer)

@@ -47,7 +47,7 @@ class _Value(NamedTuple):
 
 
 class Translation:
-    """`written(first, stop)` gives the text of tokens, with their names in the shader."""
+    """`text_of(first, stop)` gives the text of tokens, with their names in the shader."""
 
     def __init__(
         self,
@@ -55,10 +55,10 @@ class Translation:
         inputs: Collection[str],
         kind: str,
         module: Module,
-        written: Callable[[int, int], str],
+        text_of: Callable[[int, int], str],
     ) -> None:
         self._tokens, self._inputs, self._kind = tokens, inputs, kind
-        self._module, self._scope, self._written = module, constants.Scope(module), written
+        self._module, self._scope, self._text_of = module, constants.Scope(module), text_of
         self._inferred_types: dict[str, str | None] = {}
 
     def statements(self, root: Node, result: str) -> list[Statement]:
@@ -77,7 +77,7 @@ class Translation:
     def _value(self, node: Node, operands: list[_Value]) -> _Value:
         first, last = self._span(node, operands)
         if node.kind == "name" and node.text in self._inputs:
-            return _Value(self._kind, first, last, self._written(node.at, node.at + 1))
+            return _Value(self._kind, first, last, self._text_of(node.at, node.at + 1))
         kind = self._type(node, operands)
         has_loop = self._calls_loop(node) or any(each.has_loop for each in operands)
         if all(each.name is None for each in operands):
@@ -104,7 +104,7 @@ class Translation:
         if node.kind == "call" and len(operands) == 1 and self._scalar(node.text):
             return self._conversion(self._scalar(node.text), operands[0])
         rule = operators.F32.get((node.text, "T" * len(operands)))
-        if rule is None or not self._is_built_in(node) or _mixed(operands) != "f32":
+        if rule is None or not self._is_built_in(node) or _common_type(operands) != "f32":
             return None
         if any(each.type in ("i32", "u32") for each in operands):
             return None
@@ -121,18 +121,18 @@ class Translation:
     def _original(self, node: Node, operands: list[_Value]) -> str:
         codes = [self._code(each) for each in operands]
         if node.kind == "call":
-            return f"{self._written(node.at, self._opening(node))}({', '.join(codes)})"
+            return f"{self._text_of(node.at, self._opening(node))}({', '.join(codes)})"
         shapes = {"unary": "{sign}{0}", "binary": "{0} {sign} {1}", "index": "{0}[{1}]"}
         return shapes.get(node.kind, "{0}.{sign}").format(*codes, sign=node.text)
 
     def _code(self, value: _Value) -> str:
-        return value.name or f"({self._written(value.first, value.last + 1)})"
+        return value.name or f"({self._text_of(value.first, value.last + 1)})"
 
     def _type(self, node: Node, operands: list[_Value]) -> str | None:
         is_constant = all(each.name is None for each in operands)
         if is_constant and node.kind in ("number", "name", "member", "index"):
             return self._constant_type(node)
-        if node.kind == "call" and (kind := self._scalar(node.text) or self._returned(node)):
+        if node.kind == "call" and (kind := self._scalar(node.text) or self._return_type(node)):
             return kind
         if node.kind == "call" and self._is_built_in(node) and operands:
             if node.text in ("length", "distance", "determinant"):
@@ -146,8 +146,8 @@ class Translation:
         if node.text in ("<<", ">>"):
             return operands[0].type
         if node.kind != "call" or node.text in _KEEP_TYPE:
-            return _mixed(operands[:2] if node.text == "select" else operands)
-        kind = _mixed(operands) if (node.text, "T" * len(operands)) in operators.F32 else None
+            return _common_type(operands[:2] if node.text == "select" else operands)
+        kind = _common_type(operands) if (node.text, "T" * len(operands)) in operators.F32 else None
         return "float" if kind == "integer" else kind
 
     def _constant_type(self, node: Node) -> str | None:
@@ -158,10 +158,12 @@ class Translation:
         try:
             is_number = node.kind == "number"
             value = (
-                constants.folded(self._tokens, node, []) if is_number else self._scope.value(node)
+                constants.fold_constant(self._tokens, node, [])
+                if is_number
+                else self._scope.value(node)
             )
         except ShaderError:
-            return self._inferred(declaration) if declaration else None
+            return self._infer_type(declaration) if declaration else None
         if not np.isscalar(value):
             return None
         dtype = np.asarray(value).dtype
@@ -169,17 +171,17 @@ class Translation:
         abstract = {"f": "float", "i": "integer"}.get(dtype.kind) if dtype.itemsize == 8 else None
         return constants.scalar_name(value) if dtype.itemsize in (1, 4) else abstract
 
-    def _inferred(self, const: Declaration) -> str | None:
+    def _infer_type(self, const: Declaration) -> str | None:
         """For a value that only the compiler can work out."""
         if const.value is not None and const.name not in self._inferred_types:
             inner: Translation = Translation(
-                self._module.tokens, (), self._kind, self._module, self._written
+                self._module.tokens, (), self._kind, self._module, self._text_of
             )
             inner._inferred_types = self._inferred_types
             self._inferred_types[const.name] = inner._evaluate(const.value).type
         return self._inferred_types.get(const.name)
 
-    def _returned(self, call: Node) -> str | None:
+    def _return_type(self, call: Node) -> str | None:
         function = self._module.declarations.get(call.text)
         if function is None:
             is_bitcast = call.text == "bitcast" and len(call.template) == 1
@@ -222,7 +224,7 @@ class Translation:
         return first, last
 
 
-def _mixed(values: list[_Value]) -> str | None:
+def _common_type(values: list[_Value]) -> str | None:
     kinds = {each.type for each in values}
     if len(kinds) == 1 or not kinds <= {*_NUMBERS}:
         return kinds.pop() if len(kinds) == 1 else None

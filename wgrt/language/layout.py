@@ -112,7 +112,7 @@ def as_number(value: Any, kind: str, name: str) -> np.generic:
     dtype = SCALARS[kind]
     value = value.item() if isinstance(value, np.ndarray | np.generic) and not value.ndim else value
     if not isinstance(value, numbers.Real):
-        raise ArgumentError(f"{name} is {kind} and must be a number, not {_shown(value)}")
+        raise ArgumentError(f"{name} is {kind} and must be a number, not {_describe(value)}")
     number: Any = value
     if dtype.kind == "f":
         # What is below the next power of two may still round down to the largest value.
@@ -159,10 +159,10 @@ def _items(kind: Type, count: int, value: Any, name: str) -> Any:
             each = kind.element.count
             if each and len(items) == count * each:
                 return [items[first : first + each] for first in range(0, len(items), each)]
-    raise ArgumentError(f"{name} is {kind.name} and takes {count} values, not {_shown(items)}")
+    raise ArgumentError(f"{name} is {kind.name} and takes {count} values, not {_describe(items)}")
 
 
-def _shown(value: Any) -> str:
+def _describe(value: Any) -> str:
     if isinstance(value, tuple | list | range):
         return f"a {type(value).__name__} of {len(value)}"
     return repr(value)[:80]

@@ -51,9 +51,7 @@ def padding(reflection: Reflection, prefix: str) -> Iterator[Edit]:
             raise tokens.error(declaration.at, problem, LimitError)
         gaps_of[name] = gaps
         for member, gap in zip(declaration.members, gaps, strict=True):
-            yield from (
-                tokens.blanked(each.first, each.stop) for each in member.attributes.values()
-            )
+            yield from (tokens.blank(each.first, each.stop) for each in member.attributes.values())
             end = tokens.end(member.stop - 1)
             yield end, end, "".join(f", {prefix}{member.name}_{n}: u32" for n in range(gap))
     for declaration in module.declarations.values():

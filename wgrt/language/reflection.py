@@ -83,10 +83,10 @@ class Reflection:
             raise tokens.error(attribute.first, "@workgroup_size takes one to three sizes")
         sizes = [scope.integer(node, "a workgroup's size", 1) for node in attribute.arguments]
         x, y, z = [*sizes, 1, 1][:3]
-        shared = self.shared(overrides).values()
+        shared = self.workgroup_variables(overrides).values()
         return (x, y, z), sum(-(-kind.size // 16) * 16 for kind in shared)
 
-    def shared(self, overrides: Mapping[str, Any]) -> dict[str, Type]:
+    def workgroup_variables(self, overrides: Mapping[str, Any]) -> dict[str, Type]:
         """The variables in workgroup memory."""
         scope = Scope(self.module, overrides)
         return {
@@ -202,7 +202,7 @@ class Reflection:
         if declaration.type is not None:
             scalar = scope.type(declaration.type).name
         else:
-            scalar = self._inferred(declaration) if default is None else scalar_name(default)
+            scalar = self._infer_type(declaration) if default is None else scalar_name(default)
         if scalar not in SCALARS or isinstance(default, np.ndarray | dict):
             raise self.module.tokens.error(declaration.at, "an override is a scalar")
         sources = self.module.reachable(self.module.uses[name])
@@ -216,7 +216,7 @@ class Reflection:
             default.item() if default is not None and is_fixed else None,
         )
 
-    def _inferred(self, override: Declaration) -> str:
+    def _infer_type(self, override: Declaration) -> str:
         """The type of an override whose default needs those that have none."""
         unset = {
             each.name: SCALARS.get(self._scope.type(each.type).name, SCALARS["f32"]).type(1)

@@ -36,7 +36,7 @@ def shader(reflection: Reflection, version: Version) -> Shader:
     tokens = reflection.module.tokens
     prefix = unused_prefix(tokens.listing.text)
     bindings = [r.binding for r in reflection.resources if r.is_used]
-    edits = [*_without_subgroups(reflection.module), *_shortened(reflection, version.odd)]
+    edits = [*_without_subgroups(reflection.module), *_length_edits(reflection, version.odd)]
     edits += zeroed_in_loops(reflection.module)
     if version.is_opengl:
         edits += opengl.padding(reflection, f"{prefix}gap_")
@@ -45,10 +45,10 @@ def shader(reflection: Reflection, version: Version) -> Shader:
         taken = {resource.binding[:2] for resource in reflection.resources}
         grid_binding = next(n for n in count() if (0, n) not in taken)
         bindings.append(Binding(0, grid_binding, "uniform"))
-    shared = reflection.shared(dict(version.overrides))
+    shared = reflection.workgroup_variables(dict(version.overrides))
     if version.is_split or shared:
         entry_point = f"{prefix}main"
-        edits += entry.demoted(reflection)
+        edits += entry.demote(reflection)
         appendix = entry.wrapper(reflection, prefix, version.size, shared, grid_binding)
     constants = tuple(
         (override.key, float(value))
@@ -56,7 +56,7 @@ def shader(reflection: Reflection, version: Version) -> Shader:
         for name, value in version.overrides
         if name == override.name
     )
-    source = without_aliases(tokens.edited(edits) + appendix)
+    source = without_aliases(tokens.apply_edits(edits) + appendix)
     return Shader(
         version.name, source, (*bindings,), entry_point, constants, listing=tokens.listing
     )
@@ -69,7 +69,7 @@ def _without_subgroups(module: Module) -> Iterator[Edit]:
         first, stop = at, at + (2 if texts[at + 1] == "," else 1)
         if texts[first - 1] == "enable" and texts[stop] == ";":
             first, stop = first - 1, stop + 1
-        yield module.tokens.blanked(first, stop)
+        yield module.tokens.blank(first, stop)
 
 
 def zeroed_in_loops(module: Module) -> Iterator[Edit]:
@@ -91,7 +91,7 @@ def zeroed_in_loops(module: Module) -> Iterator[Edit]:
                         yield end, end, f" = {written}()"
 
 
-def _shortened(reflection: Reflection, odd: tuple[str, ...]) -> Iterator[Edit]:
+def _length_edits(reflection: Reflection, odd: tuple[str, ...]) -> Iterator[Edit]:
     module, tokens = reflection.module, reflection.module.tokens
     for function in map(module.declarations.__getitem__, reflection.used if odd else ()):
         for at in range(function.at, function.stop):

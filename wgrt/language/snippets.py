@@ -26,7 +26,7 @@ class Snippet:
         complexity.check_tokens(tokens)
         self._root, stop = parse(tokens, 0)
         if tokens.texts[stop]:
-            raise tokens.unexpected(stop, "an operator or the end of the expression")
+            raise tokens.syntax_error(stop, "an operator or the end of the expression")
         module = _module(definitions, "f32")
         known = {*names, *module.declarations, "true", "false"}
         for node in postorder(self._root):
@@ -43,7 +43,9 @@ class Snippet:
             n.kind == "call" and (n.text in called - {"T"} or _CONVERTS.match(n.text))
             for n in nodes
         )
-        numbers = [constants.folded(tokens, node, []) for node in nodes if node.kind == "number"]
+        numbers = [
+            constants.fold_constant(tokens, node, []) for node in nodes if node.kind == "number"
+        ]
         self.needs_floats = not converts and any(
             constants.scalar_name(n)[0] == "f" for n in numbers
         )
@@ -70,12 +72,12 @@ class Snippet:
         if kind in ("F64", "I64"):
             module = _module(self._definitions, kind.lower())
             names = {each: each + suffix for each in self._names}
-            body = wide.translated(self._tokens, self._root, names, module, kind)
+            body = wide.translate(self._tokens, self._root, names, module, kind)
             return name, f"{head} {{\n{body}\n}}\n"
         module = _module(self._definitions, kind)
         declared = {i for d in module.declarations.values() for i in (d.at, *d.mentions)}
         declared.update(at for each in module.assertions for at in each.mentions)
-        definitions = _renamed(module.tokens, declared, suffix)
+        definitions = _add_suffix(module.tokens, declared, suffix)
         texts, own = self._tokens.texts, {*self._names, *module.declarations}
         named = {
             index
@@ -84,21 +86,21 @@ class Snippet:
             and texts[index - 1] != "."
         }
 
-        def written(first: int, stop: int) -> str:
+        def text_of(first: int, stop: int) -> str:
             return "".join(
                 texts[at] + suffix * (at in named) + " " * (not self._tokens.touches_next(at))
                 for at in range(first, stop)
             ).rstrip()
 
-        translation = floats.Translation(self._tokens, self._names, kind, module, written)
+        translation = floats.Translation(self._tokens, self._names, kind, module, text_of)
         statements = translation.statements(self._root, result)
         body = "\n".join(statement.code for statement in statements)
         lines = without_aliases(f"{definitions}\n{head} {{ {body} }}").split("\n")
         count = definitions.count("\n") + 1
         numbers = [self._tokens.line_of(statement.at) for statement in statements]
         return name, (
-            diagnostics.marked(lines[:count], range(1, count + 1), module.tokens.listing)
-            + diagnostics.marked(lines[count:], numbers, self._tokens.listing)
+            diagnostics.mark_lines(lines[:count], range(1, count + 1), module.tokens.listing)
+            + diagnostics.mark_lines(lines[count:], numbers, self._tokens.listing)
             + LOOPS_FOLLOW_DATA * self._loops_follow_data
         )
 
@@ -107,7 +109,7 @@ class Snippet:
 def _module(definitions: str, kind: str) -> Module:
     # Parsed alone first, so that an unfinished definition is not blamed on the alias.
     alone = Module(Tokens(Listing("<definitions>", definitions)))
-    definitions = alone.tokens.edited(rewriting.zeroed_in_loops(alone))
+    definitions = alone.tokens.apply_edits(rewriting.zeroed_in_loops(alone))
     module = Module(Tokens(Listing("<definitions>", definitions + _ALIAS.format(kind))))
     for each in module.declarations.values():
         if each.keyword in ("var", "override") or each.attributes.keys() - {"must_use"}:
@@ -118,7 +120,7 @@ def _module(definitions: str, kind: str) -> Module:
     return module
 
 
-def _renamed(tokens: Tokens, indexes: Collection[int], suffix: str) -> str:
+def _add_suffix(tokens: Tokens, indexes: Collection[int], suffix: str) -> str:
     """The text without its comments, and with `suffix` on the tokens at `indexes`."""
     parts, done = [], 0
     for index, text in enumerate(tokens.texts):

@@ -73,19 +73,19 @@ class Tokens:
     def error(self, index: int, problem: str, kind: type[Error] = ShaderError) -> Error:
         return self._error_at(self.starts[index], problem, kind)
 
-    def unexpected(self, index: int, wanted: str) -> Error:
+    def syntax_error(self, index: int, wanted: str) -> Error:
         found = repr(self.texts[index][:40]) if self.texts[index] else "the end"
         return self.error(index, f"expected {wanted}, found {found}")
 
     def expect(self, index: int, text: str) -> int:
         """The index after `index`, where `text` must be."""
         if self.texts[index] != text:
-            raise self.unexpected(index, repr(text))
+            raise self.syntax_error(index, repr(text))
         return index + 1
 
     def name(self, index: int) -> str:
         if not is_name(self.texts[index]):
-            raise self.unexpected(index, "a name")
+            raise self.syntax_error(index, "a name")
         return self.texts[index]
 
     def outermost(self, first: int, stop: int) -> Iterator[int]:
@@ -94,11 +94,11 @@ class Tokens:
             yield first
             first = max(first, self.partners.get(first, first)) + 1
 
-    def blanked(self, first: int, stop: int) -> Edit:
+    def blank(self, first: int, stop: int) -> Edit:
         """Removes tokens, and leaves all others on their lines and columns."""
         return self.starts[first], self.end(stop - 1), re.sub(".", " ", self.text(first, stop))
 
-    def edited(self, edits: Iterable[Edit]) -> str:
+    def apply_edits(self, edits: Iterable[Edit]) -> str:
         parts, done = [], 0
         for start, stop, text in sorted(edits, key=lambda edit: edit[:2]):
             parts += [self.listing.text[done:start], text]

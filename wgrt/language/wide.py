@@ -24,7 +24,7 @@ class _Value(NamedTuple):
     code: str
 
 
-def translated(
+def translate(
     tokens: Tokens, root: Node, names: Mapping[str, str], module: Module, kind: str
 ) -> str:
     """The statements of a function that returns `root`. `names` leads to its parameters."""
@@ -47,7 +47,7 @@ def translated(
             raise refusal(node, f"the constant {operand}") from None
         return _Value("T", f"{kind}_from_words(vec2({low}u | opaque_zero(), {high}u))")
 
-    def applied(node: Node, operands: list[Any]) -> Any:
+    def apply(node: Node, operands: list[Any]) -> Any:
         is_constant = not any(isinstance(each, _Value) for each in operands)
         if node.kind == "name" and node.text in names:
             return _Value("T", names[node.text])
@@ -55,7 +55,7 @@ def translated(
             declaration = module.declarations.get(node.text)
             return scope.constant(declaration) if declaration else node.text == "true"
         if is_constant and node.kind in ("number", "unary", "binary"):
-            return constants.folded(tokens, node, operands)
+            return constants.fold_constant(tokens, node, operands)
         values = [value_of(each, node) for each in operands]
         is_own = node.kind == "call" and node.text != "T" and node.text in module.declarations
         rule = rules.get((node.text, "".join(value.type for value in values)))
@@ -69,5 +69,5 @@ def translated(
     stack: list[Any] = []
     for node in postorder(Node("call", "T", root.at, (root,))):
         first = len(stack) - len(node.operands)
-        stack[first:] = [applied(node, stack[first:])]
+        stack[first:] = [apply(node, stack[first:])]
     return "\n".join([*lines, f"  return {stack[0].code};"])

@@ -17,7 +17,7 @@ from wgrt.scheduler.promise import Promise
 from wgrt.scheduler.thread import DriverThread
 
 if TYPE_CHECKING:
-    from wgrt.gpu.listing import Listing
+    from wgrt.gpu.listing import AdapterList
 
 Result = TypeVar("Result")
 
@@ -50,10 +50,10 @@ def call(function: Callable[[], Result]) -> Result:
 
 
 @functools.cache
-def _listing() -> "Listing":
-    from wgrt.gpu.listing import Listing
+def _listing() -> "AdapterList":
+    from wgrt.gpu.listing import AdapterList
 
-    return Listing()
+    return AdapterList()
 
 
 def devices() -> list[Adapter]:

@@ -198,7 +198,7 @@ class Driver:
                 return None
         if plan.replan is not None:
             gpu.observer = job.observer and job.observer()
-            plan = self._fallbacks.accepted(plan)
+            plan = self._fallbacks.runnable_plan(plan)
         slots, steps = [], plan.steps
         for slot, allocation in enumerate(allocations):
             storage = allocation.storage

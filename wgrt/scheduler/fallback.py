@@ -17,7 +17,7 @@ class Fallbacks:
         self._substitutes: WeakKeyMap[Plan, Plan | None] = WeakKeyMap()
         self._reported: set[str] = set()
 
-    def accepted(self, plan: Plan) -> Plan:
+    def runnable_plan(self, plan: Plan) -> Plan:
         """`plan`, or the same work in other variants. It raises the first refusal if none runs."""
         try:
             return self._substitutes[plan] or plan
