@@ -12,7 +12,7 @@ import numpy as np
 from wgrt.core import arguments, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.creation import array
-from wgrt.core.device import Device
+from wgrt.core.device import Device, engine_of
 from wgrt.dtypes import DType, as_dtype, dtype_name
 from wgrt.planning.target import Chooser
 from wgrt.spec import Array, Shape
@@ -61,7 +61,7 @@ class Call:
 
     def values(self) -> list[Any]:
         generator = np.random.default_rng(zlib.crc32(str(self).encode()))
-        values: list[Any] = arguments.mapped(
+        values: list[Any] = arguments.replace_all(
             list(self.inputs), Random, lambda r: r.values(generator)
         )
         return values
@@ -115,20 +115,16 @@ def rounding(values: Array, dtype: DType, ulps: float) -> Array:
 
 
 def uploaded(values: Sequence[Any]) -> list[Any]:
-    buffers: list[Any] = arguments.mapped(list(values), np.ndarray, array)
+    buffers: list[Any] = arguments.replace_all(list(values), np.ndarray, array)
     return buffers
 
 
 @contextmanager
 def choosing(device: Device, chooser: Chooser) -> Iterator[None]:
     """Makes `device` current, with `chooser` picking its variants."""
-    before = device._target
-    device._target = dataclasses.replace(before, chooser=chooser)
-    try:
-        with device.use():
-            yield
-    finally:
-        device._target = before
+    engine = engine_of(device)
+    with device.use(), engine.planning_for(dataclasses.replace(engine.target, chooser=chooser)):
+        yield
 
 
 def variants(device: Device) -> Iterator[str]:

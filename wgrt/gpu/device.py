@@ -10,7 +10,7 @@ import wgpu
 
 from wgrt.errors import DeviceLostError, NoDeviceError
 from wgrt.gpu import faults, native, pacing, polling
-from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter
+from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter, wgpu_adapter_of
 from wgrt.gpu.backend import Observer, Span, Stats
 from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
@@ -33,7 +33,7 @@ class Gpu:
         self, adapter: Adapter, features: frozenset[str], limits: Mapping[str, int], memory: int
     ) -> None:
         try:
-            self._device = native.request_device(adapter._raw, sorted(features), limits)
+            self._device = native.request_device(wgpu_adapter_of(adapter), sorted(features), limits)
         except (native.GPUError, RuntimeError) as error:
             raise NoDeviceError(f"{adapter} could not be opened: {error}") from None
         self._handle = native.handle(self._device)
@@ -82,7 +82,7 @@ class Gpu:
         try:
             self._dispatcher.program(step, self.observer)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         try:
@@ -100,7 +100,7 @@ class Gpu:
                 assert data is not None
                 self._download(step, slots[step.source.slot], data)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         return 0
 
     def submit(self) -> None:
@@ -113,7 +113,7 @@ class Gpu:
             commands = batch.encoder.finish()
         except native.GPUError as error:
             self._staging.dead.extend(batch.staging)
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         finally:
             self._batch += 1
         batch.started = time.perf_counter()
@@ -288,7 +288,7 @@ class Gpu:
         try:
             buffer = self._device.create_buffer(size=capacity, usage=usage)
         except native.GPUError as error:
-            raise faults.translated(error) from None
+            raise faults.as_wgrt_error(error) from None
         return Storage(buffer, native.handle(buffer), capacity, mappable)
 
     def _free(self, storage: Storage) -> None:
