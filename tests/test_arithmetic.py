@@ -71,7 +71,7 @@ def test_a_kernel_describes_itself():
         (lambda x: ops.add(x, x, alpha=1), wgrt.ArgumentError, "alpha.*it takes a, b"),
         (lambda x: ops.add(x, [1, 2]), wgrt.ArgumentError, "b must be a buffer"),
         (lambda x: ops.add(x, {1}), wgrt.ArgumentError, "add: .*set"),
-        (lambda x: ops.add(x, np.ones(2, bool)), wgrt.DTypeError, "add: dtype bool"),
+        (lambda x: ops.add(x, np.ones(2, "U1")), wgrt.DTypeError, "add: .*not numbers"),
         (lambda x: ops.neg(wgrt.submit("neg", x)), wgrt.ArgumentError, "pass its .output"),
         (lambda x: ops.neg(2.0), wgrt.ArgumentError, "x must be a buffer"),
         (lambda x: ops.neg(x, out=x[:1]), wgrt.ShapeError, r"neg: out has shape \(1,\)"),

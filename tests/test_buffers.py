@@ -49,7 +49,7 @@ def test_dtype_names_count_bits(name, dtype):
     assert wgrt.zeros(1, name).dtype == dtype
 
 
-@pytest.mark.parametrize("dtype", ["i8", "f4", "u64", bool, "complex64", "nonsense", None, "U1"])
+@pytest.mark.parametrize("dtype", ["i8", "f4", "c8", object, "M8[s]", "nonsense", None, "U1"])
 def test_other_dtypes_are_refused(dtype):
     with pytest.raises(wgrt.DTypeError, match="use one of f16, f32"):
         wgrt.zeros(1, dtype)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import wgrt
 from wgrt import ops
 
-CURVE = np.float32([[0, 0, 0], [1, 1, 1]])
+CUBE = wgrt.Lut(np.float32(np.moveaxis(np.indices((2, 2, 2)), 0, -1)))
 
 
 def repeated(step, count):
@@ -29,7 +29,7 @@ def planned_for_fxc():
     ("step", "count", "dtype", "dispatches"),
     [
         (lambda y, x: y * x, 100, np.float32, 1),
-        (lambda y, x: x / y, 100, np.float32, 2),
+        (lambda y, x: x / y, 90, np.float32, 2),
         (lambda y, x: y * x, 100, np.float16, 2),
         (lambda y, x: y * x, 12, np.float64, 2),
     ],
@@ -42,8 +42,8 @@ def test_long_chains_are_cut_by_their_inlined_size(planned_for_fxc, step, count,
 
 def test_a_filter_takes_one_lut_and_grayscale(planned_for_fxc):
     image = np.full((8, 8, 3), 9, np.uint8)
-    one = wgrt.pipeline(lambda x: ops.grayscale(ops.lut(ops.blur(x), CURVE)))
-    two = wgrt.pipeline(lambda x: ops.lut(ops.lut(ops.blur(x), CURVE), CURVE))
+    one = wgrt.pipeline(lambda x: ops.grayscale(ops.lut(ops.blur(x), CUBE)))
+    two = wgrt.pipeline(lambda x: ops.lut(ops.lut(ops.blur(x), CUBE), CUBE))
     assert (one(image).numpy() == 9).all() and (two(image).numpy() == 9).all()
     assert (len(one.steps), len(two.steps)) == (1, 2)
 

@@ -33,9 +33,9 @@ def forget_bind_groups(device):
 
 
 def test_size_classes_waste_at_most_an_eighth():
-    for nbytes in [*range(257, 3000), 10**6, 2**20, 2**20 + 1, 10**9]:
+    for nbytes in [*range(513, 3000), 10**6, 2**20, 2**20 + 1, 10**9]:
         assert nbytes <= pool.size_class(nbytes) <= nbytes * 1.125
-        assert pool.size_class(nbytes) % 32 == 0
+        assert pool.size_class(nbytes) % 64 == 0
 
 
 def test_dropping_or_releasing_a_handle_returns_its_memory(fresh_device):

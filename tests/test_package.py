@@ -23,7 +23,7 @@ MODULES = {
     for file in (ROOT / "wgrt").rglob("*.py")
 }
 # The one user of wgpu's private parts. TEMPORARY: `ops` still calls `matmul._planner`.
-MAY_USE_PRIVATE_PARTS = ("wgrt.gpu.native", "wgrt.ops.reduction")
+MAY_USE_PRIVATE_PARTS = ("wgrt.gpu.native",)
 # The standard library's, which have an underscore only to stay out of the way.
 NOT_PRIVATE = {"_replace", "_asdict", "_fields", "_getframe", "_get_running_loop", "_exit"}
 

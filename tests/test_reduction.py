@@ -8,7 +8,7 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import Case, Random, variants
 from wgrt.checks.reduction import REFERENCES
-from wgrt.planning.tensor import as_divisor
+from wgrt.planning.uniform import as_divisor
 
 LENGTHS = st.sampled_from([1, 2, 3, 4, 5, 8, 17, 64, 67, 130, 1031])
 SHAPES = st.lists(LENGTHS, min_size=1, max_size=5).filter(lambda s: np.prod(s) < 40000).map(tuple)
@@ -34,7 +34,7 @@ def test_argmax_finds_the_first_of_equal_values(kernel_devices, device, shape, d
 
 @given(st.integers(1, 2**31), st.integers(0, 2**31 - 1))
 def test_a_divisor_multiplies_to_the_exact_quotient(value, dividend):
-    _, multiplier, shift, _ = map(int, as_divisor(value))
+    _, multiplier, shift = as_divisor(value)
     for each in (dividend, max(dividend // value * value - 1, 0), 2**31 - 1):
         assert 2 * each * multiplier >> 32 >> shift == each // value
 

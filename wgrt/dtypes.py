@@ -75,7 +75,7 @@ BOOL = _row(np.bool_, "bool", "u32", U32, decode="min({} & 0xffu, 1u)", encode="
 C64 = _row(np.complex64, "c64", "C64")
 C128 = _row(np.complex128, "c128", "C128")
 
-DTYPES = (F16, F32, F64, I32, I64, U8, U16, U32)
+DTYPES = tuple(sorted(TRAITS, key=lambda dtype: ("fiubc".index(dtype.kind), dtype.itemsize)))
 FLOATS = tuple(dtype for dtype in DTYPES if dtype.kind == "f")
 
 _BY_NAME = {TRAITS[dtype].name: dtype for dtype in DTYPES}

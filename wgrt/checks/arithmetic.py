@@ -1,88 +1,106 @@
 """Cases for the elementwise kernels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, DType, as_dtype, dtype_name
+from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
+from wgrt.dtypes import C64, DTYPES, F16, F32, F64, FLOATS, DType, as_dtype, dtype_name, part_of
+from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.spec import Array
 
-_NAMES = [dtype_name(dtype) for dtype in DTYPES]
 _EDGES = [0, 1e-6, 1, -1, 44, 45, 1000, -1000, np.inf, -np.inf, np.nan]
-
-
-def _exact(function: Callable[..., Any], ulps: float = 0) -> Callable[..., Expected]:
-    def reference(*inputs: Any, **params: Any) -> Expected:
-        values = np.asarray(function(*inputs, *params.values()))
-        has_f64 = any(isinstance(each, np.ndarray) and each.dtype == F64 for each in inputs)
-        if values.dtype == F64 and not has_f64:
-            # Both operands are rounded to f32 first.
-            return Expected(values, F32, rounding(values, F32, ulps + 1))
-        is_rounded = ulps and values.dtype != F64
-        return Expected(
-            values, values.dtype, rounding(values, values.dtype, ulps) if is_rounded else 0
-        )
-
-    return reference
-
-
-def _approximate(function: Callable[[Array], Any], ulps: float) -> Callable[..., Expected]:
-    def reference(x: Array) -> Expected:
-        values = function(x.astype(np.float64))
-        # f16 is computed in f32 and rounded once. The f64 kernels promise a relative 1e-12.
-        allowed = {F16: 1.0, F32: ulps, F64: 1e-12 / 2**-52}[x.dtype]
-        return Expected(values, x.dtype, rounding(values, x.dtype, allowed))
-
-    return reference
 
 
 def _gelu(x: Array) -> Any:
     return x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2
 
 
+# A row of the table of operations is compared with NumPy's function of its name, or else this one.
+_REFERENCES: dict[str, Callable[..., Any]] = {
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.true_divide,
+    "neg": np.negative,
+    "relu": lambda x: np.maximum(x, 0),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "gelu": _gelu,
+    "scalar_mul": np.multiply,
+}
+# Those that are not exact: their error in f32, in units in the last place, and inputs to try.
+_FUNCTIONS = {
+    "exp": (3, -10, 10),
+    "log": (3, 0, 10),
+    "sqrt": (3, 0, 100),
+    "tanh": (5, -5, 5),
+    "sigmoid": (5, -10, 10),
+    "gelu": (12, -2, 6),
+}
+# For complex numbers, in both precisions, and relative to the result's magnitude.
+_COMPLEX_ULPS = {"mul": 1.5, "div": 3, "abs": 2, "exp": 3, "log": 4, "sqrt": 3, "tanh": 5}
+
+
+def expect(kernel: str, *inputs: Any, **params: Any) -> Expected:
+    function, inputs = _REFERENCES.get(kernel) or getattr(np, kernel), (*inputs, *params.values())
+    dtypes = [each.dtype for each in inputs if isinstance(each, np.ndarray)]
+    values = np.asarray(function(*inputs))
+    dtype = dtypes[0] if kernel in _FUNCTIONS else values.dtype
+    is_narrowed = part_of(dtype) == F64 and F64 not in map(part_of, dtypes)
+    if is_narrowed:
+        dtype = C64 if dtype.kind == "c" else F32
+    if any(each.kind == "c" for each in dtypes) and kernel in _COMPLEX_ULPS:
+        # In c128 the reference has as much error again.
+        ulps = _COMPLEX_ULPS[kernel] * (2 if part_of(dtype) == F64 else 1)
+    elif kernel in _FUNCTIONS:
+        # f16 is computed in f32 and rounded once. The f64 kernels promise a relative 1e-12.
+        ulps = {F16: 1.0, F32: _FUNCTIONS[kernel][0], F64: 1e-12 / 2**-52}[dtype]
+    else:
+        # WGSL allows a division 2.5 units. Where f32 stands in for f64, operands are rounded first.
+        ulps = (2.5 if kernel == "div" and dtype != F64 else 0) + is_narrowed
+        return Expected(values, dtype, rounding(values, dtype, ulps) if ulps else 0)
+    values = function(*map(widen, inputs))
+    return Expected(values, dtype, rounding(values, dtype, ulps))
+
+
+def case(kernel: str, *inputs: Any, **params: Any) -> Case:
+    return Case(kernel, inputs, params, reference=partial(expect, kernel))
+
+
+def _cases_of(kernel: str, dtype: DType) -> Iterator[Case]:
+    """On random values and, in floats, on every pair of special ones."""
+    count, (_, low, high) = (
+        len(OPERATIONS[kernel].operands),
+        _FUNCTIONS.get(kernel, (0, None, None)),
+    )
+    yield case(kernel, *[Random((259,), dtype_name(dtype), low, high)] * count)
+    if dtype.kind == "f":
+        edges = np.array(_EDGES, dtype)
+        rows, columns = np.repeat(edges, len(edges)), np.tile(edges, len(edges))
+        yield case(kernel, *(rows, columns, rows[::-1].copy())[:count])
+
+
 def _cast(x: Array, dtype: str) -> Expected:
     target: DType = as_dtype(dtype)
-    if x.dtype.kind != "f" or target.kind == "f":
+    if x.dtype.kind != "f" or target.kind not in "iu":
         return Expected(x.astype(target), target)
     low, high = np.iinfo(target).min, np.iinfo(target).max
     values = [0 if math.isnan(v) else int(min(max(v, low), high)) for v in x.tolist()]
     return Expected(np.array(values, target), target)
 
 
-def _to_cast(dtype: DType) -> Any:
-    if dtype.kind != "f":
-        return Random((67,), dtype_name(dtype))
-    with np.errstate(over="ignore"):
-        return np.array([*_EDGES[2:], 0.9, -2.7, 255.5, 65519, 7e4, 3e9, -3e9, 1e19]).astype(dtype)
+def cast_case(source: DType, dtype: DType) -> Case:
+    values: Any = Random((67,), dtype_name(source))
+    if source.kind == "f":
+        with np.errstate(over="ignore"):
+            values = np.array(
+                [*_EDGES, -0.0, 0.9, -2.7, 255.5, 65519, 7e4, 3e9, -3e9, 1e19], source
+            )
+    return Case("cast", [values], {"dtype": dtype_name(dtype)}, reference=_cast)
 
 
-_BINARY = {
-    "add": _exact(np.add),
-    "sub": _exact(np.subtract),
-    "mul": _exact(np.multiply),
-    # WGSL allows a division 2.5 units in the last place.
-    "div": _exact(np.true_divide, 2.5),
-    "maximum": _exact(np.maximum),
-    "minimum": _exact(np.minimum),
-}
-_UNARY = {
-    "neg": _exact(np.negative),
-    "abs": _exact(np.abs),
-    "relu": _exact(lambda x: np.maximum(x, 0)),
-    "copy": _exact(np.copy),
-}
-# Each with its reference, and the range of its inputs.
-_FUNCTIONS = {
-    "exp": (_approximate(np.exp, 3), -10, 10),
-    "log": (_approximate(np.log, 3), 0, 10),
-    "sqrt": (_approximate(np.sqrt, 3), 0, 100),
-    "tanh": (_approximate(np.tanh, 5), -5, 5),
-    "sigmoid": (_approximate(lambda x: 1 / (1 + np.exp(-x)), 5), -10, 10),
-    "gelu": (_approximate(_gelu, 12), -2, 6),
-}
 _BROADCASTS = [
     ((), ()),
     ((0,), (0,)),
@@ -107,53 +125,36 @@ _MIXED = [
     ("i32", "u32"),
     ("i64", "f32"),
     ("f32", "f64"),
+    ("bool", "int8"),
+    ("int8", "u8"),
+    ("u64", "i16"),
+    ("i32", "c64"),
+    ("f64", "c64"),
 ]
 
 CASES = [
     *(
-        Case(kernel, [Random((1031,), dtype), Random((1031,), dtype)], reference=reference)
-        for kernel, reference in _BINARY.items()
-        for dtype in _NAMES
+        each
+        for kernel, operation in OPERATIONS.items()
+        for dtype in DTYPES
+        if dtype.kind in operation.kinds or kernel == "div"
+        for each in _cases_of(kernel, dtype)
     ),
     *(
-        Case(
-            kernel, [np.array(_EDGES, dtype)[:, None], np.array(_EDGES, dtype)], reference=reference
-        )
-        for kernel, reference in _BINARY.items()
-        for dtype in FLOATS
-    ),
-    *(
-        Case("sub", [Random(a, dtype), Random(b, dtype)], reference=_BINARY["sub"])
+        case("sub", Random(a, dtype), Random(b, dtype))
         for a, b in _BROADCASTS
         for dtype in ("f32", "u8")
     ),
-    *(Case("mul", [Random((9,), a), Random((9,), b)], reference=_BINARY["mul"]) for a, b in _MIXED),
-    *(Case("sub", [7, Random((9,), dtype)], reference=_BINARY["sub"]) for dtype in _NAMES),
+    *(case("mul", Random((9,), a), Random((9,), b)) for a, b in _MIXED),
+    *(case("add", 7, Random((9,), dtype_name(dtype))) for dtype in DTYPES),
     *(
-        Case("scalar_mul", [Random((9,), dtype)], {"scalar": 2.5}, reference=_BINARY["mul"])
-        for dtype in ("f16", "f32", "f64", "u8")
+        case("scalar_mul", Random((9,), dtype), scalar=2.5)
+        for dtype in (*map(dtype_name, FLOATS), "u8")
     ),
-    *(
-        Case("clip", [Random((99,), dtype, 0, 9)], {"min": 2, "max": 7}, reference=_exact(np.clip))
-        for dtype in ("f32", "u8", "i64")
-    ),
-    *(
-        Case(kernel, [Random((67,), dtype)], reference=reference)
-        for kernel, reference in _UNARY.items()
-        for dtype in _NAMES
-    ),
-    Case("relu", [np.array([np.nan, -1, 2], F32)], reference=_UNARY["relu"]),
-    *(
-        Case(kernel, [values], reference=reference)
-        for kernel, (reference, low, high) in _FUNCTIONS.items()
-        for dtype in FLOATS
-        for values in (Random((257,), dtype_name(dtype), low, high), np.array(_EDGES, dtype))
-    ),
-    *(
-        Case("cast", [_to_cast(source)], {"dtype": target}, reference=_cast)
-        for source in DTYPES
-        for target in _NAMES
-    ),
+    *(case("clip", Random((99,), dtype, 0, 9), min=2, max=7) for dtype in ("f32", "u8", "i64")),
+    *(case("copy", Random((67,), dtype_name(dtype))) for dtype in DTYPES),
+    *(cast_case(F32, dtype) for dtype in DTYPES),
+    *(cast_case(dtype, C64 if dtype.kind == "c" else F32) for dtype in DTYPES),
 ]
 
 WORKLOADS = [Call("add", [Random((2**power,)), Random((2**power,))]) for power in (18, 20, 22, 24)]

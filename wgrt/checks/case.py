@@ -29,14 +29,18 @@ class Random:
 
     def values(self, generator: np.random.Generator) -> Array:
         dtype = as_dtype(self.dtype)
-        least, most = (-1, 1) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        is_integer = dtype.kind in "iu"
+        least, most = (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_integer else (-1, 1)
         low, high = (
             least if self.low is None else self.low,
             most if self.high is None else self.high,
         )
-        if dtype.kind == "f":
-            return np.asarray(generator.uniform(low, high, self.shape), dtype)
-        return np.asarray(generator.integers(int(low), int(high), self.shape, dtype, endpoint=True))
+        if is_integer:
+            return np.asarray(generator.integers(int(low), int(high), self.shape, dtype, True))
+        values = generator.uniform(low, high, self.shape)
+        if dtype.kind == "c":
+            return np.asarray(values + 1j * generator.uniform(low, high, self.shape), dtype)
+        return np.asarray(values > (low + high) / 2 if dtype.kind == "b" else values, dtype)
 
     def __repr__(self) -> str:
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"
@@ -84,10 +88,10 @@ class Expected:
         if (actual.shape, actual.dtype) != (values.shape, self.dtype):
             return f"got {actual.dtype} {actual.shape}, expected {self.dtype} {values.shape}"
         with np.errstate(all="ignore"):
-            rounded = values.astype(self.dtype) if self.dtype.kind == "f" else values
+            rounded = values.astype(self.dtype) if self.dtype.kind in "fc" else values
             is_right = (actual == rounded) | (np.isnan(actual) & np.isnan(values))
             if np.any(self.allowed):
-                is_close = np.abs(actual.astype(np.float64) - values) <= self.allowed
+                is_close = np.abs(widen(actual) - values) <= self.allowed
                 is_right |= is_close & np.isfinite(values)
         if is_right.all():
             return None
@@ -106,11 +110,16 @@ class Case(Call):
             return self.reference(*values, **self.params)
 
 
+def widen(values: Array) -> Array:
+    """As f64 or c128, in which references are computed."""
+    return np.asarray(values, np.complex128 if np.iscomplexobj(values) else np.float64)
+
+
 def rounding(values: Array, dtype: DType, ulps: float) -> Array:
     """`ulps` units in the last place. Drivers may flush subnormals, except those of f16."""
     info = np.finfo(dtype)
     floor = float(info.smallest_subnormal if dtype.itemsize == 2 else info.tiny)
-    allowed: Array = np.maximum(np.abs(values, dtype=np.float64) * float(info.eps) * ulps, floor)
+    allowed: Array = np.maximum(np.abs(widen(values)) * float(info.eps) * ulps, floor)
     return allowed
 
 

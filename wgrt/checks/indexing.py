@@ -14,7 +14,7 @@ _NAMES = [dtype_name(dtype) for dtype in DTYPES]
 def _taken(x: Array, indices: Array, axis: int | None) -> Expected:
     x, axis = (x.ravel(), 0) if axis is None else (x, axis % x.ndim)
     length, wide = x.shape[axis], indices.astype(I64)
-    missing = np.full_like(x.take([0], axis), np.nan if x.dtype.kind == "f" else 0)
+    missing = np.full_like(x.take([0], axis), np.nan if x.dtype.kind in "fc" else 0)
     positions = np.where((-length <= wide) & (wide < length), wide % length, length)
     return Expected(np.concatenate([x, missing], axis).take(positions, axis), x.dtype)
 
@@ -84,7 +84,8 @@ CASES = [
         for dtype in ("f32", "u8")
     ),
     *(taking(Random((9, 4), dtype), _near((33,), 9), 0) for dtype in _NAMES),
-    *(taking(Random((9, 4)), Random((33,), dtype, 0, 10), 0) for dtype in ("u8", "u16")),
+    *(taking(Random((9, 4)), Random((33,), dtype, 0, 10), 0) for dtype in ("u8", "u16", "u64")),
+    taking(Random((200, 4)), Random((33,), "int8"), 0),
     *(
         taking(Random((9, 4)), np.array(indices, dtype), 0)
         for dtype, indices in [

@@ -1,6 +1,8 @@
-"""Cases for transpose and reshape."""
+"""Cases for transpose, reshape and pad."""
 
 from typing import Any
+
+import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random
 from wgrt.dtypes import DTYPES, dtype_name
@@ -13,6 +15,14 @@ def _transposed(x: Array, axes: Any) -> Expected:
 
 def _reshaped(x: Array, shape: Any) -> Expected:
     return Expected(x.reshape(shape), x.dtype)
+
+
+def _padded(x: Array, widths: Any, value: Any) -> Expected:
+    return Expected(np.pad(x, widths, constant_values=value), x.dtype)
+
+
+def _padding(shape: Shape, dtype: str, widths: Any) -> Case:
+    return Case("pad", [Random(shape, dtype)], {"widths": widths, "value": 1}, reference=_padded)
 
 
 def transposition(shape: Shape, dtype: str, axes: Any = None) -> Case:
@@ -47,6 +57,12 @@ CASES = [
         for dtype in DTYPES
     ),
     transposition((101, 67), "f64"),
+    *(_padding((5, 6), dtype_name(dtype), ((1, 0), (2, 3))) for dtype in DTYPES),
+    *(
+        _padding(shape, dtype, widths)
+        for shape, widths in [((7001,), (3, 9000)), ((211, 100), 4), ((0, 3), 1), ((3, 4, 5), 0)]
+        for dtype in ("f32", "u8")
+    ),
     *(
         Case("reshape", [Random(old, dtype)], {"shape": new}, reference=_reshaped)
         for old, new in [((5, 3), (3, -1)), ((1,), ()), ((3, 0), (0, 7)), ((211, 101), -1)]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.dtypes import DTYPES, F32, F64, DType, dtype_name
+from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
+from wgrt.dtypes import DTYPES, F32, F64, DType, dtype_name, part_of
 from wgrt.spec import Array, Shape
 
 
@@ -14,17 +14,18 @@ def summed(values: Array, magnitudes: Array, terms: int, dtype: DType) -> Expect
     # Rounding errors grow as a random walk, until blocks and slices cap them near 1e-6 in f32. The
     # f64 reference has as much error again.
     ulps = min(math.sqrt(terms), 8)
-    error = rounding(magnitudes, F64, 2 * ulps) if dtype == F64 else rounding(magnitudes, F32, ulps)
+    is_wide = part_of(dtype) == F64
+    error = rounding(magnitudes, F64, 2 * ulps) if is_wide else rounding(magnitudes, F32, ulps)
     return Expected(values, dtype, error + rounding(values, dtype, 0.5))
 
 
 def product(a: Array, b: Array) -> Expected:
     dtype = np.result_type(a, b)
-    if dtype.kind != "f":
+    if dtype.kind not in "fc":
         return Expected(a @ b, dtype)
     if dtype == F64 and F64 not in (a.dtype, b.dtype):
         dtype = F32
-    a, b = a.astype(dtype).astype(F64), b.astype(dtype).astype(F64)
+    a, b = widen(a.astype(dtype)), widen(b.astype(dtype))
     return summed(a @ b, np.abs(a) @ np.abs(b), a.shape[-1], dtype)
 
 
@@ -82,8 +83,8 @@ _MIXED = [("u8", "f16"), ("i32", "u32"), ("i64", "f32"), ("f32", "f64")]
 CASES = [
     *(_random(a, b) for a, b in _SHAPES),
     *(_random((2, 5, 7), (2, 7, 3), dtype_name(dtype)) for dtype in DTYPES),
-    *(_random((3, 68), (68, 36), dtype) for dtype in ("f64", "i64", "u16")),
-    *(_random((3, 601), (601,), dtype) for dtype in ("f16", "f64")),
+    *(_random((3, 68), (68, 36), dtype) for dtype in ("f64", "i64", "u16", "c64", "c128")),
+    *(_random((3, 601), (601,), dtype) for dtype in ("f16", "f64", "c128")),
     _random((9, 33, 28), (9, 28, 32), "f16"),
     _random((9, 33, 28), (9, 28, 32), "i32"),
     *(_random((2, 7), (7, 3), a, b) for a, b in _MIXED),

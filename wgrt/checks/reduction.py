@@ -5,36 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.checks.case import Call, Case, Expected, Random, rounding
-from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, I64, DType, dtype_name
+from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
+from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, I64, U64, DType, dtype_name, part_of
 from wgrt.spec import Array
 
 _NAMES = [dtype_name(dtype) for dtype in DTYPES]
+_ORDERED = [dtype_name(dtype) for dtype in DTYPES if dtype.kind != "c"]
 
 
 def _accumulated(values: Array, magnitudes: Array, dtype: DType) -> Expected:
     """Sums promise an error in proportion to the sum of magnitudes, and one last rounding."""
-    relative = 1e-12 if dtype == F64 else 1e-6
+    relative = 1e-12 if part_of(dtype) == F64 else 1e-6
     return Expected(values, dtype, relative * magnitudes + rounding(values, dtype, 1))
 
 
 def _sum(x: Array, **params: Any) -> Expected:
-    if x.dtype.kind != "f":
-        return Expected(x.sum(dtype=I64, **params), I64)
-    return _accumulated(x.sum(dtype=F64, **params), np.abs(x).sum(dtype=F64, **params), x.dtype)
+    if x.dtype.kind not in "fc":
+        dtype = U64 if x.dtype == U64 else I64
+        return Expected(x.sum(dtype=dtype, **params), dtype)
+    return _accumulated(widen(x).sum(**params), np.abs(widen(x)).sum(**params), x.dtype)
 
 
 def _mean(x: Array, **params: Any) -> Expected:
-    wide, counts = x.astype(F64), np.ones(x.shape).sum(**params)
-    dtype = x.dtype if x.dtype.kind == "f" else F32
+    wide, counts = widen(x), np.ones(x.shape).sum(**params)
+    dtype = x.dtype if x.dtype.kind in "fc" else F32
     return _accumulated(wide.sum(**params) / counts, np.abs(wide).sum(**params) / counts, dtype)
 
 
 def _dot(a: Array, b: Array) -> Expected:
     dtype = np.result_type(a, b)
-    if dtype.kind != "f":
+    if dtype.kind not in "fc":
         return Expected(np.dot(a, b), dtype)
-    a, b = a.astype(F64), b.astype(F64)
+    a, b = widen(a), widen(b)
     return _accumulated(np.dot(a, b), np.dot(np.abs(a), np.abs(b)), dtype)
 
 
@@ -100,9 +102,10 @@ CASES = [
     *(_case("argmin", Random((3, 67), dtype), axis=1) for dtype in ("f16", "i64", "u32")),
     *(
         _case(kernel, Random((9, 12), dtype), axis=0)
-        for kernel in ("reduce_mean", "reduce_min", "argmax")
-        for dtype in _NAMES
+        for kernel in ("reduce_min", "argmax")
+        for dtype in _ORDERED
     ),
+    *(_case("reduce_mean", Random((9, 12), dtype), axis=0) for dtype in _NAMES),
     *(_case("reduce_sum", Random(shape), axis=axis) for shape, axis in _SHAPES + _AXES),
     *(_case("reduce_mean", Random(shape), axis=axis, keepdims=True) for shape, axis in _AXES),
     # Few distinct values, so that the first of several must be found.

@@ -2,12 +2,20 @@
 
 import math
 
-from wgrt.dtypes import F16, I64, U8, U16, U32, DType, dtype_name
+from wgrt.dtypes import C64, C128, DTYPES, I64, U8, U32, U64, DType, dtype_name
 from wgrt.errors import DTypeError, ShapeError
 from wgrt.language import layout
 from wgrt.language.layout import Sequence, Struct, Type
 from wgrt.language.reflection import Resource
 from wgrt.spec import Shape, Spec, ceil_div, round_up
+
+# WGSL has no narrow or complex types, so shaders unpack the one from words and pair floats.
+_ALSO_TAKEN = {
+    "u32": [d for d in DTYPES if d.itemsize < 4],
+    "u64": [U64],
+    "f32": [C64],
+    "f64": [C128],
+}
 
 
 def elements(resource: Resource, spec: Spec) -> Shape:
@@ -98,7 +106,5 @@ def _dtype(kind: Type) -> DType:
 
 def _dtypes_for(kind: Type) -> set[DType]:
     dtypes = {I64 if name == "u64" else layout.SCALARS[name] for name in kind.scalars}
-    if "u32" in kind.scalars:
-        # WGSL has no narrower integers, so shaders unpack them from words.
-        dtypes |= {U8, U16, F16}
+    dtypes.update(*(_ALSO_TAKEN.get(name, ()) for name in kind.scalars))
     return dtypes | {U8} if any(layout.structs_in(kind)) else dtypes

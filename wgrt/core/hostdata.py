@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.dtypes import F32, F64, DType, as_dtype, dtype_name
+from wgrt.dtypes import C64, C128, F32, F64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.spec import Array, as_shape
 
 # Python's own come first, since the abstract class is slow to ask.
-_NUMBERS = (int, float, numbers.Real, np.bool_)
+_NUMBERS = (int, float, numbers.Complex, np.bool_)
+# Python's numbers fit any dtype of their own rank or a higher one.
+_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+_PYTHON_DATA = (int, float, complex, list, tuple, range)
 
 
 def _is_python_data(data: Any) -> bool:
     """Whether it is made of Python numbers, which have no dtype of their own."""
     while isinstance(data, list | tuple) and data:
         data = data[0]
-    return isinstance(data, int | float | list | tuple | range) and not isinstance(data, np.generic)
+    return isinstance(data, _PYTHON_DATA) and not isinstance(data, np.generic)
 
 
 def view_of(data: Any) -> Array:
@@ -41,19 +44,24 @@ def view_of(data: Any) -> Array:
 def dtype_for(data: Any, values: Array, dtype: npt.DTypeLike | None) -> DType:
     if dtype is not None:
         return as_dtype(dtype)
-    return F32 if values.dtype == F64 and _is_python_data(data) else as_dtype(values.dtype)
+    own = as_dtype(values.dtype)
+    return {F64: F32, C128: C64}.get(own, own) if _is_python_data(data) else own
 
 
 def copied(data: Any, values: Array, dtype: DType) -> Array:
     """A contiguous copy of `values`, the view of `data`, as `dtype`."""
     as_shape(values.shape)
-    if values.dtype.kind == "c":
+    if values.dtype.kind == "c" and dtype.kind not in "bc":
         raise DTypeError(f"{values.dtype} cannot become {dtype_name(dtype)}; pass its .real")
     if values.dtype == dtype:
         return np.array(values, order="C")
     with np.errstate(invalid="ignore", over="ignore"):
         result = np.array(values, dtype, order="C")
-    if dtype.kind != "f" and _is_python_data(data) and not np.array_equal(result, np.trunc(values)):
+    if (
+        dtype.kind in "iu"
+        and _is_python_data(data)
+        and not np.array_equal(result, np.trunc(values))
+    ):
         raise ArgumentError(f"the values are out of range for {dtype_name(dtype)}")
     return result
 
@@ -63,7 +71,7 @@ def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
     values = view_of(data)
     if values.shape != shape:
         raise ShapeError(f"write: the data has shape {values.shape}, and the buffer {shape}")
-    is_weak = _is_python_data(data) and (dtype.kind == "f" or values.dtype.kind != "f")
+    is_weak = _is_python_data(data) and _RANKS[values.dtype.kind] <= _RANKS[dtype.kind]
     if not (is_weak or np.can_cast(values.dtype, dtype) or values.size == 0):
         raise DTypeError(
             f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
@@ -79,10 +87,13 @@ def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
     """`value` in `dtype`, which must be able to hold it if it is an integer type."""
     if not is_number(value):
         raise ArgumentError(f"{name} must be a number, not {value!r}")
-    if dtype.kind != "f":
-        limits = np.iinfo(dtype)
+    is_complex = isinstance(value, complex | np.complexfloating)
+    if is_complex and dtype.kind != "c":
+        raise ArgumentError(f"{name} must be a real number, not {value!r}")
+    if dtype.kind in "biu":
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         exact = value.item() if isinstance(value, np.generic) else value
-        if not limits.min <= exact <= limits.max or exact != int(exact):
+        if not least <= exact <= most or exact != int(exact):
             raise ArgumentError(f"{name} {value} does not fit {dtype_name(dtype)}")
     try:
         with np.errstate(over="ignore"):

@@ -34,6 +34,7 @@ def lookup(name: str) -> Kernel:
     if kernel is None:
         names = kernels()
         near = difflib.get_close_matches(name.lower(), names) or [n for n in names if name in n][:3]
+        near.sort(key=lambda each: not each.startswith(name))
         hint = f"did you mean {' or '.join(map(repr, near))}?" if near else "see wgrt.kernels()"
         raise UnknownKernelError(f"no kernel is named {name!r}; {hint}")
     return kernel

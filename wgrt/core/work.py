@@ -4,14 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wgrt.core.arguments import (
-    Arguments,
-    Out,
-    check_out,
-    find_all,
-    replace_all,
-    upload_arrays,
-)
+from wgrt.core.arguments import Arguments, Out, check_out, find_all, replace_all, upload_arrays
 from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of, warn_if_slice_copy
 from wgrt.core.device import current_engine
 from wgrt.errors import CaptureError, Error, named

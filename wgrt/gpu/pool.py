@@ -58,8 +58,8 @@ class Memory:
 
 
 def size_class(nbytes: int) -> int:
-    """Eight sizes to each power of two, so at most an eighth is wasted."""
-    return round_up(max(nbytes, 256), 1 << max((nbytes - 1).bit_length() - 4, 5))
+    """Eight sizes to each power of two, so past 512 bytes at most an eighth is wasted."""
+    return round_up(max(nbytes, 256), max(2 ** (nbytes - 1).bit_length() // 16, PADDING))
 
 
 class Pool:

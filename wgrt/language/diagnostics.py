@@ -8,7 +8,7 @@ from wgrt.plan import Listing, Shader
 
 # Ends a line of a generated shader that holds a user's text, and says where that came from.
 _MARK = re.compile(r"//from (.+?:\d+): (.*)")
-_MARKED_LOOP = re.compile(r"^(?=.*//from )(?:(?!//).)*\b(?:loop|for|while)\b", re.MULTILINE)
+
 # Ends each name from a user's text, to keep it apart from others in a fused shader.
 SUFFIX = "_wgrt_"
 _HEADLINE = re.compile(r"Shader (?:'.*?' parsing|validation) error: (.*)")
@@ -33,11 +33,6 @@ def mark_lines(generated: Sequence[str], numbers: Sequence[int], listing: Listin
         f"{line} //from {listing.file}:{number}: {originals[number]}\n"
         for line, number in zip(generated, numbers, strict=True)
     )
-
-
-def has_marked_loop(source: str) -> bool:
-    """Whether any loop in a generated shader is a user's."""
-    return "//from " in source and _MARKED_LOOP.search(source) is not None
 
 
 def explain(message: str, shader: Shader) -> str:

@@ -52,7 +52,7 @@ F64 = {
     ("fma", "TTT"): ("T", "mul_add_F64({0}, {1}, {2})"),
     ("mix", "TTT"): ("T", "add_F64(mul_F64({0}, sub_F64(one_F64(), {2})), mul_F64({1}, {2}))"),
 }
-I64 = {
+INTEGERS = {
     **_NUMBERS,
     **_LOGIC,
     **{(sign, "TT"): ("T", f"{{0}} {sign} {{1}}") for sign in "&|^"},

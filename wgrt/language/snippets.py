@@ -14,8 +14,6 @@ from wgrt.plan import Listing
 
 # In user text, `T` is the type that the expression is computed in.
 _CONVERTS = re.compile(r"f32|vec|mat|bitcast|unpack|ldexp")
-# Tells the planner, in whatever shader the function is fused into.
-LOOPS_FOLLOW_DATA = "// Its loops follow its arguments.\n"
 _ALIAS = "\nalias T = {};"
 
 
@@ -51,7 +49,7 @@ class Snippet:
         )
         self.has_loop = not words.isdisjoint(LOOPS)
         is_guarded = any(node.text in ("&&", "||") for node in nodes)
-        self._loops_follow_data = self.has_loop and (
+        self.loops_follow_data = self.has_loop and (
             is_guarded or loops.is_steered_by_arguments(module, called)
         )
         self._functions: dict[tuple[str, str], tuple[str, str]] = {}
@@ -69,7 +67,7 @@ class Snippet:
         name = f"custom_{kind}{suffix}"
         parameters = ", ".join(f"{each}{suffix}: {kind}" for each in self._names)
         head = f"fn {name}({parameters}) -> {result}"
-        if kind in ("F64", "I64"):
+        if kind in wide.RULES:
             module = _module(self._definitions, kind.lower())
             names = {each: each + suffix for each in self._names}
             body = wide.translate(self._tokens, self._root, names, module, kind)
@@ -101,7 +99,6 @@ class Snippet:
         return name, (
             diagnostics.mark_lines(lines[:count], range(1, count + 1), module.tokens.listing)
             + diagnostics.mark_lines(lines[count:], numbers, self._tokens.listing)
-            + LOOPS_FOLLOW_DATA * self._loops_follow_data
         )
 
 

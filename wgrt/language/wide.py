@@ -16,7 +16,8 @@ from wgrt.language.declarations import Module
 from wgrt.language.expressions import Node, postorder
 from wgrt.language.tokens import Tokens
 
-_RULES = {"F64": operators.F64, "I64": operators.I64}
+RULES = {"F64": operators.F64, "I64": operators.INTEGERS, "U64": operators.INTEGERS}
+_FORMATS = {"F64": "<d", "I64": "<q", "U64": "<Q"}
 
 
 class _Value(NamedTuple):
@@ -28,7 +29,7 @@ def translate(
     tokens: Tokens, root: Node, names: Mapping[str, str], module: Module, kind: str
 ) -> str:
     """The statements of a function that returns `root`. `names` leads to its parameters."""
-    rules, scope = _RULES[kind], constants.Scope(module)
+    rules, scope = RULES[kind], constants.Scope(module)
     lines: list[str] = []
 
     def refusal(node: Node, what: str) -> Error:
@@ -42,7 +43,7 @@ def translate(
         if isinstance(operand, bool | np.bool_):
             return _Value("B", str(operand).lower())
         try:
-            low, high = struct.unpack("<2I", struct.pack("<d" if kind == "F64" else "<q", operand))
+            low, high = struct.unpack("<2I", struct.pack(_FORMATS[kind], operand))
         except (struct.error, TypeError, OverflowError):
             raise refusal(node, f"the constant {operand}") from None
         return _Value("T", f"{kind}_from_words(vec2({low}u | opaque_zero(), {high}u))")

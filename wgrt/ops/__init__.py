@@ -1,30 +1,34 @@
 """The built-in kernels. Calling one submits it and returns its output at once."""
 
-from wgrt.ops.arithmetic import (
+from wgrt.ops.convolution import conv2d
+from wgrt.ops.elementwise import cast, clip, copy, scalar_mul
+from wgrt.ops.elementwise.table import (
     abs,
     add,
-    cast,
-    clip,
-    copy,
     div,
+    equal,
     exp,
     gelu,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
     log,
     maximum,
     minimum,
     mul,
     neg,
+    not_equal,
     relu,
-    scalar_mul,
     sigmoid,
     sqrt,
     sub,
     tanh,
+    where,
 )
-from wgrt.ops.convolution import conv2d
 from wgrt.ops.image import blur, grayscale, lut, resize, sharpen
 from wgrt.ops.indexing import concatenate, take
-from wgrt.ops.layout import reshape, transpose
+from wgrt.ops.layout import pad, reshape, transpose
 from wgrt.ops.linalg import matmul
 from wgrt.ops.normalization import layer_norm, softmax
 from wgrt.ops.reduction import argmax, argmin, dot, reduce_max, reduce_mean, reduce_min, reduce_sum
@@ -42,10 +46,15 @@ __all__ = [
     "copy",
     "div",
     "dot",
+    "equal",
     "exp",
     "gelu",
     "grayscale",
+    "greater",
+    "greater_equal",
     "layer_norm",
+    "less",
+    "less_equal",
     "log",
     "lut",
     "matmul",
@@ -53,6 +62,8 @@ __all__ = [
     "minimum",
     "mul",
     "neg",
+    "not_equal",
+    "pad",
     "reduce_max",
     "reduce_mean",
     "reduce_min",
@@ -69,4 +80,5 @@ __all__ = [
     "take",
     "tanh",
     "transpose",
+    "where",
 ]

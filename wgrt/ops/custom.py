@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -12,15 +13,17 @@ from wgrt.core import hostdata
 from wgrt.core.custom_limits import LoopWarning
 from wgrt.core.custom_params import REQUIRED, check_names, match_arguments
 from wgrt.core.kernel import Kernel
-from wgrt.dtypes import F16, F32, U8, U16, DType, as_dtype
+from wgrt.dtypes import BOOL, F16, F32, DType, accumulator_of, as_dtype, carrier_of
 from wgrt.errors import ArgumentError, Error, LimitError, named
 from wgrt.language.snippets import Snippet
 from wgrt.ops import rules
-from wgrt.ops.arithmetic import operands
-from wgrt.ops.reduction import computed_in, reduced
+from wgrt.ops.elementwise.rows import as_formulas
+from wgrt.ops.reduction.passes import Combination, combine_axes
 from wgrt.planning.builder import Builder
+from wgrt.planning.casts import cast
 from wgrt.planning.delivery import Results, deliver
-from wgrt.planning.tensor import WGSL_TYPE, Apply, Formula, Scalar, Tensor, converted
+from wgrt.planning.formulas import Apply, Argument, Code, Formula, Scalar
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 Params: TypeAlias = Mapping[str, float] | Sequence[str]
@@ -88,6 +91,8 @@ class _Elementwise(Kernel):
             if not self.inputs:
                 raise ArgumentError("inputs must name at least one")
             self._dtype = None if dtype is None else as_dtype(dtype)
+            if self._dtype is not None:
+                rules.require_kind(self._dtype, "dtype", "biuf")
             self._snippet = Snippet(self._role, expression, names, definitions)
         except Error as error:
             raise named(str(self.name), error) from None
@@ -136,24 +141,39 @@ class _Elementwise(Kernel):
         return values
 
     def _promoted(self, values: list[Any]) -> DType:
-        return rules.result_dtype(*values, *[0.5] * self._snippet.needs_floats)
+        dtype = rules.result_dtype(*values)
+        rules.require_kind(dtype, "inputs and params", "biuf")
+        return F32 if self._snippet.needs_floats and dtype.kind != "f" else dtype
 
     def _mapped(self, builder: Builder, values: list[Any], dtype: DType) -> tuple[Shape, Formula]:
         common = self._promoted(values)
         if dtype.itemsize == 8 and common.itemsize < 8 and np.can_cast(common, dtype):
             common = dtype
-        common = computed_in(common)
+        common = accumulator_of(common)
         names = (*self.inputs, *self._defaults)
         for name, value in zip(names, values, strict=True):
             if not isinstance(value, Tensor):
                 hostdata.as_scalar(value, common, name)
-        shape, arguments = operands(builder, values, common)
+        shape = rules.shape_of(values)
         # WGSL's own conversions serve among its 32-bit types, and `cast`'s for the rest.
-        is_cast = 8 in (common.itemsize, dtype.itemsize) or (common == F32 and dtype in (U8, U16))
-        result = common if is_cast else dtype
-        function, text = self._snippet.function(WGSL_TYPE[common], WGSL_TYPE[result])
-        places = ", ".join(f"{{{index}}}" for index in range(len(arguments)))
-        return shape, converted(Apply(f"{function}({places})", (*arguments,), result, text), dtype)
+        saturates = common == F32 and dtype.kind != "f" and dtype.itemsize < 4
+        is_cast = saturates or dtype == BOOL or 8 in (common.itemsize, dtype.itemsize)
+        result = _call(
+            self._snippet, common if is_cast else dtype, *as_formulas(values, shape, common)
+        )
+        return shape, cast(result, dtype)
+
+
+def _call(snippet: Snippet, dtype: DType, *arguments: Formula) -> Formula:
+    function, text = snippet.function(carrier_of(arguments[0].dtype), carrier_of(dtype))
+    places = ", ".join(f"{{{index}}}" for index in range(len(arguments)))
+    code = Code(
+        f"{function}({places})",
+        definitions=text,
+        has_loops=snippet.has_loop,
+        loops_follow_data=snippet.loops_follow_data,
+    )
+    return Apply(code, arguments, dtype)
 
 
 class _Reduction(_Elementwise):
@@ -179,18 +199,15 @@ class _Reduction(_Elementwise):
 
     def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
         promoted = self._promoted(values)
-        dtype = self._dtype or (F16 if promoted == F16 else computed_in(promoted))
-        total, identity = computed_in(dtype), self._rule[1]
+        dtype = self._dtype or (F16 if promoted == F16 else accumulator_of(promoted))
+        total, identity = accumulator_of(dtype), self._rule[1]
         if total.kind != "f" and abs(identity) == math.inf:
             identity = np.iinfo(total).max if identity > 0 else np.iinfo(total).min
-        start = Scalar(hostdata.as_scalar(identity, total, "the identity"))
+        start = Scalar(hostdata.as_scalar(identity, total, "the identity"), total)
         shape, formula = self._mapped(builder, values, total)
-        function, text = self._combine.function(WGSL_TYPE[total], WGSL_TYPE[total])
-        axis, keepdims = options["axis"], options["keepdims"]
-        result = reduced(builder, formula, shape, axis, keepdims, f"{function}(a, b)", start, text)
-        return (
-            result if dtype == total else builder.evaluate(converted(result, dtype), result.shape)
-        )
+        rule = Combination(partial(_call, self._combine, total), start)
+        axes, finish = rules.axes_of(options["axis"], shape), cast(Argument(total), dtype)
+        return combine_axes(builder, formula, shape, axes, options["keepdims"], rule, finish)
 
 
 def _check_text(**arguments: Any) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,44 +10,43 @@ import numpy as np
 from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.dtypes import I32, I64, U32, dtype_name
+from wgrt.dtypes import I64, U32, U64, bits_of, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
-from wgrt.ops.layout.strided import RAW, Axis, Box, copy_box, gathered, raw, strides_of
-from wgrt.ops.reduction import split_at
-from wgrt.ops.spans import window
-from wgrt.plan import Grid
+from wgrt.ops.elementwise.rows import apply
+from wgrt.planning import splitting, views
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Move
-from wgrt.planning.tensor import (
-    WGSL_TYPE,
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import (
     Apply,
+    Code,
     Formula,
     Scalar,
-    Tensor,
-    as_divisor,
-    converted,
-    quads,
+    as_bits,
+    broadcast,
     scalar,
+    select,
+    view_of,
 )
+from wgrt.planning.operations import Output, place_in
+from wgrt.planning.splitting import Block, Layout, Lengths, Part, Sum
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape, ceil_div
-
-# From an index and the axis's length to a position. One out of range stays out of range.
-_POSITIONS = {
-    I32: "bitcast<u32>({0}) + select(0u, {1}, {0} < 0)",
-    I64: "position_of(add_I64({0}, I64_from_u32(select(0u, {1}, less_I64({0}, I64())))))",
-}
-_POSITION_OF = (
-    "fn position_of(index: I64) -> u32 "
-    "{ return select(0xffffffffu, words_of_I64(index).x, words_of_I64(index).y == 0u); }"
-)
 
 
 def _positions(indices: Formula, length: int) -> Formula:
-    if indices.dtype not in _POSITIONS:
-        return converted(indices, U32)
-    definitions = _POSITION_OF if indices.dtype == I64 else ""
-    return Apply(_POSITIONS[indices.dtype], (indices, scalar(length, U32)), U32, definitions)
+    """Counted from the start, as u32. One out of range stays out of range."""
+    unsigned = bits_of(max(indices.dtype.itemsize, 4))
+    positions = cast(indices, unsigned)
+    if indices.dtype.kind == "i":
+        is_negative = apply("less", indices, scalar(0, indices.dtype))
+        positions = select(
+            is_negative, apply("add", positions, scalar(length, unsigned)), positions
+        )
+    if unsigned == U64:
+        positions = apply("minimum", positions, scalar(length, U64))
+    return cast(positions, U32)
 
 
 def _plan_take(builder: Builder, x: Tensor, indices: Any, axis: Any) -> Tensor:
@@ -57,72 +57,84 @@ def _plan_take(builder: Builder, x: Tensor, indices: Any, axis: Any) -> Tensor:
         raise ArgumentError(
             f"indices must be a buffer, an array, an integer or a list of them, not {indices!r}"
         )
-    if indices.dtype.kind == "f":
+    if indices.dtype.kind not in "iu":
         raise DTypeError(f"indices must be integers, not {dtype_name(indices.dtype)}")
     result = builder.new((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
     if result.size and not x.size:
         raise ShapeError(f"axis {axis} of shape {x.shape} is empty, so no index is in range")
-    if result.size:
-        _take(builder, x.reshape(*split_at(x.shape, axis)), indices, result)
+    lengths = dict(zip(("outer", "length", "inner"), rules.split_at(x.shape, axis), strict=True))
+    expand = partial(_take_in_blocks, lengths | {"indices": indices.size})
+    inputs = {"x": x, "positions": _positions(indices, x.shape[axis])}
+    builder.task(expand, Output.to(result), inputs, _can_take_from, takes_tail=False)
     return result
 
 
-def _take(builder: Builder, x: Tensor, indices: Tensor, result: Tensor) -> None:
-    """One launch for each window of `x` that can be bound, which fills in what lies there."""
-    outer, length, inner = x.shape
-    spread = builder.broadcast(indices.reshape(indices.size), (outer, indices.size))
-    missing = x.dtype.type(np.nan if x.dtype.kind == "f" else 0).view(RAW[x.dtype.itemsize])
-    block, lanes = indices.size * inner, 1 if inner % 4 else 4
-    threads, run = 64, 16 if builder.target.software else 1
-    while run > 1 and threads * run * 4 > window(builder.target, 8) // 2:
-        run //= 2
-    kind = WGSL_TYPE[missing.dtype]
-    loaded = "load4_x(at / 4u)" if lanes == 4 else "array(load_x(at))"
-    load_lanes = f"fn load_lanes(at: u32) -> array<{kind}, LANES> {{ return {loaded}; }}"
-    step = window(builder.target, x.dtype.itemsize) // 4 * 4
-    for start in range(0, x.size, step):
-        stop = min(start + step, x.size)
-        # The first launch covers all of the result. Later ones need only their own outer blocks.
-        first_quad = start // (length * inner) * block // 4
-        stop_quad = quads(ceil_div(stop, length * inner) * block if start else result.size)
+def _can_take_from(name: str, formula: Formula) -> bool:
+    return name == "positions" or as_bits(formula) is not None
 
-        def reach(
-            first: Grid, last: Grid, skip: int = first_quad, bound: tuple[int, int] = (start, stop)
-        ) -> dict[str, tuple[int, int]]:
-            begin, end = (4 * (skip + group[0] * threads * run) for group in (first, last))
-            end = min(end, result.size)
-            slots = begin // inner, ceil_div(end, inner)
-            return {"x": bound, "y": (begin, end), "positions": slots}
 
-        otherwise = "load4_y(quad)" if start else "load4_missing(quad)"
-        builder.launch(
-            "take",
-            grid=(ceil_div(stop_quad - first_quad, threads * run), 1, 1),
-            work=16 * (stop_quad - first_quad),
-            inputs={
-                "x": raw(x),
-                "positions": _positions(spread, length),
-                "missing": Scalar(missing),
-            },
-            outputs={} if start else {"y": raw(result)},
-            updates={"y": raw(result)} if start else {},
-            params={
-                "first": start,
-                "count": stop - start,
-                "first_quad": first_quad,
-                "stop_quad": stop_quad,
-                "last": result.size - 1,
-                "indices": as_divisor(indices.size),
-                "length": length,
-                "inner": as_divisor(inner),
-            },
-            constants={"THREADS": threads, "RUN": run, "LANES": lanes},
-            definitions=(
-                f"fn otherwise(quad: u32) -> array<{kind}, 4> {{ return {otherwise}; }}\n"
-                f"{load_lanes}"
-            ),
-            reach=reach,
-        )
+def _take_in_blocks(
+    lengths: Lengths, builder: Builder, output: Output, x: Formula, positions: Formula
+) -> None:
+    bits, result = as_bits(x), output.place
+    assert bits is not None and isinstance(result, Tensor)
+    missing = x.dtype.type(np.nan if x.dtype.kind in "fc" else 0).view(bits.dtype)
+
+    def layout(*axes: str) -> Layout:
+        return Layout(tuple(lengths[name] for name in axes), axes)
+
+    def either(*parts: Formula) -> Formula:
+        return Apply(Code("{0} | {1}"), parts, bits.dtype)
+
+    splitting.split(
+        builder,
+        partial(_take, builder, lengths["length"], Scalar(missing, bits.dtype)),
+        lengths,
+        (Output.to(result.reinterpret(bits.dtype)), layout("outer", "indices", "inner")),
+        {
+            "x": (bits, layout("outer", "length", "inner")),
+            "positions": (positions, layout("indices")),
+        },
+        summed=Sum(["length"], bits.dtype, either),
+        least={"length": 64},
+    )
+
+
+def _take(
+    builder: Builder,
+    length: int,
+    missing: Scalar,
+    block: Block,
+    y: Output,
+    x: Part,
+    positions: Part,
+) -> None:
+    (outer, own_length, inner), (count,), size = x.shape, positions.shape, y.place.size
+    threads, run, in_quads = 64, 16 if builder.target.software else 1, inner % 4 == 0
+    spread = view_of(positions.formula, View.of((count,)).broadcast((outer, count)))
+    builder.launch(
+        "take",
+        grid=(ceil_div(size, 4 * threads * run), 1, 1),
+        work=4 * size,
+        inputs={"x": x.formula, "positions": spread, "missing": missing},
+        outputs={"y": y},
+        params={
+            "quads": ceil_div(size, 4),
+            "last": size - 1,
+            "indices": count,
+            "inner": inner,
+            "first": block["length"].start,
+            "length": own_length,
+            "whole_length": length,
+        },
+        constants={
+            "THREADS": threads,
+            "RUN": run,
+            "LANES": 4 if in_quads else 1,
+            "IN_QUADS": in_quads,
+        },
+        types={"T": missing.dtype},
+    )
 
 
 def _listed_indices(value: Any) -> Any:
@@ -174,19 +186,14 @@ def _plan_concatenate(builder: Builder, arrays: Any, axis: Any) -> Tensor:
             )
     length = sum(each.shape[axis] for each in arrays)
     result = builder.new((*before, length, *after), rules.result_dtype(*arrays))
-    outer, start = math.prod(before), 0
+    box, start = list(map(range, result.shape)), 0
     for each in arrays:
-        if each.size:
-            if each.dtype != result.dtype:
-                each = builder.evaluate(converted(each, result.dtype), each.shape)
-            width = each.size // outer
-            box = Box((Axis(width, 1, 1), Axis(outer, width, result.size // outer)), 0, start)
-            copy_box(builder, each, result, box, is_first=start == 0)
-            start += width
+        box[axis] = range(start, start := start + each.shape[axis])
+        builder.store(cast(each, result.dtype), place_in(result, View.of(result.shape).select(box)))
     return result
 
 
-@builtin(_plan_concatenate, "layout/copy")
+@builtin(_plan_concatenate, "elementwise")
 def concatenate(
     arrays: Sequence[Input], axis: int | None = 0, *, out: Buffer | None = None
 ) -> Buffer:
@@ -194,33 +201,34 @@ def concatenate(
 
 
 def _plan_slice(builder: Builder, x: Tensor, index: Any) -> Tensor:
-    return gathered(builder, x, *_picked(x, index))
+    view = _view_at(x, index)
+    return builder.evaluate(view_of(x, view), view.shape)
 
 
-def _picked(x: Tensor, index: Any) -> tuple[int, Shape, list[int]]:
-    """The first element, the shape and the strides of `x[index]`."""
+def _view_at(x: Tensor, index: Any) -> View:
+    """That of `x[index]`."""
     items = _one_for_each_axis(list(index) if isinstance(index, tuple) else [index], x)
-    axes = enumerate(zip(x.shape, strides_of(x.shape), strict=True))
-    start, shape, strides = 0, [], []
+    picks = enumerate(item for item in items if item is not None)
+    view = View.of(x.shape).select([_positions_at(x.shape, axis, item) for axis, item in picks])
+    selected, axes = iter(view.axes), []
     for item in items:
-        if item is None:
-            shape.append(1)
-            strides.append(0)
-            continue
-        axis, (length, stride) = next(axes)
-        if isinstance(item, slice):
-            try:
-                picked = range(length)[item]
-            except (TypeError, ValueError) as error:
-                raise ArgumentError(f"{error}: {item}") from None
-            start += picked.start * stride
-            shape.append(len(picked))
-            strides.append(picked.step * stride)
-        elif -length <= item < length:
-            start += int(item) % length * stride
-        else:
-            raise IndexError(f"index {item} is out of range for axis {axis} of shape {x.shape}")
-    return start, as_shape(shape), strides
+        own = views.axis(1, 0) if item is None else next(selected)
+        if item is None or isinstance(item, slice):
+            axes.append(own)
+    as_shape([own.length for own in axes])
+    return View(tuple(axes), view.offset)
+
+
+def _positions_at(shape: Shape, axis: int, item: Any) -> range:
+    length = shape[axis]
+    if isinstance(item, slice):
+        try:
+            return range(length)[item]
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"{error}: {item}") from None
+    if not -length <= item < length:
+        raise IndexError(f"index {item} is out of range for axis {axis} of shape {shape}")
+    return range(int(item) % length, int(item) % length + 1)
 
 
 def _refuse_index(item: Any) -> NoReturn:
@@ -254,44 +262,35 @@ def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
 
 
 # The index counts as an input, so that a buffer in it gets the error that points to `take`.
-@builtin(_plan_slice, "layout/gather", "layout/copy", inputs=2, convert=_without_arrays)
+@builtin(_plan_slice, "elementwise", inputs=2, convert=_without_arrays)
 def _slice(x: Input, index: Any, *, out: Buffer | None = None) -> Buffer:
     """`Buffer.__getitem__`, where the result is not a view."""
 
 
 def _plan_assign(builder: Builder, x: Tensor, value: Any, index: Any) -> None:
-    start, shape, strides = _picked(x, index)
-    if not isinstance(value, Tensor):
-        value = builder.evaluate(Scalar(hostdata.as_scalar(value, x.dtype, "the value")), ())
-    steps = _broadcast_strides(value.shape, shape)
-    rules.require_fit(value, x.dtype)
-    if 0 in shape:
-        return
-    if value.dtype != x.dtype:
-        value = builder.evaluate(converted(value, x.dtype), value.shape)
-    elif value.slot == x.slot:
-        old, value = value, builder.new(value.shape, value.dtype)
-        builder.add(Move(old, value))
-    box = Box(tuple(map(Axis, shape, steps, strides))[::-1], 0, start)
-    copy_box(builder, value, x, box.forwards(), is_first=False)
+    view = _view_at(x, index)
+    if isinstance(value, Tensor):
+        values = _broadcast_into(value, view.shape)
+        rules.require_fit(value, x.dtype)
+    else:
+        values = Scalar(hostdata.as_scalar(value, x.dtype, "the value"), x.dtype)
+    builder.store(cast(values, x.dtype), place_in(x, view))
 
 
-def _broadcast_strides(own: Shape, shape: Shape) -> list[int]:
-    """As in NumPy, `own` may also have more axes than `shape`, if those have a length of 1."""
-    surplus = max(len(own) - len(shape), 0)
-    lengths = (1,) * (len(shape) - len(own)) + own[surplus:]
-    if math.prod(own[:surplus]) != 1 or any(
-        length not in (1, wanted) for length, wanted in zip(lengths, shape, strict=True)
-    ):
-        raise ShapeError(f"the data has shape {own}, which does not broadcast to {shape}")
-    pairs = zip(lengths, strides_of(lengths), strict=True)
-    return [stride if length > 1 else 0 for length, stride in pairs]
+def _broadcast_into(value: Tensor, shape: Shape) -> Formula:
+    """As in NumPy, `value` may also have more axes than `shape`, if those have a length of 1."""
+    surplus = max(value.ndim - len(shape), 0)
+    own = value.shape[surplus:]
+    pairs = zip(reversed(own), reversed(shape), strict=False)
+    if math.prod(value.shape[:surplus]) != 1 or any(n not in (1, wanted) for n, wanted in pairs):
+        raise ShapeError(f"the data has shape {value.shape}, which does not broadcast to {shape}")
+    return broadcast(value.reshape(*own), shape)
 
 
 def _index_without_arrays(argument: Any) -> Any:
     return _without_arrays(argument) if isinstance(argument, tuple) else argument
 
 
-@builtin(_plan_assign, "layout/copy", inputs=3, convert=_index_without_arrays)
+@builtin(_plan_assign, "elementwise", inputs=3, convert=_index_without_arrays)
 def _assign(x: Input, value: Operand, index: tuple[Any, ...]) -> None:
     """`Buffer.__setitem__`, where the index gives no view or the value is broadcast."""

@@ -8,28 +8,41 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import hostdata
-from wgrt.dtypes import F32, F64, I64, DType, as_dtype, dtype_name
+from wgrt.dtypes import C64, F32, F64, I64, DType, as_dtype, dtype_name, part_of
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
+PARTS_HINT = "its view() as floats has the real and imaginary parts in turn"
+_KINDS = {"b": "bool", "i": "integers", "f": "f16, f32 or f64", "c": "complex"}
+
+
+def plain(number: Any) -> bool | int | float | complex:
+    """As one of Python's own types."""
+    if isinstance(number, bool | np.bool_):
+        return bool(number)
+    if isinstance(number, int | np.integer):
+        return int(number)
+    return complex(number) if isinstance(number, complex | np.complexfloating) else float(number)
+
 
 def result_dtype(*operands: Any) -> DType:
-    """NumPy's promotion, except that scalars are all weak and only an f64 operand gives f64."""
+    """NumPy's promotion, except that scalars are all weak and only f64 or c128 give either."""
     dtypes = [operand.dtype for operand in operands if isinstance(operand, Tensor)]
-    numbers = [operand for operand in operands if not isinstance(operand, Tensor)]
-    has_float = any(not isinstance(number, int | np.integer | np.bool_) for number in numbers)
-    dtype = np.result_type(*dtypes) if dtypes else I64
-    if (dtype == F64 and F64 not in dtypes) or (has_float and dtype.kind != "f"):
-        return F32
-    return as_dtype(dtype)
+    if len(dtypes) == len(operands) and len(set(dtypes)) == 1:
+        return dtypes[0]
+    kinds = (type(plain(each))() for each in operands if not isinstance(each, Tensor))
+    dtype = as_dtype(np.result_type(*(dtypes or [I64]), *kinds))
+    if part_of(dtype) == F64 and F64 not in map(part_of, dtypes):
+        return C64 if dtype.kind == "c" else F32
+    return dtype
 
 
-def require_float(tensor: Tensor, name: str) -> None:
-    if tensor.dtype.kind != "f":
-        raise DTypeError(
-            f"{name} must be f16, f32 or f64, not {dtype_name(tensor.dtype)}; use .astype('f32')"
-        )
+def require_kind(dtype: DType, name: str, kinds: str) -> None:
+    if dtype.kind not in kinds:
+        wanted = ", or ".join(words for kind, words in _KINDS.items() if kind in kinds)
+        hint = PARTS_HINT if dtype.kind == "c" else "use .astype('f32')"
+        raise DTypeError(f"{name} must be {wanted}, not {dtype_name(dtype)}; {hint}")
 
 
 def require_fit(data: Tensor, dtype: DType) -> None:
@@ -42,6 +55,17 @@ def broadcast_shape(*shapes: Shape) -> Shape:
         return np.broadcast_shapes(*shapes)
     except ValueError:
         raise ShapeError(f"shapes {' and '.join(map(str, shapes))} do not broadcast") from None
+
+
+def shape_of(operands: Sequence[Any]) -> Shape:
+    """What tensors and numbers broadcast to."""
+    shapes = dict.fromkeys(operand.shape for operand in operands if isinstance(operand, Tensor))
+    return next(iter(shapes)) if len(shapes) == 1 else broadcast_shape(*shapes)
+
+
+def split_at(shape: Shape, axis: int) -> tuple[int, int, int]:
+    """The number of elements before `axis`, along it and after it."""
+    return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
 def axis_of(axis: Any, shape: Shape) -> int:
@@ -60,6 +84,15 @@ def axes_of(axis: Any, shape: Shape) -> tuple[int, ...]:
     if len(set(axes)) != len(axes):
         raise ShapeError(f"axes {axis} repeat an axis of shape {shape}")
     return axes
+
+
+def integers(value: Any, name: str, least: int, counts: Sequence[int] = (2,)) -> list[int]:
+    """A list of one of those lengths. One integer stands for a pair."""
+    values = value if isinstance(value, tuple | list) else (value, value)
+    if len(values) not in counts:
+        wanted = " or ".join(map(str, counts))
+        raise ArgumentError(f"{name} must be an integer or {wanted} of them, not {value!r}")
+    return [integer(each, name, least) for each in values]
 
 
 def integer(value: Any, name: str, least: int | None = None) -> int:

@@ -48,12 +48,3 @@ class Teams:
     @property
     def params(self) -> dict[str, int]:
         return {"team_bits": self.size.bit_length() - 1}
-
-    def definitions(self, fields: Sequence[str]) -> str:
-        """The WGSL that the file needs for a `State` with `fields`."""
-        if self.kind != "subgroups":
-            return ""
-        shuffled = ", ".join(f"subgroupShuffleXor(state.{field}, mask)" for field in fields)
-        return (
-            f"fn shuffled_state(state: State, mask: u32) -> State {{ return State({shuffled}); }}"
-        )

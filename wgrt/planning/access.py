@@ -1,9 +1,12 @@
 """Generates the WGSL through which a built-in shader reads and writes one binding."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from wgrt.dtypes import F16
-from wgrt.planning.tensor import WGSL_TYPE, Tensor
+from wgrt.dtypes import F32, TRAITS, U32, carrier_of
+from wgrt.planning.pixels import channels_of, is_packed, is_pixel, sample_of
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import ceil_div
+from wgrt.wgsl import loader
 
 
 @dataclass
@@ -21,42 +24,49 @@ class Access:
         self.calls.add(function)
         return f"{function}_{self.name}"
 
-    def wgsl(self, index: int, windowed: bool) -> str:
-        """With `windowed`, the binding starts at the quad `params.NAME_base` of its tensor."""
-        itemsize = self.tensor.dtype.itemsize
-        if itemsize < 4 or self.calls & {"load_word", "store_word"}:
-            element, bodies = self._packed()
-        else:
-            element, bodies = self._plain()
-        value = WGSL_TYPE[self.tensor.dtype]
-        quad = f"array<{value}, 4>"
-        signatures = {
-            "load": (f") -> {value}", 4),
-            "load4": (f") -> {quad}", 1),
-            "load_word": (") -> u32", itemsize),
-            "store": (f", value: {value})", 4),
-            "store4": (f", value: {quad})", 1),
-            "store_word": (", value: u32)", itemsize),
-        }
+    @property
+    def words(self) -> Tensor:
+        return replace(self.tensor, shape=(ceil_div(self.tensor.nbytes, 4),), dtype=U32)
+
+    def wgsl(self, index: int) -> str:
+        if is_pixel(self.tensor.dtype):
+            return self._pixels(index)
+        element, bodies = self._packed() if self.tensor.dtype.itemsize < 4 else self._plain()
         mode = "read_write" if self.writable else "read"
         lines = [
             f"@group(0) @binding({index}) var<storage, {mode}> {self._data}: array<{element}>;"
         ]
         for function in sorted(self.calls):
-            signature, per_quad = signatures[function]
-            base = f" - {per_quad}u * params.{self.name}_base" if windowed else ""
-            lines.append(
-                f"fn {function}_{self.name}(index: u32{signature} "
-                f"{{ let at = index{base}; {bodies[function]} }}"
-            )
+            head = signature(function, self.name, carrier_of(self.tensor.dtype))
+            lines.append(f"{head} {{ {bodies[function]} }}")
         return "\n".join(lines)
 
     @property
     def _data(self) -> str:
         return f"{self.name}_data"
 
+    def _pixels(self, index: int) -> str:
+        name, pixel = self.name, self.tensor.dtype
+        switches = {
+            "PACKED": is_packed(pixel),
+            "FLOATS": sample_of(pixel) == F32,
+            "RAGGED": self.tensor.size % 4 != 0,
+            "IS_VECTOR": pixel.itemsize == 16,
+        }
+        text = loader.specialize(
+            (f"image/access S={name}",),
+            tuple((f"{switch}_{name}", value) for switch, value in switches.items()),
+            tuple(f"{call}_{name}" for call in sorted(self.calls)),
+        )
+        words = replace(self, name=f"{name}_words", tensor=self.words)
+        words.calls = set(loader.calls(text).get(words.name, ()))
+        return (
+            f"const CHANNELS_{name} = {channels_of(pixel)}u;\n"
+            f"const BITS_{name} = {8 * sample_of(pixel).itemsize}u;\n{text}\n{words.wgsl(index)}"
+        )
+
     def _plain(self) -> tuple[str, dict[str, str]]:
-        data, value = self._data, WGSL_TYPE[self.tensor.dtype]
+        data, value = self._data, carrier_of(self.tensor.dtype)
         # A store to one component may rewrite the whole vector, and race with its neighbours.
         in_vectors = (
             self.tensor.dtype.itemsize == 4
@@ -100,52 +110,33 @@ class Access:
 
     def _packed(self) -> tuple[str, dict[str, str]]:
         data, dtype = self._data, self.tensor.dtype
+        decode, encode = TRAITS[dtype].decode.format, TRAITS[dtype].encode.format
         bits, per_word = dtype.itemsize * 8, 4 // dtype.itemsize
-        mask = f"{2**bits - 1}u"
         # Invocations that store single elements share words.
-        atomic = "store" in self.calls and per_word > 1
-
-        def get(word: str) -> str:
-            return f"atomicLoad(&{data}[{word}])" if atomic else f"{data}[{word}]"
-
-        def put(word: str, value: str) -> str:
-            return (
-                f"atomicStore(&{data}[{word}], {value});"
-                if atomic
-                else f"{data}[{word}] = {value};"
-            )
-
-        def decode(word: str, shift: str) -> str:
-            if per_word == 1:
-                return f"bitcast<{WGSL_TYPE[dtype]}>({word})"
-            field = f"(({word} >> {shift}) & {mask})"
-            return f"f32_from_f16_bits{field}" if dtype == F16 else field
-
-        def encode(value: str) -> str:
-            if per_word == 1:
-                return f"bitcast<u32>({value})"
-            return f"f16_bits_from_f32({value})" if dtype == F16 else f"({value} & {mask})"
-
+        is_atomic = "store" in self.calls
+        get = f"atomicLoad(&{data}[{{}}])" if is_atomic else f"{data}[{{}}]"
+        put = f"atomicStore(&{data}[{{}}], {{}});" if is_atomic else f"{data}[{{}}] = {{}};"
         words = [f"{dtype.itemsize}u * at + {word}u" for word in range(dtype.itemsize)]
         shifts = [f"{lane % per_word * bits}u" for lane in range(4)]
-        loads = " ".join(f"let word{n} = {get(word)};" for n, word in enumerate(words))
-        lanes = [decode(f"word{lane // per_word}", shifts[lane]) for lane in range(4)]
+        loads = " ".join(f"let word{n} = {get.format(word)};" for n, word in enumerate(words))
+        lanes = [decode(f"(word{lane // per_word} >> {shifts[lane]})") for lane in range(4)]
         fields = [f"({encode(f'value[{lane}]')} << {shifts[lane]})" for lane in range(4)]
         word, shift = f"at / {per_word}u", f"(at % {per_word}u * {bits}u)"
-        store = put(word, encode("value"))
-        if atomic:
-            store = (
-                f"atomicAnd(&{data}[{word}], ~({mask} << {shift})); "
-                f"atomicOr(&{data}[{word}], {encode('value')} << {shift});"
-            )
-        return "atomic<u32>" if atomic else "u32", {
-            "load": f"return {decode(get(word), shift)};",
+        return "atomic<u32>" if is_atomic else "u32", {
+            "load": f"return {decode(f'({get.format(word)} >> {shift})')};",
             "load4": f"{loads} return array({', '.join(lanes)});",
-            "load_word": f"return {get('at')};",
-            "store": store,
+            "store": f"atomicAnd(&{data}[{word}], ~({2**bits - 1}u << {shift})); "
+            f"atomicOr(&{data}[{word}], {encode('value')} << {shift});",
             "store4": " ".join(
-                put(word, " | ".join(fields[n * per_word : (n + 1) * per_word]))
+                put.format(word, " | ".join(fields[n * per_word : (n + 1) * per_word]))
                 for n, word in enumerate(words)
             ),
-            "store_word": put("at", "value"),
         }
+
+
+def signature(function: str, name: str, carrier: str) -> str:
+    value = carrier if function in ("load", "store") else f"array<{carrier}, 4>"
+    if function.startswith("load"):
+        return f"fn {function}_{name}(at: u32) -> {value}"
+    count = "count: u32, " if function == "store_run" else ""
+    return f"fn {function}_{name}(at: u32, {count}value: {value})"

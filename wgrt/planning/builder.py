@@ -1,17 +1,20 @@
 """The object that a planner describes its work to."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from wgrt.dtypes import DType, as_dtype
 from wgrt.errors import LimitError, OutOfMemoryError
 from wgrt.plan import PADDING, Variant
-from wgrt.planning.operations import Launch, Move, Operation, Write
+from wgrt.planning.formulas import Formula
+from wgrt.planning.operations import Launch, Operation, Output, Place, Store, Task, Write
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import Formula, Tensor, broadcast, nodes, quads, reads_in_step
-from wgrt.spec import Array, Shape, as_shape, ceil_div, format_bytes, round_up
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Array, as_shape, format_bytes, round_up
+
+# How many operations and how many slots a builder had at some point.
+Mark: TypeAlias = tuple[int, int]
 
 
 def check_allocation(target: Target, nbytes: int) -> None:
@@ -41,8 +44,8 @@ class Builder:
         # The slots of buffers that are not arguments, such as those a traced function closes over.
         self.outside: dict[Any, int] = {}
 
-    def begin(self, kernel: str) -> "Mark":
-        """Starts on the operations of one call."""
+    def begin(self, kernel: str) -> Mark:
+        """Starts on the operations of one call, or on expanding one."""
         self.label, self._variant = kernel, None
         return self.mark()
 
@@ -66,11 +69,36 @@ class Builder:
     def add(self, operation: Operation) -> None:
         """Appends `operation`, unless it has nothing to write."""
         if any(tensor.size for tensor in operation.writes):
-            if isinstance(operation, Launch) and not operation.label:
-                operation = replace(operation, label=self.label, variant=self._variant)
             self.operations.append(operation)
 
+    def store(self, formula: Formula, place: Place, position: int | None = None) -> None:
+        """Adds a store, at the end or else before the operation at `position`."""
+        if place.size:
+            position = len(self.operations) if position is None else position
+            self.operations.insert(position, Store(formula, place, self.label))
+
+    def fill(self, output: Output, results: Formula) -> None:
+        self.store(output.of(results), output.place)
+
+    def evaluate(self, formula: Formula, shape: Iterable[int]) -> Tensor:
+        """A new tensor that holds `formula`."""
+        result = self.new(shape, formula.dtype)
+        self.store(formula, result)
+        return result
+
+    def task(
+        self,
+        expand: Callable[..., None],
+        output: Output,
+        inputs: Mapping[str, Formula],
+        takes_head: Callable[[str, Formula], bool] = lambda name, formula: False,
+        takes_tail: bool = True,
+    ) -> None:
+        fields: dict[str, Any] = {"takes_head": takes_head, "takes_tail": takes_tail}
+        self.add(Task(expand=expand, output=output, inputs=inputs, label=self.label, **fields))
+
     def launch(self, shader: str, **fields: Any) -> None:
+        """Only for a task's `expand`."""
         self.add(Launch(shader=shader, label=self.label, variant=self._variant, **fields))
 
     def choose(
@@ -91,74 +119,18 @@ class Builder:
         self._variant = family, chosen if chosen is not None and chosen in offered else offered[0]
         return self._variant[1]
 
-    def broadcast(self, tensor: Tensor, shape: Shape) -> Formula:
-        """`tensor` as read by the flat indexes of `shape`, to which it must broadcast."""
-        if tensor.nbytes > self.target.max_binding and 0 not in shape:
-            # No window holds both ends of a long block, so such blocks are repeated by copying.
-            tensor = tensor.reshape(*(1,) * (len(shape) - tensor.ndim), *tensor.shape)
-            for axis, length in reversed(list(enumerate(shape))):
-                block = math.prod(tensor.shape[axis + 1 :])
-                is_long = block * tensor.dtype.itemsize > self.target.max_binding // 4
-                if is_long and tensor.shape[axis] < length:
-                    wider = (*tensor.shape[:axis], length, *tensor.shape[axis + 1 :])
-                    source, tensor = tensor, self.new(wider, tensor.dtype)
-                    for index in range(tensor.size // block):
-                        old = source.part(index // length * block, block)
-                        self.add(Move(old, tensor.part(index * block, block)))
-        return broadcast(tensor, shape)
-
-    def evaluate(self, formula: Formula, shape: Iterable[int]) -> Tensor:
-        """A new tensor that holds `formula`."""
-        result = self.new(shape, formula.dtype)
-        self.store(formula, result)
-        return result
-
-    def store(self, formula: Formula, result: Tensor, position: int | None = None) -> None:
-        if isinstance(formula, Tensor):
-            at = len(self.operations) if position is None else position
-            self.operations[at:at] = [Move(formula, result)] * bool(result.size)
-            return
-        count = quads(result.size)
-        variants = ["run", "coalesced"] if self.target.software else ["coalesced", "run"]
-        in_runs = self.choose("elementwise", [result.size], variants) == "run"
-        threads, run = (64, 4) if in_runs else (256, 1)
-        while not self.target.fits_workgroup(threads):
-            threads //= 2
-        while run > 1 and threads * run * 4 * 8 > self.target.max_binding // 2:
-            run //= 2
-        span = threads * run * 4
-        self.launch(
-            "elementwise",
-            grid=(ceil_div(count, threads * run), 1, 1),
-            work=result.size * 2 * len(nodes(formula)),
-            inputs={"x": formula},
-            outputs={"y": result},
-            params={"quads": count},
-            constants={"THREADS": threads, "RUN": run},
-            reach=lambda first, stop: dict.fromkeys(
-                "xy", (first[0] * span, min(stop[0] * span, result.size))
-            ),
-            fusable=frozenset("x"),
-            elementwise=True,
-        )
+    def can_write(self, tensor: Tensor, start: int, end: int) -> bool:
+        """Whether it starts on a multiple of `start`, and may be written up to one of `end`."""
+        is_last = tensor.region.stop >= self.slot_sizes[tensor.slot]
+        return tensor.offset % start == 0 and (is_last or tensor.nbytes % end == 0)
 
     def is_whole(self, tensor: Tensor) -> bool:
         return tensor.nbytes == self.slot_sizes[tensor.slot]
 
-    def is_new(self, tensor: Tensor, since: "Mark") -> bool:
+    def is_new(self, tensor: Tensor, since: Mark) -> bool:
         """Whether it is all of a slot that was made after `since`, and that no buffer is behind."""
         is_outside = tensor.slot < since[1] or tensor.slot in self.outside.values()
         return not is_outside and self.is_whole(tensor)
 
-    def mark(self) -> "Mark":
+    def mark(self) -> Mark:
         return len(self.operations), len(self.slot_sizes)
-
-
-Mark = tuple[int, int]
-
-
-def runs_in_place(operation: Operation, out: Tensor) -> bool:
-    """Whether `operation` reads `out`'s slot only at the very element that it then writes."""
-    if not (isinstance(operation, Launch) and operation.elementwise):
-        return False
-    return reads_in_step(operation.inputs["x"], out)

@@ -1,46 +1,88 @@
-"""How long a formula takes to compile. Drivers inline every call."""
+"""How much may go into one shader. Drivers inline every call, and compile large ones slowly."""
 
-import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from wgrt.dtypes import F16, F64
-from wgrt.planning.library import ALL_IN_SOFTWARE
+from wgrt.dtypes import F64, TRAITS, DType, part_of
+from wgrt.planning.formulas import (
+    Apply,
+    Code,
+    Formula,
+    Index,
+    Strided,
+    leaves,
+    nodes,
+    steps_in,
+    tensor_of,
+)
+from wgrt.planning.library import library_files
+from wgrt.planning.pixels import is_pixel
+from wgrt.planning.splitting import can_bind
 from wgrt.planning.target import Target
-from wgrt.planning.tensor import Apply, Formula, nodes
 from wgrt.wgsl import loader
 
-_OPERATION = re.compile(r"\w\(|[-+*/]")
-_COSTLY = re.compile(r"\b(?:exp|log|tanh|sigmoid|gelu|pow|sin|cos)")
-_F16_ROUNDING = "f32_from_f16_bits(f16_bits_from_f32(x))"
+# In operators. FXC takes about three seconds for this many, and its time grows as their square.
+MAX_SIZE = 2600
+# Where compiling is slow, a larger formula is compiled once and looped over the lanes of a quad.
+MOST_UNROLLED, MOST_UNROLLED_BESIDE = 400, 150
+# Each may have a scalar in the uniform.
+_MAX_STEPS = 128
+# Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
+_MAX_BINDINGS = 24
+_LOAD_SIZE, _QUOTIENT_SIZE = 4, 20
+_CARRIERS = frozenset(traits.carrier for traits in TRAITS.values())
 
 
-def additions(formula: Formula) -> int:
-    """Its size, roughly in 32-bit additions."""
-    return sum(_additions(node.template) for node in nodes(formula) if isinstance(node, Apply))
+def size(target: Target, formula: Formula) -> int:
+    """The operators in one copy of it."""
+    files, total = library_files(_CARRIERS, target), 0
+    for node in nodes(formula):
+        if isinstance(node, Apply):
+            total += _step_size(files, node.code, len(node.arguments), node.dtype)
+        elif isinstance(node, Strided | Index):
+            total += sum(_LOAD_SIZE + _QUOTIENT_SIZE * (len(view.axes) - 1) for view in node.views)
+    return total
 
 
-def is_slow_to_compile(formula: Formula, target: Target) -> bool:
-    """Whether `inlined_size` must be watched. FXC's time grows as its square, or faster."""
-    has_soft_f64 = not target.native_f64 and any(node.dtype == F64 for node in nodes(formula))
-    return target.may_use_fxc or has_soft_f64
+@lru_cache(512)
+def _step_size(library: tuple[str, ...], code: Code, arguments: int, dtype: DType) -> int:
+    names = ["S"] * arguments
+    files = (*(file.format(*names) for file in code.files), *library)
+    text = TRAITS[dtype].settle.format(code.expression.format(*names))
+    operators = loader.inlined_size(files, text + loader.without_comments(code.definitions)) + 1
+    # Most of their operators are on vectors, or in a loop over their parts.
+    return operators * (2 if is_pixel(dtype) or dtype.kind == "c" else 1)
 
 
-def inlined_size(formula: Formula) -> int:
-    """The operators in one copy of it, with all 64-bit arithmetic in software."""
-    return sum(
-        _inlined_size(node.template, node.definitions, node.dtype == F16)
-        for node in nodes(formula)
-        if isinstance(node, Apply)
-    )
+def is_software_f64(target: Target, dtype: DType) -> bool:
+    return part_of(dtype) == F64 and not target.native_f64
 
 
-@lru_cache(256)
-def _additions(template: str) -> int:
-    operations = max(len(_OPERATION.findall(template)), 1) + 3 * len(_COSTLY.findall(template))
-    return operations * (8 if "64" in template else 1)
+def is_slow_to_compile(target: Target, formula: Formula) -> bool:
+    return target.may_use_fxc or any(is_software_f64(target, node.dtype) for node in nodes(formula))
 
 
-@lru_cache(256)
-def _inlined_size(template: str, definitions: str, is_f16: bool) -> int:
-    code = f"{template} {loader.without_comments(definitions)} {_F16_ROUNDING * is_f16}"
-    return loader.inlined_size(ALL_IN_SOFTWARE, code) + 1
+def fits_alone(target: Target, formula: Formula) -> bool:
+    """Whether one shader can store it. Where that is slow, its four lanes share one copy."""
+    steps = len(steps_in(formula))
+    return steps <= 1 or (steps <= _MAX_STEPS and size(target, formula) <= MAX_SIZE)
+
+
+def fits_beside(target: Target, formulas: Sequence[Formula], dtype: DType) -> bool:
+    """Whether a shader that computes in `dtype` can take them too, as it loads and stores."""
+    # Software f64 is looped, and what else is slow to compile has its copies counted in full.
+    is_slow = any(is_slow_to_compile(target, formula) for formula in formulas)
+    copies = 4 if is_software_f64(target, dtype) or not is_slow else 16
+    if sum(len(steps_in(formula)) for formula in formulas) > _MAX_STEPS // 4:
+        return False
+    return copies * sum(size(target, formula) for formula in formulas) <= MAX_SIZE
+
+
+def fits_bindings(target: Target, formulas: Iterable[Formula], others: int) -> bool:
+    bound = {
+        # Past the limit, each leaf may get a part of its own.
+        (tensor.region, tensor.dtype) if can_bind(target, tensor := tensor_of(leaf)) else leaf
+        for formula in formulas
+        for leaf in leaves(formula)
+    }
+    return len(bound) + others <= min(target.max_bindings, _MAX_BINDINGS)

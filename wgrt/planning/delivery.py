@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
-from wgrt.planning.builder import Builder, Mark, runs_in_place
-from wgrt.planning.operations import Claim, Operation
+from wgrt.planning.builder import Builder, Mark
+from wgrt.planning.operations import Claim, Operation, Store
 from wgrt.planning.tensor import Tensor
 
 Results: TypeAlias = Tensor | tuple[Tensor, ...] | None
@@ -104,6 +104,12 @@ def _can_compute_into(operations: Sequence[Operation], result: Tensor, out: Tens
             return False
         reads_out = any(tensor.slot == out.slot for tensor in operation.reads)
         writes_result = index == writers[0] and operation.writes[0].region == result.region
-        if reads_out and not (writes_result and runs_in_place(operation, out)):
+        if reads_out and not (writes_result and _would_run_in_place(operation, out)):
             return False
     return True
+
+
+def _would_run_in_place(operation: Operation, out: Tensor) -> bool:
+    if not (isinstance(operation, Store) and isinstance(operation.place, Tensor)):
+        return False
+    return replace(operation, place=out.reinterpret(operation.place.dtype)).runs_in_place

@@ -1,47 +1,74 @@
 """Merges operations, so that values which nobody can see never go through memory.
 
-First each elementwise launch moves into the load of its only reader. What is left of a chain then
-moves into the store of the launch that feeds it, and a family may join launches of its own.
+First each store moves into the loads of what reads it, and their views move down to its leaves.
+What is left of a chain then becomes the tail of the task that feeds it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from wgrt.dtypes import F64
+from wgrt.dtypes import DType
 from wgrt.planning import costs
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Launch, Operation
-from wgrt.planning.tensor import (
-    Broadcast,
+from wgrt.planning.formulas import (
     Formula,
-    Stored,
-    Tensor,
+    Leaf,
+    Strided,
+    Table,
     leaves,
-    reads_in_step,
-    substituted,
-    tensors_in,
+    only_views,
+    rewrite_leaves,
+    steps_in,
+    tensor_of,
+    view_of,
 )
+from wgrt.planning.operations import Operation, Output, Store, Task, is_same_place
+from wgrt.planning.pixels import as_pixels, channels_of, is_pixel
+from wgrt.planning.splitting import can_bind
+from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.transposing import is_scattered
+from wgrt.planning.views import View
 
-# Formulas are inlined four times or more, and drivers compile them slowly.
-MAX_COST = 128
-# In operators, where compiling is slow. FXC takes about three seconds for this many.
-_MAX_INLINED = 2600
-# Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
-_MAX_BINDINGS = 24
+# In operators: what a trip through memory is worth for each element, and what a dispatch is.
+_ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
 
 
 def fuse(builder: Builder, first: int, visible: set[int]) -> None:
-    """The operations from `first`, fused. Slots in `visible` keep their contents."""
-    graph = _Graph(builder, builder.operations[first:], visible)
-    # Backwards, so that all readers of a value have merged by the time that it is looked at.
-    for index in reversed(range(len(graph.operations))):
-        graph.merge(index, _into_head)
-    for index in range(len(graph.operations)):
-        graph.merge(index, _into_tail)
-    builder.operations[first:] = [
-        operation for operation in graph.operations if operation is not None
-    ]
+    """Fuses the operations from `first`. Slots in `visible` keep their contents."""
+    graph = _Graph(builder, list(_one_slot_per_value(builder, first, visible)), visible)
+    indexes = range(len(graph.operations))
+    # Backwards, so that all readers of a value have merged by the time that it is looked at. What
+    # would be computed more than once waits for a second round, when its whole cost is known.
+    for may_repeat in (False, True):
+        for index in reversed(indexes):
+            graph.merge(index, Store, may_repeat)
+    for index in indexes:
+        graph.merge(index, Task, may_repeat=False)
+    builder.operations[first:] = filter(None, graph.operations)
+
+
+def _one_slot_per_value(builder: Builder, first: int, visible: set[int]) -> Iterator[Operation]:
+    """Gives `x += y` a new slot where nobody can tell, so that the old x has only one writer."""
+    slots: dict[int, int] = {}
+    has_moved = False
+    for operation in builder.operations[first:]:
+        changes = {tensor.slot: slots.get(tensor.slot, tensor.slot) for tensor in operation.writes}
+        if isinstance(operation, Store) and isinstance(place := operation.place, Tensor):
+            is_replaced = place.slot in slots and builder.is_whole(place)
+            if is_replaced and place.slot not in visible:
+                changes[place.slot] = builder.slot(place.nbytes)
+                has_moved = True
+        if has_moved:
+            operation = operation.moved(partial(_move, slots), partial(_move, changes))
+        slots |= changes
+        yield operation
+
+
+def _move(slots: dict[int, int], tensor: Tensor) -> Tensor:
+    return replace(tensor, slot=slots.get(tensor.slot, tensor.slot))
 
 
 class _Graph:
@@ -56,86 +83,157 @@ class _Graph:
             for tensor in operation.writes:
                 self._writers[tensor.slot].add(index)
 
-    def merge(self, index: int, rule: Callable[[Launch, Launch, Tensor], Launch | None]) -> None:
-        """Moves operation `index` into the only reader of its output, if `rule` can."""
+    def merge(self, index: int, kind: type[Store | Task], may_repeat: bool) -> None:
+        """If operation `index` is of that kind, moves it into all of its readers or into none."""
         early = self.operations[index]
-        if not isinstance(early, Launch) or len(early.outputs) != 1 or early.updates:
+        if not isinstance(early, kind):
             return
         (value,) = early.writes
-        readers = self._readers[value.slot]
+        readers, sources = self._readers[value.slot], {tensor.slot for tensor in early.reads}
         is_private = value.slot not in self._visible and self._writers[value.slot] == {index}
-        if not (is_private and len(readers) == 1 and self._builder.is_whole(value)):
+        if not (is_private and readers and min(readers) > index and self._builder.is_whole(value)):
             return
-        (reader,) = readers
-        late = self.operations[reader]
-        sources = {tensor.slot for tensor in early.reads}
-        if reader <= index or not isinstance(late, Launch):
+        is_shared, last, target = len(readers) > 1, max(readers), self._builder.target
+        if is_shared and not (isinstance(early, Store) and only_views(early.formula)):
             return
-        if any(index < writer < reader for slot in sources for writer in self._writers[slot]):
+        if any(index < writer < last for slot in sources for writer in self._writers[slot]):
             return
-        merged = rule(early, late, value) if _reads_only_whole(late, value) else None
-        if merged is not None and self._fits(merged):
-            self.operations[index] = None
-            self.operations[reader] = replace(merged, label=_label(early.label, late.label))
-            for slot in sources:
-                self._readers[slot].discard(index)
-                self._readers[slot].add(reader)
-
-    def _fits(self, launch: Launch) -> bool:
-        target = self._builder.target
-        bound = {(tensor.region, tensor.dtype) for tensor in launch.writes}
-        read = {(tensor.region, tensor.dtype) for tensor in launch.reads}
-        # An input that is also an output may need a binding for its copy.
-        if len(bound) + len(read) > min(target.max_bindings, _MAX_BINDINGS):
-            return False
-        formulas = [*launch.inputs.values(), *launch.tails.values()]
-        # A broadcast tensor wraps around, which a window into it cannot follow.
-        repeated = [n.tensor for f in formulas for n in leaves(f) if isinstance(n, Broadcast)]
-        if any(tensor.nbytes > target.max_binding for tensor in repeated):
-            return False
-        if target.may_use_fxc and launch.joined_size > _MAX_INLINED:
-            return False
-        if any(costs.is_slow_to_compile(formula, target) for formula in formulas):
-            # Beside other work a formula has up to 16 copies, and fewer where software f64 loops.
-            copies = 1 if launch.elementwise else 4 if F64 in launch.types.values() else 16
-            if copies * sum(map(costs.inlined_size, formulas)) > _MAX_INLINED:
-                return False
-        return sum(map(costs.additions, formulas)) <= MAX_COST // (1 if launch.elementwise else 4)
+        merged: dict[int, Operation | None] = {}
+        for reader in readers:
+            late = self.operations[reader]
+            if not isinstance(late, Store | Task):
+                return
+            if isinstance(early, Store) and not _pays(target, early, late, is_shared, may_repeat):
+                return
+            merged[reader] = _join(target, early, late)
+            if merged[reader] is None:
+                return
+        self.operations[index] = None
+        for reader, operation in merged.items():
+            self.operations[reader] = operation
+        for slot in sources:
+            self._readers[slot].discard(index)
+            self._readers[slot] |= readers
 
 
-def _label(early: str, late: str) -> str:
-    names = [*early.split("+"), *late.split("+")]
+def _pays(
+    target: Target, early: Store, late: Store | Task, is_shared: bool, may_repeat: bool
+) -> bool:
+    """Whether computing a value where it is read is faster than storing it."""
+    if only_views(early.formula):
+        # One copy in order serves them all better than each reading across the grain.
+        return not (is_shared and isinstance(late, Store) and is_scattered(early.formula))
+    (value,) = early.writes
+    formulas = [late.formula] if isinstance(late, Store) else late.inputs.values()
+    own = (leaf for formula in formulas for leaf in _leaves_on(formula, value))
+    reads = [leaf.size * leaf.dtype.itemsize for leaf in own if not isinstance(leaf, Table)]
+    if (repeats := sum(reads) - value.nbytes) <= 0:
+        return True
+    if not may_repeat or any(step.code.has_loops for step in steps_in(early.formula)):
+        return False
+    worth = max(_ELEMENT_WORTH * max(reads), _DISPATCH_WORTH * value.dtype.itemsize)
+    return repeats * costs.size(target, early.formula) <= worth
+
+
+def _join(target: Target, early: Store | Task, late: Store | Task) -> Store | Task | None:
+    if isinstance(early, Task):
+        return _into_tail(target, early, late) if isinstance(late, Store) else None
+    if isinstance(late, Task):
+        return _into_task(target, early, late)
+    return _into_store(target, early, late)
+
+
+def _into_store(target: Target, early: Store, late: Store) -> Store | None:
+    (value,) = early.writes
+    reader = _on_pixels(late, value.dtype)
+    if reader is None or (formula := _inline(target, early, reader.formula)) is None:
+        return None
+    if not (costs.fits_alone(target, formula) and costs.fits_bindings(target, [formula], 1)):
+        return None
+    return Store(formula, reader.place, join_labels(early.label, late.label))
+
+
+def _into_task(target: Target, early: Store, late: Task) -> Task | None:
+    inputs = dict(late.inputs)
+    for name, old in late.inputs.items():
+        if _leaves_on(old, early.writes[0]):
+            new = _inline(target, early, old)
+            if new is None or not late.takes_head(name, new):
+                return None
+            inputs[name] = new
+    return _if_fits(
+        target, replace(late, inputs=inputs, head_labels=(early.label, *late.head_labels))
+    )
+
+
+def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
+    (value,) = early.writes
+    reader = _on_pixels(late, value.dtype)
+    if reader is None or not early.takes_tail or not isinstance(reader.place, Tensor):
+        return None
+    own = _leaves_on(reader.formula, value)
+    is_in_step = reader.place.size == value.size and all(is_same_place(leaf, value) for leaf in own)
+    if not is_in_step or is_scattered(reader.formula):
+        return None
+    tail = rewrite_leaves(reader.formula, lambda leaf: early.output.tail if leaf in own else None)
+    labels = (*early.tail_labels, late.label)
+    return _if_fits(target, replace(early, output=Output(reader.place, tail), tail_labels=labels))
+
+
+def _if_fits(target: Target, task: Task) -> Task | None:
+    formulas = [*task.inputs.values(), task.output.tail]
+    # Besides its output, a task may bind one tensor of its own.
+    has_room = costs.fits_bindings(target, formulas, 2)
+    return task if has_room and costs.fits_beside(target, formulas, task.output.dtype) else None
+
+
+def _on_pixels(reader: Store, dtype: DType) -> Store | None:
+    """If the reader takes pixels of `dtype` sample by sample: the same, pixel by pixel."""
+    place = reader.place
+    if not is_pixel(dtype) or is_pixel(place.dtype):
+        return reader
+    formula = as_pixels(reader.formula, place.size, channels_of(dtype))
+    if formula is None or not isinstance(place, Tensor):
+        return None
+    return Store(formula, place.reinterpret(formula.dtype), reader.label)
+
+
+def _leaves_on(formula: Formula, value: Tensor) -> list[Leaf]:
+    return [leaf for leaf in leaves(formula) if tensor_of(leaf).slot == value.slot]
+
+
+def _inline(target: Target, early: Store, reader: Formula) -> Formula | None:
+    """`reader` with the formula of `early` in place of its value, if that can be."""
+    (value,) = early.writes
+    replacements: dict[Leaf, Formula] = {}
+    for leaf in _leaves_on(reader, value):
+        formula: Formula | None = early.formula
+        if is_pixel(leaf.dtype) and not is_pixel(value.dtype):
+            formula = as_pixels(early.formula, value.size, channels_of(leaf.dtype))
+        tensor = tensor_of(leaf)
+        first, misalignment = divmod(tensor.offset, tensor.dtype.itemsize)
+        if (
+            formula is None
+            or formula.dtype != leaf.dtype
+            or misalignment
+            or isinstance(leaf, Table)
+        ):
+            return None
+        if tensor.nbytes != value.nbytes:
+            formula = view_of(formula, View.of((tensor.size,), first))
+        for view in reversed(leaf.views) if isinstance(leaf, Strided) else ():
+            formula = view_of(formula, view)
+        if not all(_splits_well(target, each) for each in leaves(formula)):
+            return None
+        replacements[leaf] = formula
+    return rewrite_leaves(reader, replacements.get)
+
+
+def _splits_well(target: Target, leaf: Leaf) -> bool:
+    """Through several views, even a small block may seem to span all of a tensor."""
+    return not isinstance(leaf, Strided) or len(leaf.views) == 1 or can_bind(target, leaf.tensor)
+
+
+def join_labels(*labels: str) -> str:
+    names = "+".join(labels).split("+")
     return "+".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])
-
-
-def _reads_only_whole(launch: Launch, value: Tensor) -> bool:
-    """Whether each read of `value` is of all of it, at the index that is being computed."""
-    for formula in (*launch.inputs.values(), *launch.tails.values()):
-        if not reads_in_step(formula, value):
-            return False
-    return all(tensor.slot != value.slot for tensor in launch.updates.values())
-
-
-def _replaced(formula: Formula, value: Tensor, new: Formula) -> Formula:
-    return substituted(formula, lambda tensor: new if tensor.slot == value.slot else tensor)
-
-
-def _into_head(early: Launch, late: Launch, value: Tensor) -> Launch | None:
-    if not early.elementwise:
-        return None
-    names = {n for n, f in late.inputs.items() if any(t.slot == value.slot for t in tensors_in(f))}
-    if not names or not names <= late.fusable or late.tails:
-        return None
-    inputs = {name: _replaced(f, value, early.inputs["x"]) for name, f in late.inputs.items()}
-    return replace(late, inputs=inputs, work=early.work / 2 + late.work)
-
-
-def _into_tail(early: Launch, late: Launch, value: Tensor) -> Launch | None:
-    (name,) = early.outputs
-    if not late.elementwise:
-        return early.joined(late)
-    if name not in early.fusable or early.elementwise:
-        return None
-    formula = _replaced(late.inputs["x"], value, early.tails.get(name) or Stored(value.dtype))
-    outputs = {name: late.outputs["y"]}
-    return replace(early, outputs=outputs, tails={name: formula}, work=early.work + late.work / 2)

@@ -9,6 +9,12 @@ _WIDE_CARRIERS = frozenset({"F64", "I64", "U64", "C128"})
 _COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
 
 
+def library_files(carriers: frozenset[str], target: Target) -> tuple[str, ...]:
+    """All that a shader may call without importing it."""
+    pixels = ["image/pixel"] if "vec4f" in carriers else []
+    return "quotient", *pixels, *arithmetic_files(carriers, target)
+
+
 def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ...]:
     """Enough for those carriers and the casts between them. Each file takes time to parse."""
     complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)

@@ -1,14 +1,10 @@
-"""Turns operations into a plan.
-
-WebGPU binds only at aligned offsets, copies only whole words, and forbids one buffer as both an
-input and an output. All that breaks those rules goes through a temporary here, so that no kernel
-has to know.
-"""
+"""Turns operations into a plan."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from wgrt.dtypes import U8
 from wgrt.plan import (
     Clear,
     Copy,
@@ -18,51 +14,56 @@ from wgrt.plan import (
     Region,
     Step,
     Upload,
+    Variant,
     renumbered,
 )
-from wgrt.planning import windows
-from wgrt.planning.builder import Builder, runs_in_place
-from wgrt.planning.operations import (
-    Claim,
-    CustomLaunch,
-    Launch,
-    Move,
-    Operation,
-    Write,
-    Zero,
-    label_of,
-)
-from wgrt.planning.tensor import Tensor
-from wgrt.spec import ceil_div, round_up
+from wgrt.planning import expansion, prelude
+from wgrt.planning.builder import Builder
+from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero, label_of
+from wgrt.planning.target import Target
+from wgrt.spec import round_up
 
 # A large write can lose the device, and each piece of a transfer needs its size in staging memory.
 TRANSFER_CHUNK = 16 * 2**20
 
 
-def lower(builder: Builder, visible: Sequence[int]) -> Plan:
-    """The plan whose first slots are `visible`. Every other slot is a temporary."""
-    lowering = _Lowering(builder)
-    for operation in builder.operations:
-        lowering.add(operation)
-    number = {slot: index for index, slot in enumerate(visible)}
-    uses = (
-        (
-            [t.region._replace(slot=number[t.slot]) for t in op.reads if t.slot in number],
-            [t.region._replace(slot=number[t.slot]) for t in op.writes if t.slot in number],
-        )
-        for op in builder.operations
-    )
-    return assemble(lowering.steps, uses, builder.slot_sizes, visible)
-
-
 class Outline:
-    def __init__(self, builder: Builder, first: int) -> None:
-        self._operations = builder.operations[first:]
+    """A builder's operations from `first`, which can be expanded at any time, on any thread."""
+
+    def __init__(self, builder: Builder, first: int = 0) -> None:
+        self._target, self._slot_sizes = builder.target, tuple(builder.slot_sizes)
+        self._operations = tuple(builder.operations[first:])
 
     def uses(self) -> Iterator[tuple[str, list[int], list[int]]]:
-        for each in self._operations:
-            if not isinstance(each, Claim):
-                yield label_of(each), [t.slot for t in each.reads], [t.slot for t in each.writes]
+        """Each step's name, the slots that it reads, and those that it writes."""
+        for each in expansion.expand(self._new_builder(), self._operations):
+            yield label_of(each), [t.slot for t in each.reads], [t.slot for t in each.writes]
+
+    def lower(self, visible: Sequence[int], avoided: frozenset[Variant] = frozenset()) -> Plan:
+        builder, number = self._new_builder(avoided), {slot: n for n, slot in enumerate(visible)}
+        operations = expansion.expand(builder, self._operations)
+        steps = [step for operation in operations for step in _steps(operation, self._target)]
+        uses = (
+            (
+                [t.region._replace(slot=number[t.slot]) for t in op.reads if t.slot in number],
+                [t.region._replace(slot=number[t.slot]) for t in op.writes if t.slot in number],
+            )
+            for op in self._operations
+        )
+        plan = assemble(steps, uses, builder.slot_sizes, visible)
+        if any(isinstance(step, Dispatch) and step.variant for step in steps):
+            return replace(plan, replan=partial(self.lower, visible))
+        return plan
+
+    def _new_builder(self, avoided: frozenset[Variant] = frozenset()) -> Builder:
+        builder = Builder(self._target, avoided)
+        builder.slot_sizes += self._slot_sizes
+        return builder
+
+
+def lower(builder: Builder, visible: Sequence[int]) -> Plan:
+    """The plan whose first slots are `visible`. Every other slot is a temporary."""
+    return Outline(builder).lower(tuple(visible))
 
 
 def assemble(
@@ -131,117 +132,32 @@ def _share_temporaries(
     return numbers, sizes
 
 
-class _Lowering:
-    def __init__(self, builder: Builder) -> None:
-        self._builder = builder
-        self._target = builder.target
-        self.steps: list[Step] = []
-
-    def add(self, operation: Operation) -> None:
-        if isinstance(operation, Move):
-            self._move(operation.source, operation.target)
-        elif isinstance(operation, Zero | Write):
-            self._overwrite(operation)
-        elif not isinstance(operation, Claim):
-            self._launch(operation)
-
-    def _temporary(self, like: Tensor) -> Tensor:
-        return self._builder.new(like.shape, like.dtype)
-
-    def _is_aligned(self, tensor: Tensor, start: int, end: int) -> bool:
-        """Whether it starts on a multiple of `start` and may be written up to one of `end`."""
-        is_last = tensor.region.stop == self._builder.slot_sizes[tensor.slot]
-        return tensor.offset % start == 0 and (is_last or tensor.nbytes % end == 0)
-
-    def _overwrite(self, operation: Zero | Write) -> None:
-        target = operation.target
-        direct = target if self._is_aligned(target, 4, 4) else self._temporary(target)
-        if isinstance(operation, Zero):
-            self.steps.append(Clear(_in_words(direct.region)))
-        else:
-            self.steps += (
-                Upload(piece, piece.start - direct.offset, operation.data)
-                for piece in _chunks(direct.region)
-            )
-        if direct is not target:
-            self._move(direct, target)
-
-    def _move(self, source: Tensor, target: Tensor) -> None:
-        if not target.nbytes:
-            return
-        if source.slot == target.slot:
-            between = self._temporary(source)
-            self._move(source, between)
-            self._move(between, target)
-        elif source.offset % 4 == 0 and self._is_aligned(target, 4, 4):
-            pieces = zip(_chunks(source.region), _chunks(target.region), strict=True)
-            self.steps += (Copy(_in_words(old), _in_words(new)) for old, new in pieces)
-        else:
-            self._move_bytes(source, target)
-
-    def _move_bytes(self, source: Tensor, target: Tensor) -> None:
-        def from_aligned_start(tensor: Tensor) -> tuple[Tensor, int]:
-            skip = tensor.offset % self._target.alignment
-            return Tensor(tensor.slot, tensor.offset - skip, (skip + tensor.nbytes,), U8), skip
-
-        old, old_skip = from_aligned_start(source)
-        new, new_skip = from_aligned_start(target)
-        span, shift = 64 * 4, old_skip - new_skip
-        launch = Launch(
-            shader="move_bytes",
-            grid=(ceil_div(new.size, span), 1, 1),
-            work=2 * new.size,
-            inputs={"source": old},
-            updates={"moved": new},
-            params={"source_start": old_skip, "start": new_skip, "stop": new.size},
-            reach=lambda first, stop: {
-                "source": (first[0] * span + shift, stop[0] * span + shift),
-                "moved": (first[0] * span, stop[0] * span),
-            },
-            label="copy",
+def _steps(operation: Operation, target: Target) -> Iterator[Step]:
+    if isinstance(operation, Launch):
+        yield prelude.dispatch(operation, target)
+    elif isinstance(operation, Move):
+        pieces = zip(
+            _chunks(operation.source.region), _chunks(operation.target.region), strict=True
         )
-        self.steps += windows.dispatches(launch, self._target)
+        yield from (Copy(_in_words(old), _in_words(new)) for old, new in pieces)
+    elif isinstance(operation, Zero):
+        yield Clear(_in_words(operation.target.region))
+    elif isinstance(operation, Write):
+        region = operation.target.region
+        yield from (Upload(p, p.start - region.start, operation.data) for p in _chunks(region))
+    else:
+        assert isinstance(operation, CustomLaunch)
+        yield _custom_dispatch(operation)
 
-    def _launch(self, operation: Operation) -> None:
-        alignment = self._target.alignment
-        is_custom = isinstance(operation, CustomLaunch)
-        updated = operation.writes if is_custom else list(operation.updates.values())  # type: ignore[attr-defined]
-        results: dict[Tensor, Tensor] = {}
-        for tensor in operation.writes:
-            unit = 4 if is_custom else 4 * tensor.dtype.itemsize
-            if tensor not in results and not self._is_aligned(tensor, alignment, unit):
-                results[tensor] = self._temporary(tensor)
-                if tensor in updated:
-                    self._move(tensor, results[tensor])
-        direct = [tensor for tensor in operation.writes if tensor not in results]
-        copies: dict[Tensor, Tensor] = {}
 
-        def readable(tensor: Tensor) -> Tensor:
-            clashes = any(
-                out.slot == tensor.slot and not runs_in_place(operation, out) for out in direct
-            )
-            if tensor not in copies and (clashes or tensor.offset % alignment or not tensor.size):
-                copies[tensor] = self._temporary(tensor)
-                self._move(tensor, copies[tensor])
-            return copies.get(tensor, tensor)
-
-        operation = operation.moved(readable, lambda tensor: results.get(tensor, tensor))
-        if isinstance(operation, CustomLaunch):
-            self.steps.append(self._custom_dispatch(operation))
-        else:
-            assert isinstance(operation, Launch)
-            self.steps += windows.dispatches(operation, self._target)
-        for tensor, result in results.items():
-            self._move(result, tensor)
-
-    def _custom_dispatch(self, launch: CustomLaunch) -> Dispatch:
-        regions = tuple(_in_words(tensor.region) for tensor in launch.tensors)
-        # Binding an empty range aborts the process. Kernels refuse empty buffers.
-        assert all(region.nbytes for region in regions)
-        shader, uniforms, grid = launch.shader, launch.uniforms, launch.grid
-        return Dispatch(
-            shader, regions, uniforms, grid, launch.origin, launch.work, shader.name, launch.loops
-        )
+def _custom_dispatch(launch: CustomLaunch) -> Dispatch:
+    regions = tuple(_in_words(tensor.region) for tensor in launch.tensors)
+    # Binding an empty range aborts the process. Kernels refuse empty buffers.
+    assert all(region.nbytes for region in regions)
+    shader, uniforms, grid = launch.shader, launch.uniforms, launch.grid
+    return Dispatch(
+        shader, regions, uniforms, grid, launch.origin, launch.work, shader.name, launch.loops
+    )
 
 
 def _in_words(region: Region) -> Region:

@@ -1,17 +1,73 @@
-"""The operations that planners emit. `lowering` turns them into a plan's steps."""
+"""What planners emit.
+
+A call becomes stores and tasks, which say what is computed and can be fused. `expansion` then
+turns those into launches and moves, which say how.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from wgrt.dtypes import DType
 from wgrt.plan import Grid, Loops, Shader, Variant
-from wgrt.planning.tensor import Formula, Tensor, substituted, tensors_in
+from wgrt.planning.formulas import (
+    Argument,
+    Formula,
+    Strided,
+    leaves,
+    nodes,
+    relocate,
+    rewrite,
+    tensor_of,
+    tensors_in,
+    view_of,
+)
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.views import View
 
 Change: TypeAlias = Callable[[Tensor], Tensor]
-# (first workgroup, the one past the last) -> for each binding, the elements that they may touch.
-Reach: TypeAlias = Callable[[Grid, Grid], Mapping[str, tuple[int, int]]]
+# Where values are stored. Its one view has no padding, and gives no address twice.
+Place: TypeAlias = Tensor | Strided
+
+
+class Output(NamedTuple):
+    """Where results go, and the formula over an `Argument` that each goes through on its way."""
+
+    place: Place
+    tail: Formula
+
+    @staticmethod
+    def to(place: Place) -> "Output":
+        return Output(place, Argument(place.dtype))
+
+    @property
+    def dtype(self) -> DType:
+        """That of the results, before the tail."""
+        return next(node.dtype for node in nodes(self.tail) if isinstance(node, Argument))
+
+    def of(self, results: Formula) -> Formula:
+        """What is stored for `results`."""
+        return rewrite(self.tail, lambda node: results if isinstance(node, Argument) else None)
+
+    def after(self, step: Formula) -> "Output":
+        """With `step`, a formula over an `Argument`, ahead of the tail."""
+        return Output(self.place, self.of(step))
+
+    def part(self, view: View) -> "Output":
+        return Output(place_in(self.place, view), view_of(self.tail, view))
+
+
+def place_in(whole: Place, view: View) -> Place:
+    place = view_of(whole, view)
+    assert isinstance(place, Tensor | Strided)
+    return place
+
+
+def _moved_place(place: Place, change: Change) -> Place:
+    return (
+        change(place) if isinstance(place, Tensor) else replace(place, tensor=change(place.tensor))
+    )
 
 
 class Operation(ABC):
@@ -30,14 +86,82 @@ class Operation(ABC):
         """The same operation on other tensors. One that is updated counts as written."""
 
 
+@dataclass(frozen=True, eq=False)
+class Store(Operation):
+    """Gives each index of `place` its value in `formula`, which may read what it overwrites."""
+
+    formula: Formula
+    place: Place
+    label: str
+
+    @property
+    def reads(self) -> list[Tensor]:
+        kept = [self.place.tensor] if isinstance(self.place, Strided) else []
+        return [*tensors_in(self.formula), *kept]
+
+    @property
+    def writes(self) -> list[Tensor]:
+        return [tensor_of(self.place)]
+
+    def moved(self, read: Change, written: Change) -> Self:
+        formula = relocate(self.formula, read)
+        return replace(self, formula=formula, place=_moved_place(self.place, written))
+
+    @property
+    def runs_in_place(self) -> bool:
+        """Whether it reads the slot that it writes only at the very element that it then writes."""
+        slot = tensor_of(self.place).slot
+        own = (leaf for leaf in leaves(self.formula) if tensor_of(leaf).slot == slot)
+        return all(is_same_place(leaf, self.place) for leaf in own)
+
+
+def is_same_place(first: Formula, second: Place) -> bool:
+    if isinstance(first, Tensor) and isinstance(second, Tensor):
+        return (first.region, first.dtype) == (second.region, second.dtype)
+    return first == second
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task(Operation):
+    """The work of a kernel with shaders of its own, which are chosen once fusion is over."""
+
+    # Takes a builder, the output, and the inputs by name. It may be called again on the driver
+    # thread, after a driver has refused a shader, so it holds nothing that a user could change.
+    expand: Callable[..., None]
+    inputs: Mapping[str, Formula]
+    output: Output
+    # Whether a formula may be fused into the input of that name.
+    takes_head: Callable[[str, Formula], bool]
+    takes_tail: bool
+    label: str
+    # The labels of what has been fused before it, and after.
+    head_labels: tuple[str, ...] = ()
+    tail_labels: tuple[str, ...] = ()
+
+    @property
+    def reads(self) -> list[Tensor]:
+        formulas = (*self.inputs.values(), self.output.tail)
+        return [tensor for formula in formulas for tensor in tensors_in(formula)]
+
+    @property
+    def writes(self) -> list[Tensor]:
+        return [tensor_of(self.output.place)]
+
+    def moved(self, read: Change, written: Change) -> Self:
+        inputs = {name: relocate(formula, read) for name, formula in self.inputs.items()}
+        place, tail = self.output
+        output = Output(_moved_place(place, written), relocate(tail, read))
+        return replace(self, inputs=inputs, output=output)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Launch(Operation):
-    """A run of a built-in shader.
+    """A run of a built-in shader, whose tensors can each be bound whole.
 
-    For a binding named `x` the shader may call `load_x(index)`, `load4_x(quad)`,
-    `store_x(index, value)` and `store4_x(quad, values)`. Values have the dtype's `WGSL_TYPE`, and
-    a quad is an `array<_, 4>` of the elements from `4 * quad`. The last quad may be loaded and
-    stored whole. `load_word_x` and `store_word_x` give a plain tensor's raw 32-bit words.
+    It gives what the headers of its files ask for; see `wgsl/loader.py`. For an input `x` the
+    shader may call `load_x(index)` and `load4_x(quad)`, and for an output `store_x(index, value)`
+    and `store4_x(quad, values)`. Values have the dtype's carrier, and a quad is an `array<_, 4>`
+    of the elements from `4 * quad`. The last quad may be loaded and stored whole.
     The shader must add `params.origin` to its workgroup id.
     """
 
@@ -45,55 +169,40 @@ class Launch(Operation):
     grid: Grid
     # Roughly the loads, stores and multiply-adds of the whole grid.
     work: float
-    inputs: Mapping[str, Formula] = field(default_factory=dict)
-    outputs: Mapping[str, Tensor] = field(default_factory=dict)
-    # Bindings that keep their contents: written in part, or read and written.
-    updates: Mapping[str, Tensor] = field(default_factory=dict)
-    # Fields of the uniform `params`: int is u32, float is f32; see `prelude.Uniform`.
+    inputs: Mapping[str, Formula]
+    outputs: Mapping[str, Output]
     params: Mapping[str, Any] = field(default_factory=dict)
-    # WGSL consts. Each new set of values is a new compile.
+    # Each new set of values is a new compile.
     constants: Mapping[str, int | bool] = field(default_factory=dict)
     types: Mapping[str, DType] = field(default_factory=dict)
-    # Other files that the shader needs, and generated WGSL.
+    # What the shader's header says that it needs: other files, and formulas over arguments.
     imports: tuple[str, ...] = ()
-    definitions: str = ""
-    # Needed where a binding can be past the device's limit. An omitted name is bound whole.
-    reach: Reach | None = None
-    # Inputs that may become formulas, and outputs that may get one: each element is touched once.
-    fusable: frozenset[str] = frozenset()
-    # For an output, the formula that is stored in place of the shader's value.
-    tails: Mapping[str, Formula] = field(default_factory=dict)
-    # Stores input "x" to output "y" index by index, and so may run in place.
-    elementwise: bool = False
-    label: str = ""
-    variant: Variant | None = None
+    functions: Mapping[str, Formula] = field(default_factory=dict)
+    # Whether it leaves some of an output as it is, other than by storing through a view.
+    is_partial: bool = False
+    label: str
+    variant: Variant | None
+
+    @property
+    def is_elementwise(self) -> bool:
+        return self.shader == "elementwise"
 
     @property
     def reads(self) -> list[Tensor]:
-        formulas = (*self.inputs.values(), *self.tails.values(), *self.updates.values())
+        formulas = (*self.inputs.values(), *(output.tail for output in self.outputs.values()))
         return [tensor for formula in formulas for tensor in tensors_in(formula)]
 
     @property
     def writes(self) -> list[Tensor]:
-        return [*self.outputs.values(), *self.updates.values()]
+        return [tensor_of(output.place) for output in self.outputs.values()]
 
     def moved(self, read: Change, written: Change) -> Self:
-        return replace(
-            self,
-            inputs={name: substituted(value, read) for name, value in self.inputs.items()},
-            tails={name: substituted(value, read) for name, value in self.tails.items()},
-            outputs={name: written(tensor) for name, tensor in self.outputs.items()},
-            updates={name: written(tensor) for name, tensor in self.updates.items()},
-        )
-
-    @property
-    def joined_size(self) -> int:
-        """Roughly the operators that `joined` has added to its shader, with all their copies."""
-        return 0
-
-    def joined(self, later: "Launch") -> "Launch | None":
-        """One launch for this and `later`, the only reader of its output, if a family has one."""
-        return None
+        inputs = {name: relocate(formula, read) for name, formula in self.inputs.items()}
+        outputs = {
+            name: Output(_moved_place(place, written), relocate(tail, read))
+            for name, (place, tail) in self.outputs.items()
+        }
+        return replace(self, inputs=inputs, outputs=outputs)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,7 +239,7 @@ class CustomLaunch(Operation):
 
 @dataclass(frozen=True, eq=False)
 class Move(Operation):
-    """Copies bytes, at any alignment and with any overlap."""
+    """Copies whole words from one slot to another."""
 
     source: Tensor
     target: Tensor

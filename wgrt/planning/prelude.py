@@ -1,297 +1,316 @@
 """Completes a built-in shader: its parameters, bindings, fused formulas and arithmetic."""
 
 import re
-import struct
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
 
-import numpy as np
-
-from wgrt.dtypes import F16, F32, F64, U8, U16, DType, carrier_of, dtype_name
-from wgrt.language import diagnostics
-from wgrt.plan import Binding, Shader
+from wgrt.dtypes import BOOL, F64, TRAITS, accumulator_of, carrier_of, part_of
+from wgrt.errors import LimitError, named
+from wgrt.plan import Binding, Dispatch, Loops, Region, Shader
 from wgrt.planning import costs
-from wgrt.planning.access import Access
-from wgrt.planning.library import arithmetic_files
-from wgrt.planning.operations import Launch
-from wgrt.planning.target import Target
-from wgrt.planning.tensor import (
-    WGSL_TYPE,
+from wgrt.planning.access import Access, signature
+from wgrt.planning.addressing import Addressing, keeps_quads
+from wgrt.planning.formulas import (
     Apply,
-    Broadcast,
+    Argument,
+    Code,
     Formula,
+    Index,
     Scalar,
-    Stored,
-    Tensor,
-    as_divisor,
+    Strided,
+    Table,
     nodes,
+    tensor_of,
 )
+from wgrt.planning.library import library_files
+from wgrt.planning.operations import Launch, Output, Place
+from wgrt.planning.pixels import is_pixel
+from wgrt.planning.splitting import bound_region
+from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.uniform import Uniform
 from wgrt.wgsl import loader
 
-_CALL = re.compile(r"\b(load_word|store_word|load4?|store4?)_(\w+)\(")
-# Where compiling is slow, a formula of more operators is compiled once, and not for each lane.
-_MOST_REPEATED = 600
-# Gives a step the value that it would have after a trip through memory, so fusing changes no bit.
-_AS_STORED = {
-    U8: "({}) & 0xffu",
-    U16: "({}) & 0xffffu",
-    F16: "f32_from_f16_bits(f16_bits_from_f32({}))",
-    F32: "fenced_f32({})",
-    F64: "fenced_F64({})",
-}
+# What a formula takes as parameters: all that differs from index to index.
+_Varying = Tensor | Strided | Index | Argument
 
 
-class Uniform:
-    """The struct `params`, less the origin and the zero that open it.
-
-    An int is a u32 and a float an f32. A 32-bit NumPy scalar keeps its type, and a 64-bit one is
-    its two words. A 32-bit array of shape (4,) is a vec4, and one of (n, 4) an array of them.
-    """
-
-    def __init__(self) -> None:
-        # The zero is also padding, since wgpu's OpenGL back end ignores `@size`.
-        self.fields = ["origin: vec3<u32>", "zero: u32"]
-        self.data = b""
-
-    def add(self, name: str, value: Any) -> str:
-        if isinstance(value, np.ndarray):
-            kind, data = f"vec4<{dtype_name(value.dtype)}>", value.tobytes()
-            kind = kind if value.ndim == 1 else f"array<{kind}, {len(value)}>"
-        elif isinstance(value, np.generic):
-            kind = "vec2<u32>" if value.itemsize == 8 else dtype_name(value.dtype)
-            data = value.tobytes()
-        elif isinstance(value, float):
-            kind, data = "f32", struct.pack("<f", value)
-        else:
-            kind, data = "u32", struct.pack("<I", value)
-        self.data += bytes(-len(self.data) % min(len(data), 16)) + data
-        self.fields.append(f"{name}: {kind}")
-        return f"params.{name}"
+def dispatch(launch: Launch, target: Target) -> Dispatch:
+    prelude = _Prelude(launch, target)
+    regions = tuple(bound_region(access.tensor) for access in prelude.accesses.values())
+    if len(regions) > target.max_bindings:
+        problem = (
+            f"needs {len(regions)} storage bindings, and the device's "
+            f"max-storage-buffers-per-shader-stage is {target.max_bindings}"
+        )
+        raise named(launch.label, LimitError(problem))
+    assert all(region.nbytes <= target.max_binding for region in regions), "it was not split"
+    grid, work, loops = launch.grid, launch.work, None
+    if any(code.has_loops for code in prelude.codes):
+        follow_data = any(code.loops_follow_data for code in prelude.codes)
+        loops = Loops((grid, work), follow_data, launch.constants.get("THREADS", 64))
+    shader, data = prelude.shader(trusted=loops is None), prelude.uniform.data
+    uniforms = (data + bytes(-len(data) % 16),)
+    return Dispatch(
+        shader, regions, uniforms, grid, (0, 0, 0), work, launch.label, loops, launch.variant
+    )
 
 
-class Prelude:
+class _Prelude:
     """The generated part of one launch's shader."""
 
     def __init__(self, launch: Launch, target: Target) -> None:
-        self._launch = launch
-        self._target = target
-        self._uniform = Uniform()
-        self._functions: dict[str, None] = {launch.definitions: None}
-        self._files = dict.fromkeys((launch.shader, *launch.imports))
-        self._dtypes = set(launch.types.values())
-        self._accesses: dict[tuple[Any, DType], Access] = {}
-        for name, value in launch.params.items():
-            self._uniform.add(name, value)
-        calls = _calls(launch.shader, launch.imports, launch.definitions)
+        self._launch, self._target = launch, target
+        self.uniform = Uniform()
+        self.accesses: dict[tuple[Region, str], Access] = {}
+        self.codes: list[Code] = []
+        self._addressing = Addressing(self.uniform)
+        self._functions: dict[str, None] = {}
+        self._library: dict[str, None] = {}
+        self._carriers = set(map(carrier_of, launch.types.values()))
+        # The bindings that the shader's own text calls directly, by its names for them.
+        self._direct: dict[str, str] = {}
+        self._program = loader.program(
+            (launch.shader, *launch.imports),
+            tuple((letter, carrier_of(dtype)) for letter, dtype in launch.types.items()),
+            tuple(item for item in launch.constants.items() if isinstance(item[1], bool)),
+        )
+        for name, kind in self._program.params.items():
+            self.uniform.add(name, launch.params[name], kind)
         # Outputs are bound first, so that a launch in place reads through them.
-        for name, tensor in {**launch.outputs, **launch.updates}.items():
-            access = self._bind(tensor, writable=True)
-            if name in launch.tails:
-                self._tail(name, launch.tails[name], access, calls.get(name, ()))
-            else:
-                self._forward(name, access, calls.get(name, ()))
-        for name, formula in launch.inputs.items():
-            if isinstance(formula, Tensor):
-                self._forward(name, self._bind(formula), calls.get(name, ()))
-            else:
-                self._head(name, formula, calls.get(name, ()))
+        for output in launch.outputs.values():
+            self._bind(tensor_of(output.place), writable=True)
+        for name, calls in self._program.outputs.items():
+            self._output(name, launch.outputs[name], calls)
+        for name, calls in self._program.inputs.items():
+            self._input(name, launch.inputs[name], calls)
+        for name, formula in launch.functions.items():
+            self._formula(name, formula, settles=False)
 
-    @property
-    def accesses(self) -> list[Access]:
-        return list(self._accesses.values())
-
-    def uniform(self, bases: list[int]) -> bytes:
-        data = self._uniform.data + struct.pack(f"<{len(bases)}I", *bases)
-        return data + bytes(-len(data) % 16)
-
-    def shader(self, windowed: bool) -> Shader:
-        launch, accesses = self._launch, self.accesses
-        fields = self._uniform.fields + [f"{a.name}_base: u32" for a in accesses if windowed]
+    def shader(self, trusted: bool) -> Shader:
+        launch, accesses = self._launch, self.accesses.values()
+        fields = ", ".join(f"{name}: {kind}" for name, kind in self.uniform.fields.items())
         lines = [
-            *(f"const {name} = {_literal(value)};" for name, value in launch.constants.items()),
-            f"struct Params {{ {', '.join(fields)} }}",
+            *(f"const {n} = {_literal(launch.constants[n])};" for n in self._program.constants),
+            f"struct Params {{ {fields} }}",
             f"@group(0) @binding({len(accesses)}) var<uniform> params: Params;",
             "fn opaque_zero() -> u32 { return params.zero; }",
-            *(access.wgsl(index, windowed) for index, access in enumerate(accesses)),
+            *(access.wgsl(index) for index, access in enumerate(accesses)),
+            *self._addressing.functions,
             *self._functions,
         ]
+        # Other compilers cope with a kernel's own few operations, which then run faster.
+        has_f64 = any(part_of(dtype) == F64 for dtype in launch.types.values())
         return _assemble(
-            tuple(self._files),
+            launch.shader,
+            self._program.text,
+            tuple(self._direct.items()),
             "\n".join(lines),
-            tuple((letter, WGSL_TYPE[dtype]) for letter, dtype in launch.types.items()),
-            arithmetic_files({carrier_of(dtype) for dtype in self._dtypes}, self._target),
+            (*self._library, *library_files(frozenset(self._carriers), self._target)),
             tuple(access.writable for access in accesses),
-            # Other compilers cope with a kernel's own few operations, which then run faster.
-            is_quick=not (F64 in launch.types.values() and self._target.backend == "D3D12"),
+            is_quick=not (has_f64 and self._target.backend == "D3D12"),
+            trusted=trusted,
         )
-
-    def _bind(self, tensor: Tensor, writable: bool = False) -> Access:
-        self._dtypes.add(tensor.dtype)
-        wide = self._target.software and self._target.native_i64
-        access = Access(f"binding{len(self._accesses)}", tensor, writable, wide)
-        return self._accesses.setdefault((tensor.region, tensor.dtype), access)
 
     def _define(self, text: str) -> None:
         self._functions[text] = None
 
-    def _forward(self, name: str, access: Access, calls: tuple[str, ...]) -> None:
-        for call in calls:
-            value = "u32" if call.endswith("word") else WGSL_TYPE[access.tensor.dtype]
-            value = f"array<{value}, 4>" if call.endswith("4") else value
-            inner = access.call(call)
-            if call.startswith("load"):
-                self._define(f"fn {call}_{name}(at: u32) -> {value} {{ return {inner}(at); }}")
-            else:
-                self._define(f"fn {call}_{name}(at: u32, value: {value}) {{ {inner}(at, value); }}")
-
-    def _head(self, name: str, formula: Formula, calls: tuple[str, ...]) -> None:
-        leaves = self._formula(name, formula)
-        for call in calls:
-            in_quads = call == "load4"
-            loads, result = self._evaluation(name, formula, leaves, in_quads)
-            value = WGSL_TYPE[formula.dtype]
-            value = f"array<{value}, 4>" if in_quads else value
-            self._define(f"fn {call}_{name}(at: u32) -> {value} {{ {loads} return {result}; }}")
-
-    def _tail(self, name: str, formula: Formula, access: Access, calls: tuple[str, ...]) -> None:
-        leaves = self._formula(name, formula)
-        stored = next(leaf for leaf in leaves if isinstance(leaf, Stored))
-        for call in calls:
-            in_quads = call == "store4"
-            loads, result = self._evaluation(name, formula, leaves, in_quads)
-            value = WGSL_TYPE[stored.dtype]
-            value = f"array<{value}, 4>" if in_quads else value
-            self._define(
-                f"fn {call}_{name}(at: u32, value: {value}) "
-                f"{{ {loads} {access.call(call)}(at, {result}); }}"
+    def _bind(self, tensor: Tensor, writable: bool = False) -> Access:
+        key = tensor.region, TRAITS[tensor.dtype].name
+        if key not in self.accesses:
+            self._carriers.add(carrier_of(tensor.dtype))
+            wide = self._target.software and self._target.native_i64
+            access = self.accesses[key] = Access(
+                f"binding{len(self.accesses)}", tensor, writable, wide
             )
+            if is_pixel(tensor.dtype):
+                self.uniform.add(f"last_word_{access.name}", max(access.words.size - 1, 0))
+        return self.accesses[key]
 
-    def _formula(self, name: str, formula: Formula) -> list[Tensor | Broadcast | Stored]:
-        """Defines `formula_NAME`, which takes one element of each of the returned leaves."""
-        leaves: list[Tensor | Broadcast | Stored] = []
+    def _forward(self, name: str, tensor: Tensor, calls: Sequence[str]) -> None:
+        access = self._bind(tensor)
+        access.calls.update(calls)
+        self._direct[name] = access.name
+
+    def _input(self, name: str, formula: Formula, calls: Sequence[str]) -> None:
+        if isinstance(formula, Tensor):
+            return self._forward(name, formula, calls)
+        # A store settles what it is given.
+        varying = self._formula(f"formula_{name}", formula, not self._launch.is_elementwise)
+        for call in calls:
+            statements, result = self._evaluate(name, formula, varying, call)
+            head = signature(call, name, carrier_of(formula.dtype))
+            self._define(f"{head} {{ {statements} return {result}; }}")
+        return None
+
+    def _output(self, name: str, output: Output, calls: Sequence[str]) -> None:
+        place, tail = output
+        if isinstance(place, Tensor) and isinstance(tail, Argument):
+            return self._forward(name, place, calls)
+        varying = self._formula(f"formula_{name}", tail, settles_last=False)
+        for call in calls:
+            statements, result = self._evaluate(name, tail, varying, call)
+            head = signature(call, name, carrier_of(output.dtype))
+            self._define(
+                f"{head} {{ {statements} let last = {result}; {self._store(place, call)} }}"
+            )
+        return None
+
+    def _formula(
+        self, name: str, formula: Formula, settles_last: bool = True, settles: bool = True
+    ) -> list[_Varying]:
+        """Defines the function `name`, which takes one element of each of the returned parts."""
+        varying = [node for node in nodes(formula) if isinstance(node, _Varying)]
+        varying.sort(key=lambda node: node.place if isinstance(node, Argument) else -1)
         values: dict[Formula, str] = {}
         lines = []
         for node in nodes(formula):
-            self._dtypes.add(node.dtype)
+            self._carriers.add(carrier_of(node.dtype))
+            own = f"{name}_value{len(values)}"
+            if isinstance(node, Table):
+                values[node] = self._table(own, node)
+                continue
             if isinstance(node, Scalar):
-                expression = self._scalar(f"{name}_scalar{len(values)}", node)
+                expression = self._scalar(own, node)
             elif isinstance(node, Apply):
-                self._define(node.definitions)
-                expression = node.template.format(*(values[each] for each in node.arguments))
+                expression = self._step(node.code, [values[each] for each in node.arguments])
             else:
-                expression = f"leaf{len(leaves)}"
-                if isinstance(node, Broadcast):
-                    self._index(f"{name}_leaf{len(leaves)}", node)
-                leaves.append(node)
-            if isinstance(node, Apply | Stored):
-                expression = _AS_STORED.get(node.dtype, "{}").format(expression)
+                expression = f"leaf{varying.index(node)}"
+            is_settled = settles and (settles_last or node is not formula)
+            if is_settled and isinstance(node, Apply | Argument):
+                expression = TRAITS[node.dtype].settle.format(f"({expression})")
             values[node] = f"value{len(values)}"
             lines.append(f"  let {values[node]} = {expression};\n")
-        arguments = ", ".join(f"leaf{n}: {WGSL_TYPE[leaf.dtype]}" for n, leaf in enumerate(leaves))
+        parameters = (f"leaf{n}: {carrier_of(node.dtype)}" for n, node in enumerate(varying))
         self._define(
-            f"fn formula_{name}({arguments}) -> {WGSL_TYPE[formula.dtype]} {{\n"
+            f"fn {name}({', '.join(parameters)}) -> {carrier_of(formula.dtype)} {{\n"
             f"{''.join(lines)}  return {values[formula]};\n}}"
         )
-        return leaves
+        return varying
+
+    def _step(self, code: Code, arguments: Sequence[str]) -> str:
+        self.codes.append(code)
+        self._define(code.definitions)
+        self._library |= dict.fromkeys(file.format(*arguments) for file in code.files)
+        return code.expression.format(*arguments)
 
     def _scalar(self, name: str, node: Scalar) -> str:
-        kind = WGSL_TYPE[node.dtype]
-        if node.dtype.itemsize == 8:
-            return f"{kind}_from_words({self._uniform.add(name, node.value)})"
-        return self._uniform.add(name, node.value.astype(f"{kind[0]}4"))
+        carrier = carrier_of(node.dtype)
+        if is_pixel(node.dtype):
+            return self.uniform.add(name, node.value, "vec4f")
+        data = node.value.astype(accumulator_of(node.dtype)).tobytes()
+        if len(data) == 4:
+            return self.uniform.add_bytes(name, data, carrier)
+        words = self.uniform.add_bytes(name, data, f"vec{len(data) // 4}<u32>")
+        return words if node.dtype.kind == "c" else f"{carrier}_from_words({words})"
 
-    def _index(self, name: str, leaf: Broadcast) -> None:
-        lines, terms = [], []
-        for n, (divisor, length, stride) in enumerate(leaf.terms):
-            turns = "at"
-            if divisor > 1:
-                turns = f"quotient(at, {self._uniform.add(f'{name}_step{n}', as_divisor(divisor))})"
-            period = self._uniform.add(f"{name}_period{n}", as_divisor(length))
-            lines.append(f"let turns{n} = {turns};")
-            terms.append(f"(turns{n} - quotient(turns{n}, {period}) * {period}.x)")
-            if stride > 1:
-                terms[-1] += f" * {self._uniform.add(f'{name}_stride{n}', stride)}"
-            self._files["quotient"] = None
-        body = f"{' '.join(lines)} return {' + '.join(terms) or '0u'};"
-        self._define(f"fn index_{name}(at: u32) -> u32 {{ {body} }}")
+    def _table(self, name: str, table: Table) -> str:
+        load, carrier = self._bind(table.tensor).call("load"), carrier_of(table.dtype)
+        value = f"{load}(at)"
+        if table.first is not None:
+            index = f"at - {self.uniform.add(f'{name}_first', table.first)}"
+            last = self.uniform.add(f"{name}_last", table.tensor.size - 1)
+            value = f"select({carrier}(), {load}(min({index}, {last})), {index} <= {last})"
+        self._define(f"fn entry_{name}(at: u32) -> {carrier} {{ return {value}; }}")
+        return name
 
-    def _evaluation(
-        self, name: str, formula: Formula, leaves: list[Tensor | Broadcast | Stored], in_quads: bool
+    def _evaluate(
+        self, name: str, formula: Formula, varying: Sequence[_Varying], call: str
     ) -> tuple[str, str]:
-        """Statements that load the leaves at `at`, and the expression for the result."""
-        names = [f"leaf{number}" for number in range(len(leaves))]
+        """Statements that load what varies at `at`, and the expression for the result."""
+        names = [f"leaf{number}" for number in range(len(varying))]
         loads = " ".join(
-            f"var {own} = {self._load(f'index_{name}_{own}', leaf, in_quads)};"
-            for own, leaf in zip(names, leaves, strict=True)
+            f"var {own} = {self._load(node, call)};"
+            for own, node in zip(names, varying, strict=True)
         )
 
         def value(lane: str) -> str:
             return f"formula_{name}({', '.join(own + lane for own in names)})"
 
-        if not in_quads:
+        if call in ("load", "store"):
             return loads, value("")
-        is_slow = costs.is_slow_to_compile(formula, self._target)
-        most = _MOST_REPEATED if self._launch.elementwise else _MOST_REPEATED // 4
-        if not is_slow or costs.inlined_size(formula) <= most:
-            return loads, f"array({', '.join(value(f'[{lane}]') for lane in range(4))})"
+        most = costs.MOST_UNROLLED if self._launch.is_elementwise else costs.MOST_UNROLLED_BESIDE
+        is_slow = costs.is_slow_to_compile(self._target, formula)
+        if not is_slow or costs.size(self._target, formula) <= most:
+            return loads, _quad([value(f"[{lane}]") for lane in range(4)])
         # The lanes move down, because FXC indexes floats by multiplying, which spreads a NaN.
         moves = " ".join(
             f"{quad} = array({quad}[1], {quad}[2], {quad}[3], {last});"
             for quad, last in [("results", value("[0]")), *((own, f"{own}[0]") for own in names)]
         )
         return (
-            f"{loads} var results = array<{WGSL_TYPE[formula.dtype]}, 4>(); "
+            f"{loads} var results = array<{carrier_of(formula.dtype)}, 4>(); "
             f"for (var lane = 0u; lane < 4u + opaque_zero(); lane++) {{ {moves} }}"
         ), "results"
 
-    def _load(self, index: str, leaf: Tensor | Broadcast | Stored, in_quads: bool) -> str:
-        if isinstance(leaf, Stored):
+    def _load(self, node: _Varying, call: str) -> str:
+        """What `node` is at `at`, in the unit that `call` moves."""
+        if isinstance(node, Argument):
             return "value"
-        if isinstance(leaf, Tensor):
-            return f"{self._bind(leaf).call('load4' if in_quads else 'load')}(at)"
-        access = self._bind(leaf.tensor)
-        if not in_quads:
-            return f"{access.call('load')}({index}(at))"
-        divisor, length, _ = leaf.terms[0] if leaf.terms else (4, 1, 1)
-        if divisor == 1 and length % 4 == 0:
-            return f"{access.call('load4')}({index}(4u * at) / 4u)"
+        if call in ("load", "store"):
+            return self._element(node, "at")
+        if call == "store_run":
+            return _quad([self._element(node, f"at + min({n}u, count - 1u)") for n in range(4)])
+        if isinstance(node, Tensor):
+            return f"{self._bind(node).call('load4')}(at)"
+        if isinstance(node, Strided) and keeps_quads(node.views):
+            return f"{self._bind(node.tensor).call('load4')}({self._address(node, '4u * at')} / 4u)"
         # Where the four share an element, the compiler merges the equal loads.
-        lanes = [0] * 4 if divisor % 4 == 0 else range(4)
-        loads = (f"{access.call('load')}({index}(4u * at + {lane}u))" for lane in lanes)
-        return f"array({', '.join(loads)})"
+        return _quad([self._element(node, "4u * at", lane) for lane in range(4)])
+
+    def _element(self, node: Tensor | Strided | Index, index: str, lane: int = 0) -> str:
+        if isinstance(node, Index):
+            if node.dtype == BOOL:
+                return f"u32{self._addressing.is_inside(node.views, index, lane)}"
+            return self._addressing.address(node.views, index, lane)
+        address = self._address(node, index, lane) if isinstance(node, Strided) else index
+        return f"{self._bind(tensor_of(node)).call('load')}({address})"
+
+    def _address(self, leaf: Strided, index: str, lane: int = 0) -> str:
+        """It is kept inside the tensor, for padding and for the surplus of the last quad."""
+        last = self.uniform.add(f"last_{self._bind(leaf.tensor).name}", leaf.tensor.size - 1)
+        return f"min({self._addressing.address(leaf.views, index, lane)}, {last})"
+
+    def _store(self, place: Place, call: str) -> str:
+        """Statements that store `last` at `at`."""
+        access = self._bind(tensor_of(place))
+        if isinstance(place, Tensor):
+            return f"{access.call(call)}(at, {'count, ' * (call == 'store_run')}last);"
+        assert call == "store4", "only the elementwise shader stores through a view"
+        if keeps_quads(place.views) and place.size % 4 == 0:
+            return f"{access.call(call)}({self._address(place, '4u * at')} / 4u, last);"
+        size = self.uniform.add(f"size_{access.name}", place.size)
+        return " ".join(
+            f"if 4u * at + {lane}u < {size} "
+            f"{{ {access.call('store')}({self._address(place, '4u * at', lane)}, last[{lane}]); }}"
+            for lane in range(4)
+        )
+
+
+def _quad(lanes: Sequence[str]) -> str:
+    return f"array({', '.join(lanes)})"
 
 
 def _literal(value: int | bool) -> str:
     return str(value).lower() if isinstance(value, bool) else f"{value}u"
 
 
-@cache
-def _text(*files: str) -> str:
-    return loader.without_comments(loader.load(*files))
-
-
-@lru_cache(1024)
-def _calls(shader: str, imports: tuple[str, ...], definitions: str) -> dict[str, tuple[str, ...]]:
-    calls: dict[str, tuple[str, ...]] = {}
-    for call, name in dict.fromkeys(_CALL.findall(_text(shader, *imports) + definitions)):
-        calls[name] = (*calls.get(name, ()), call)
-    return calls
-
-
 @lru_cache(1024)
 def _assemble(
-    files: tuple[str, ...],
+    name: str,
+    program: str,
+    direct: tuple[tuple[str, str], ...],
     prelude: str,
-    types: tuple[tuple[str, str], ...],
-    arithmetic: tuple[str, ...],
+    library: tuple[str, ...],
     writable: tuple[bool, ...],
     is_quick: bool,
+    trusted: bool,
 ) -> Shader:
-    own = loader.unrolled(f"{loader.with_types(_text(*files), dict(types))}\n{prelude}", is_quick)
-    library = loader.unrolled(loader.used_part(arithmetic, own), "math/f64_native" in arithmetic)
-    source = loader.with_aliases_replaced(f"{own}\n{library}")
+    for own, binding in direct:
+        program = re.sub(rf"\b({loader.ACCESSORS})_{own}\(", rf"\1_{binding}(", program)
+    text = loader.unrolled(f"{program}\n{prelude}", is_quick)
+    used = loader.unrolled(loader.used_part(library, text), "math/f64_native" in library)
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
-    return Shader(
-        files[0], source, tuple(bindings), trusted=not diagnostics.has_marked_loop(prelude)
-    )
+    source = loader.with_aliases_replaced(f"{text}\n{used}")
+    return Shader(name, source, tuple(bindings), trusted=trusted)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from wgrt.dtypes import DType, part_of
+from wgrt.plan import PADDING
+
 # (family, shape bucket, the variants that can run) -> one of them, or None for the default.
 Chooser: TypeAlias = Callable[[str, str, Sequence[str]], str | None]
 
@@ -43,7 +46,7 @@ class Target:
     @property
     def alignment(self) -> int:
         """Where a binding may start: never inside a group of four elements."""
-        return max(self.limits["min-storage-buffer-offset-alignment"], 32)
+        return max(self.limits["min-storage-buffer-offset-alignment"], PADDING)
 
     @property
     def native_i64(self) -> bool:
@@ -58,6 +61,12 @@ class Target:
     def may_use_fxc(self) -> bool:
         """DX12's old compiler. Only the other one has 64-bit integers."""
         return self.backend == "D3D12" and not self.native_i64
+
+    def computes_natively(self, dtype: DType) -> bool:
+        """Otherwise each operation is many on 32-bit integers."""
+        if part_of(dtype).itemsize < 8:
+            return True
+        return self.native_i64 if dtype.kind in "iu" else self.native_f64
 
     def fits_workgroup(self, x: int, y: int = 1, *, shared_bytes: int = 0) -> bool:
         return (

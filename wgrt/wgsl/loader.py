@@ -1,28 +1,47 @@
-"""Reads the shaders in this folder, which are WGSL with four additions.
+"""Reads the shaders in this folder, which are WGSL with a header and a few additions.
 
-- A line `#import math/f32` brings in that file, once. `#import math/integer T=i32` brings in a
-  copy with that type for the letter.
-- A one-letter type name stands for a type wherever it is a word or part of one: `add_T`.
+The header says all that a file expects, besides the functions of `math/`, `quotient` and
+`image/pixel`, which every shader may call. `tests/test_shader_files.py` holds each file to it.
+
+    #import layout/walk      another file, once; `#import lanes S=x` gives a copy with x for S
+    #type T                  letters that stand for a name, as a word or part of one: `add_T`
+    #const THREADS, RUN      u32 or bool; each new value is a new compile
+    #param rows, by: Divisor fields of the uniform `params`, u32 unless a type follows
+    #input x                 what it loads and stores: see `Launch` in `planning/operations.py`
+    #output y
+    #needs fetch_b           declarations from a file or a formula that the planner picks
+
+- `if NAME { ... } else { ... }` on a bool of `#const` is decided before compiling, and only what
+  `main` can then reach is kept. So the other branch may name inputs that a launch does not have.
 - `@unroll for (var i = 0u; i < BOUND; i++) { ... }` becomes a block per turn, with `i` a const.
   Drivers keep an array in registers only if every index is a constant.
 - `@unroll_if_quick` is the same, except where its body is software f64 that is slow to compile.
   There it stays a loop, with a bound that keeps the compiler from unrolling it.
 
-Their aliases are written out before naga sees them; `aliases.py` says why.
+Their aliases are written out before naga sees them; `language/aliases.py` says why.
 """
 
 import ast
 import operator
 import re
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
 from importlib import resources
+from typing import NamedTuple
 
+# What a shader may call on an input or output. All but four are for pixels.
+ACCESSORS = "load4?|store_run|store4?|raw4|raw_run|unpacked"
+
+_ACCESS = re.compile(rf"\b({ACCESSORS})_(\w+)\(")
 _IMPORT = re.compile(r"^#import (.+)\n", re.MULTILINE)
+_HEADER = re.compile(r"^#(\w+) (.+)", re.MULTILINE)
+_SWITCH = re.compile(r"\bif (!?)(\w+) \{")
 _COMMENT = re.compile(r"//.*")
 _UNROLL = re.compile(r"@unroll\s+for \(var (\w+) = ([^;]+); \1 < ([^;]+); \1\+\+\) \{")
 _UNROLL_IF_QUICK = re.compile(r"@unroll_if_quick (for \([^;]+; [^;]+)")
-_DECLARATION = re.compile(r"^(?=(?:fn|const|struct|alias) (\w+))", re.MULTILINE)
+_DECLARATION = re.compile(
+    r"^(?=(?:@compute .*)?(?:fn|const|struct|alias|var<\w+>) (\w+))", re.MULTILINE
+)
 _CALL = re.compile(r"(\w+)\(")
 _OPERATOR = re.compile(r" [-+*/%&|^<>=!]*[-+*/%&|^<>] | [<>=!]= |\b(?:select|min|max|clamp)\(")
 _WORD = re.compile(r"\w+")
@@ -45,17 +64,93 @@ def read(name: str) -> str:
     return with_types(text, dict(pair.split("=") for pair in types))
 
 
+class Program(NamedTuple):
+    """A shader's own text, and as much of its header as that uses."""
+
+    text: str
+    constants: list[str]
+    # With their types.
+    params: dict[str, str]
+    # With the accessors that are called on each.
+    inputs: dict[str, tuple[str, ...]]
+    outputs: dict[str, tuple[str, ...]]
+
+
+@cache
+def with_imports(*names: str) -> tuple[str, ...]:
+    found = list(dict.fromkeys(names))
+    for name in found:
+        found += [each for each in _IMPORT.findall(read(name)) if each not in found]
+    return tuple(found)
+
+
 @cache
 def load(*names: str) -> str:
-    """The named files and all that they import."""
-    texts: dict[str, str] = {}
-    pending = list(names)
-    while pending:
-        name = pending.pop(0)
-        if name not in texts:
-            texts[name] = _IMPORT.sub("", read(name))
-            pending += _IMPORT.findall(read(name))
-    return "\n".join(texts.values())
+    """The named files and all that they import, with their headers as comments."""
+    texts = (_IMPORT.sub("", read(name)) for name in with_imports(*names))
+    return _HEADER.sub(r"// \1 \2", "\n".join(texts))
+
+
+def header(directive: str, *names: str) -> list[str]:
+    """What the named files list after `#directive`."""
+    lines = (line for name in names for line in _HEADER.findall(read(name)))
+    return [item for own, items in lines if own == directive for item in items.split(", ")]
+
+
+@lru_cache(1024)
+def program(
+    names: tuple[str, ...],
+    types: tuple[tuple[str, str], ...],
+    switches: tuple[tuple[str, bool], ...],
+) -> Program:
+    text, files = specialize(names, switches, ("main",), types), with_imports(*names)
+    words, fields, called = (
+        set(_WORD.findall(text)),
+        re.findall(r"params\.(\w+)", text),
+        calls(text),
+    )
+    params = (item.partition(": ") for item in header("param", *files))
+    return Program(
+        text,
+        [name for name in dict.fromkeys(header("const", *files)) if name in words],
+        {name: kind or "u32" for name, _, kind in params if name in fields},
+        {name: called[name] for name in header("input", *files) if name in called},
+        {name: called[name] for name in header("output", *files) if name in called},
+    )
+
+
+@lru_cache(1024)
+def specialize(
+    names: tuple[str, ...],
+    switches: tuple[tuple[str, bool], ...],
+    roots: tuple[str, ...],
+    types: tuple[tuple[str, str], ...] = (),
+) -> str:
+    """The declarations that `roots` need, once each `if` on one of `switches` is decided."""
+    text = _decide(with_types(without_comments(load(*names)), dict(types)), dict(switches))
+    return _reachable(_parse(re.sub(r"(?m)^(@compute .*)\n", r"\1 ", text)), roots)
+
+
+def _decide(source: str, switches: Mapping[str, bool]) -> str:
+    while test := next((each for each in _SWITCH.finditer(source) if each[2] in switches), None):
+        end = _closing_brace(source, test.end())
+        # Without an `else` it stays an `if`, since naga refuses statements after a sure `return`.
+        branches = [f"if true {source[test.end() - 1 : end + 1]}", ""]
+        if source.startswith("} else {", end):
+            middle, end = end + len("} else "), _closing_brace(source, end + len("} else {"))
+            branches = [branches[0].removeprefix("if true "), source[middle : end + 1]]
+        is_taken = switches[test[2]] != bool(test[1])
+        source = source[: test.start()] + branches[0 if is_taken else 1] + source[end + 1 :]
+    return source
+
+
+@lru_cache(1024)
+def calls(source: str) -> dict[str, tuple[str, ...]]:
+    """For each name, the accessors that `source` calls on it."""
+    found: dict[str, tuple[str, ...]] = {}
+    for call, name in dict.fromkeys(_ACCESS.findall(source)):
+        found[name] = (*found.get(name, ()), call)
+    return found
 
 
 def without_comments(source: str) -> str:
@@ -83,11 +178,17 @@ def with_aliases_replaced(source: str) -> str:
 
 def used_part(library: tuple[str, ...], source: str) -> str:
     """The declarations of the `library` files that `source` needs, without their comments."""
-    declarations, used = _declarations(library), set[str]()
-    pending = declarations.keys() & _WORD.findall(source)
+    return _reachable(_declarations(library), _WORD.findall(source))
+
+
+def _reachable(declarations: Mapping[str, tuple[str, set[str]]], roots: Iterable[str]) -> str:
+    used: set[str] = set()
+    pending = declarations.keys() & roots
     while pending:
         used |= pending
-        pending = {name for each in pending for name in declarations[each][1]} - used
+        pending = (
+            declarations.keys() & {word for n in pending for word in declarations[n][1]} - used
+        )
     return "".join(text for name, (text, _) in declarations.items() if name in used)
 
 
@@ -104,10 +205,19 @@ def _function_size(library: tuple[str, ...], name: str) -> int:
 
 @cache
 def _declarations(library: tuple[str, ...]) -> dict[str, tuple[str, set[str]]]:
-    """Each with its text, and the others that it names."""
-    _, *pieces = _DECLARATION.split(without_comments(load(*library)))
-    texts = dict(zip(pieces[::2], pieces[1::2], strict=True))
-    return {name: (text, texts.keys() & _WORD.findall(text)) for name, text in texts.items()}
+    return {k: v for name in with_imports(*library) for k, v in _own_declarations(name).items()}
+
+
+@cache
+def _own_declarations(name: str) -> dict[str, tuple[str, set[str]]]:
+    return _parse(without_comments(_HEADER.sub("", read(name))))
+
+
+def _parse(source: str) -> dict[str, tuple[str, set[str]]]:
+    """Each declaration's text, and the words in it."""
+    _, *pieces = _DECLARATION.split(source)
+    pairs = zip(pieces[::2], pieces[1::2], strict=True)
+    return {name: (text, set(_WORD.findall(text))) for name, text in pairs}
 
 
 def unrolled(source: str, is_quick: bool = True) -> str:
@@ -135,7 +245,7 @@ def _closing_brace(source: str, start: int) -> int:
         depth += 1 if brace.group() == "{" else -1
         if depth == 0:
             return start + brace.start()
-    raise ValueError("an @unroll loop is not closed")
+    raise ValueError("a block is not closed")
 
 
 def _evaluate(expression: str, constants: Mapping[str, str]) -> int:

@@ -2,15 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
-from wgrt.dtypes import DType
-from wgrt.errors import ArgumentError, LimitError, ShapeError
-from wgrt.ops import blocks, products, rules
-from wgrt.ops.convolution.methods import SHADERS, Axis, Convolution, convolve
+from wgrt.dtypes import accumulator_of
+from wgrt.errors import LimitError, ShapeError
+from wgrt.ops import rules
+from wgrt.ops.convolution.methods import SHADERS, Convolution, Slide, convolve
+from wgrt.ops.elementwise.rows import OPERATIONS, as_formulas
+from wgrt.ops.linalg import products
+from wgrt.ops.linalg.tilings import HELD_WORK
+from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import Formula, only_views
+from wgrt.planning.operations import Output
+from wgrt.planning.splitting import Block, Layout, Lengths, Part, Scratch, Sum
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 
@@ -30,7 +39,10 @@ def _plan_conv2d(
 ) -> Tensor:
     groups = rules.integer(groups, "groups", 1)
     _check_operands(x, w, bias, groups)
-    strides, dilations = _integers(stride, "stride", 1), _integers(dilation, "dilation", 1)
+    strides, dilations = (
+        rules.integers(stride, "stride", 1),
+        rules.integers(dilation, "dilation", 1),
+    )
     spans = [(taps - 1) * apart + 1 for taps, apart in zip(w.shape[2:], dilations, strict=True)]
     pads = _pads(padding, x.shape[2:], spans, strides)
     padded = tuple(x.shape[2 + axis] + pads[axis] + pads[2 + axis] for axis in (0, 1))
@@ -47,23 +59,32 @@ def _plan_conv2d(
     dtype = rules.result_dtype(*(tensor for tensor in (x, w, bias) if tensor is not None))
     images, filters = x.shape[0], w.shape[0] // groups
     result = builder.new((images, w.shape[0], *size), dtype)
-    convolution = Convolution(
-        x.reshape(images, groups, w.shape[1], *x.shape[2:]),
-        w.reshape(groups, filters, *w.shape[1:]),
-        None if bias is None else bias.reshape(groups, filters),
-        Axis(strides[0], dilations[0], pads[0]),
-        Axis(strides[1], dilations[1], pads[1]),
-        products.accumulator_of(dtype),
+    if not x.size:
+        biases = 0 if bias is None else bias.reshape(bias.size, 1, 1)
+        builder.store(as_formulas([biases], result.shape, dtype)[0], result)
+        return result
+    shapes = Convolution(
+        (images, groups, w.shape[1], *x.shape[2:]),
+        (groups, filters, *w.shape[1:]),
+        (images, groups, filters, *size),
+        Slide(strides[0], dilations[0], pads[0]),
+        Slide(strides[1], dilations[1], pads[1]),
+        accumulator_of(dtype),
     )
-    if result.size:
-        _convolve_in_blocks(builder, convolution, result.reshape(images, groups, filters, *size))
+    inputs = {"x": x, "w": w} | ({} if bias is None else {"bias": bias})
+    expand = partial(_convolve_in_blocks, shapes)
+    builder.task(expand, Output.to(result), inputs, partial(_takes_operand, builder.target))
     return result
+
+
+def _takes_operand(target: Target, name: str, formula: Formula) -> bool:
+    return only_views(formula) and products.takes_operand(target, name, formula)
 
 
 def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> None:
     for name, tensor in (("x", x), ("w", w), ("bias", bias)):
         if tensor is not None:
-            rules.require_float(tensor, name)
+            rules.require_kind(tensor.dtype, name, "f")
     if x.ndim != 4:
         raise ShapeError(f"x must be (images, channels, height, width), not {x.shape}")
     if w.ndim != 4 or 0 in w.shape[2:]:
@@ -79,20 +100,12 @@ def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> N
         raise ShapeError(f"bias must have shape {w.shape[:1]}, one per filter, not {bias.shape}")
 
 
-def _integers(value: Any, name: str, least: int, counts: Sequence[int] = (2,)) -> list[int]:
-    values = value if isinstance(value, tuple | list) else (value, value)
-    if len(values) not in counts:
-        wanted = " or ".join(map(str, counts))
-        raise ArgumentError(f"{name} must be an integer or {wanted} of them, not {value!r}")
-    return [rules.integer(each, name, least) for each in values]
-
-
 def _pads(
     padding: Any, size: Sequence[int], spans: Sequence[int], strides: Sequence[int]
 ) -> list[int]:
     """Top, left, bottom and right."""
     if not isinstance(padding, str):
-        pads = _integers(padding, "padding", 0, (2, 4))
+        pads = rules.integers(padding, "padding", 0, (2, 4))
         return pads * (4 // len(pads))
     if rules.one_of(padding, "padding", ["same", "valid"]) == "valid":
         return [0] * 4
@@ -103,52 +116,53 @@ def _pads(
     return [total // 2 for total in totals] + [total - total // 2 for total in totals]
 
 
-def _convolve_in_blocks(builder: Builder, whole: Convolution, y: Tensor) -> None:
-    x, w, bias, down, across, accumulator = whole
+def _convolve_in_blocks(
+    whole: Convolution, builder: Builder, output: Output, **inputs: Formula
+) -> None:
     y_axes = ("images", "groups", "filters", "rows", "columns")
     w_axes = ("groups", "filters", "channels", "taps_y", "taps_x")
-    lengths = dict(zip(y_axes + w_axes[2:], y.shape + w.shape[2:], strict=True))
-    # Cuts that copy nothing come first, and then strips of rows.
-    outer = {"images": 1, "groups": 1, "rows": 8, "columns": 512}
-    summed = {"channels": 512, "taps_y": 512, "taps_x": 512}
+    summed, itemsize = w_axes[2:], whole.accumulator.itemsize
+    lengths = dict(zip(y_axes + summed, whole.y + whole.w[2:], strict=True))
+    if math.prod(lengths.values()) >= HELD_WORK:
+        # Each element is loaded many times, so finding it once is faster.
+        for name, shape in (("x", whole.x), ("w", whole.w)):
+            if not isinstance(inputs[name], Tensor):
+                inputs[name] = builder.evaluate(inputs[name], shape)
 
-    def needs(block: blocks.Lengths) -> list[blocks.Need]:
-        def nbytes(*names: str) -> int:
-            return math.prod(block[name] for name in names) * accumulator.itemsize
+    def pixels(block: Block) -> list[range]:
+        rows = whole.down.reach(block["rows"], block["taps_y"])
+        columns = whole.across.reach(block["columns"], block["taps_x"])
+        return [block["images"], block["groups"], block["channels"], rows, columns]
 
-        height = min(down.extent(block["rows"], block["taps_y"]), x.shape[3])
-        width = min(across.extent(block["columns"], block["taps_x"]), x.shape[4])
-        slices = ceil_div(math.prod(block[name] for name in summed), products.MAX_DEPTH)
-        return [
-            blocks.Need(nbytes(*w_axes), {"groups": 1, "filters": 512, **summed}),
-            blocks.Need(nbytes("images", "groups", "channels") * height * width, outer | summed),
-            blocks.Need(nbytes(*y_axes) * max(slices, 1), outer | {"filters": 512}),
-        ]
+    def slices(steps: Lengths) -> int:
+        count = ceil_div(math.prod(steps[name] for name in summed), products.MAX_DEPTH)
+        return count * math.prod(steps[name] for name in y_axes) * itemsize
 
-    def compute(block: blocks.Block, dtype: DType) -> Tensor:
-        rows, block_down = down.cut(x.shape[3], block["rows"], block["taps_y"])
-        columns, block_across = across.cut(x.shape[4], block["columns"], block["taps_x"])
-        x_ranges = [block["images"], block["groups"], block["channels"], rows, columns]
-        w_ranges = [block[name] for name in w_axes]
+    def compute(block: Block, y: Output, x: Part, w: Part, bias: Part | None = None) -> None:
+        *_, rows, columns = pixels(block)
+        down = whole.down._replace(before=x.box[3].start - rows.start)
+        across = whole.across._replace(before=x.box[4].start - columns.start)
+        y_shape = tuple(len(block[name]) for name in y_axes)
+        own = Convolution(x.shape, w.shape, y_shape, down, across, whole.accumulator)
         is_first = not any(block[name].start for name in summed)
-        part = builder.new((len(block[name]) for name in y_axes), dtype)
-        convolution = Convolution(
-            blocks.cut(builder, x, x_ranges),
-            blocks.cut(builder, w, w_ranges),
-            blocks.cut(builder, bias, w_ranges[:2]) if bias is not None and is_first else None,
-            block_down,
-            block_across,
-            accumulator,
-        )
-        convolve(builder, convolution, part)
-        return part
+        convolve(builder, own, y, x.formula, w.formula, bias.formula if bias and is_first else None)
 
-    steps = blocks.block_lengths(builder.target, lengths, needs) if x.size else lengths
-    # Pixels that no output reads are not among the needs, so they may have to be cut off.
-    if steps == lengths and x.nbytes <= blocks.largest_binding(builder.target):
-        convolve(builder, whole, y)
-    else:
-        blocks.compute_in_blocks(builder, y, lengths, steps, accumulator, compute)
+    layouts = {
+        "w": Layout(whole.w, w_axes, itemsize=itemsize),
+        # Cuts that copy nothing come first, and then strips of rows.
+        "x": Layout(whole.x, ("images", "groups", "rows", "columns", *summed), pixels, itemsize),
+        "bias": Layout(whole.w[:2], w_axes[:2]),
+    }
+    splitting.split(
+        builder,
+        compute,
+        lengths,
+        (output, Layout(whole.y, y_axes)),
+        {name: (inputs[name], layout) for name, layout in layouts.items() if name in inputs},
+        summed=Sum(summed, whole.accumulator, OPERATIONS["add"]),
+        scratch=[Scratch(("images", "groups", "rows", "columns", "filters", *summed), slices)],
+        least={"rows": 8, **dict.fromkeys(("columns", "filters", *summed), 512)},
+    )
 
 
 @builtin(_plan_conv2d, *SHADERS, inputs=3)
@@ -171,6 +185,6 @@ def conv2d(
     `stride` and `dilation` are an integer or `(rows, columns)`. `padding` adds zeros. It is an
     integer, `(rows, columns)`, `(top, left, bottom, right)`, `"valid"` for none, or `"same"` for
     `OH = ceil(H / stride)`, with an odd row or column of padding last. In a traced pipeline,
-    elementwise kernels on the result join its last dispatch, unless the result is near the
-    device's binding limit.
+    views and casts of the operands join its loads, and elementwise kernels on the result join its
+    last dispatch.
     """

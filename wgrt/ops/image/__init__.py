@@ -25,14 +25,14 @@ def blur(
     """
 
 
-@builtin(gaussian.plan_sharpen, *_GAUSSIAN, "image/blend")
+@builtin(gaussian.plan_sharpen, *_GAUSSIAN)
 def sharpen(
     image: Input, amount: float = 0.5, sigma: float = 1.0, *, out: Buffer | None = None
 ) -> Buffer:
     """An unsharp mask: `image + amount * (image - blur(image, sigma))`. Alpha is kept."""
 
 
-@builtin(colour.plan_grayscale, "image/pixels")
+@builtin(colour.plan_grayscale, "elementwise", "image/colour")
 def grayscale(image: Input, keep_channels: bool = False, *, out: Buffer | None = None) -> Buffer:
     """Rec. 601 luma. RGB gives `(H, W)` and RGBA `(H, W, 2)`, unless `keep_channels` is set.
 
@@ -41,7 +41,7 @@ def grayscale(image: Input, keep_channels: bool = False, *, out: Buffer | None =
 
 
 @builtin(
-    colour.plan_lut, "image/pixels", "image/curve", "image/cube", inputs=2, convert=tables.packed
+    colour.plan_lut, "elementwise", "image/curve", "image/cube", inputs=2, convert=tables.packed
 )
 def lut(
     image: Input,

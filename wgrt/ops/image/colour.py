@@ -1,52 +1,44 @@
 """Plans `grayscale` and `lut`, the filters of single pixels."""
 
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from wgrt.dtypes import F32, U8, dtype_name
+from wgrt.dtypes import F32, U8, accumulator_of, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
 from wgrt.lut.contents import MAX_CUBE_SIDE, MAX_CURVE_ROWS
 from wgrt.ops import rules
-from wgrt.ops.image.formats import Format, check_image
-from wgrt.ops.image.launch import Step, blend, flat_launch, placed
-from wgrt.ops.image.separable import band_rows
-from wgrt.ops.image.tables import PackedLut, Stage
+from wgrt.ops.image.formats import add_pixels, has_alpha, has_floats, pixels_of
+from wgrt.ops.image.tables import COLOUR, PackedLut, Stage
+from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
-from wgrt.planning.target import Target
-from wgrt.planning.tensor import Tensor, converted
-from wgrt.planning.windows import padded
-from wgrt.spec import Shape, round_up
-from wgrt.wgsl import loader
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Apply, Code, Formula, Table, scalar
+from wgrt.planning.operations import Output
+from wgrt.planning.pixels import channels_of, peak_of, pixel_dtype, sample_of
+from wgrt.planning.splitting import Block, Layout, Part, Sum
+from wgrt.planning.tensor import Tensor
 
-# Rec. 601 in multiples of 2^-16, for which f32 sums of 8-bit samples are exact, as Pillow's are.
-_LUMA_8 = "dot(pixel.rgb, vec3(19595.0, 38470.0, 7471.0) / 65536.0)"
-# Written so that a grey pixel keeps its value exactly.
-_LUMA = "pixel.g + 0.299 * (pixel.r - pixel.g) + 0.114 * (pixel.b - pixel.g)"
-# At full strength an infinite sample has the table's edge alone, and 0 * infinity would be NaN.
-_FINITE_OWN = """select(own, vec3(0.0), vec3(params.strength_S == 1.0)
-    & ((bitcast<vec3u>(own) & vec3(~F32_SIGN | opaque_zero())) == vec3(F32_INFINITY)))"""
+_FILES = ("image/colour",)
 
 
 def plan_grayscale(builder: Builder, image: Tensor, keep_channels: Any) -> Tensor:
-    format = check_image(image)
-    channels = (
-        format.channels if rules.flag(keep_channels, "keep_channels") else format.channels - 2
-    )
-    if format.channels < 3:
+    pixels, keeps = pixels_of(image), rules.flag(keep_channels, "keep_channels")
+    channels = channels_of(pixels.dtype)
+    if channels < 3:
         return image
-    luma = _LUMA_8 if image.dtype == U8 else _LUMA
-    if image.dtype == F32:
-        # Its differences would make NaN of an infinite green.
-        luma = f"select(dot(pixel.rgb, vec3(0.299, 0.587, 0.114)), {luma}, is_finite_f32(pixel.g))"
-    code = f"fn step_S(pixel: vec4f) -> vec4f {{ return vec4(vec3({luma}), pixel.a); }}"
-    return _pointwise(builder, image, Step(code, channels, work=4))
+    result = _new_image(builder, image, channels if keeps else channels - 2)
+    place = pixels_of(result)
+    code = Code(f"vec4(vec3(luma_{dtype_name(image.dtype)}({{0}})), {{0}}.a)", _FILES)
+    builder.store(Apply(code, (pixels,), place.dtype), place)
+    return result
 
 
 def plan_lut(
     builder: Builder, image: Tensor, table: Any, strength: Any, interpolation: Any
 ) -> Tensor:
-    format = check_image(image)
+    pixels = pixels_of(image)
     strength = rules.number(strength, "strength")
     rules.one_of(interpolation, "interpolation", ("tetrahedral", "trilinear"))
     stages, coarse = (
@@ -54,36 +46,45 @@ def plan_lut(
     )
     target = builder.target
     # A greater strength would magnify the coarse table's error too much.
-    if coarse and image.dtype == U8 and abs(strength) <= 2 and _fits(coarse, target):
+    is_fine_enough = image.dtype == U8 and abs(strength) <= 2
+    if coarse and is_fine_enough and splitting.can_bind(target, coarse.entries):
         layouts = ["edges", "corners"] if target.software else ["corners", "edges"]
         if builder.choose("lut", [image.size], layouts) == "edges":
             stages = (*stages[:-1], coarse)
-    channels = 4 if format.has_alpha else 3
-    if not all(_fits(stage, target) for stage in stages):
-        result = builder.new(_shape(image, channels), image.dtype)
-        _look_up_in_parts(builder, image, result, stages, strength, interpolation)
-        return result
-
-    code, colour, params, tables = "", "own", {"strength_S": strength}, {}
-    for index, stage in enumerate(stages):
-        name = {"S": f"{index}_S"}
-        code += loader.with_types(stage.code(interpolation), name)
-        stage_params = stage.params(1.0 if index else format.peak)
-        params |= {loader.with_types(key, name): value for key, value in stage_params.items()}
-        tables[f"table_{index}_S"] = stage.entries
-        colour = f"look_up_{index}_S({colour})"
-    kept = _FINITE_OWN if image.dtype == F32 else "own"
-    code += (
-        "fn step_S(pixel: vec4f) -> vec4f {\n"
-        f"  let own = pixel.{'rgb' if format.channels > 2 else 'rrr'};\n"
-        f"  let kept = (1.0 - params.strength_S) * {kept};\n"
-        f"  return vec4(fma(vec3(params.strength_S * PEAK), {colour}, kept), pixel.a);\n}}"
-    )
-    return _pointwise(builder, image, Step(code, channels, 40 * len(stages), params, tables))
+    result = _new_image(builder, image, 4 if has_alpha(pixels.dtype) else 3)
+    grade = _Grade(stages, strength, interpolation)
+    if all(splitting.can_bind(target, stage.entries) for stage in stages):
+        builder.store(grade.formula(pixels, _whole_table), pixels_of(result))
+    else:
+        tables = {f"table{index}": stage.entries for index, stage in enumerate(stages)}
+        expand = partial(_grade_in_blocks, grade)
+        builder.task(expand, Output.to(pixels_of(result)), {"x": pixels, **tables})
+    return result
 
 
-def _fits(stage: Stage, target: Target) -> bool:
-    return padded(stage.entries).nbytes <= target.max_binding
+class _Grade(NamedTuple):
+    stages: Sequence[Stage]
+    strength: float
+    interpolation: str
+
+    def formula(self, pixels: Formula, look_up: Callable[..., Formula]) -> Formula:
+        """`look_up` takes a stage, and what `Stage.look_up` does but for the table."""
+        pixel, peak = pixels.dtype, peak_of(pixels.dtype)
+        graded = pixel_dtype(4 if has_alpha(pixel) else 3, sample_of(pixel))
+        if pixel != graded:
+            pixels = Apply(Code("{0}.rrra"), (pixels,), accumulator_of(graded))
+        colour = pixels
+        for index, stage in enumerate(self.stages):
+            colour = stage.decode(
+                look_up(stage, colour, 1.0 if index else peak, self.interpolation)
+            )
+        function = "graded_floats" if has_floats(pixel) else "graded"
+        code = Code(f"{function}({{0}}, {{1}}, {{2}}, {peak})", _FILES)
+        return Apply(code, (pixels, colour, scalar(self.strength, F32)), graded)
+
+
+def _whole_table(stage: Stage, colour: Formula, peak: float, interpolation: str) -> Formula:
+    return stage.look_up(colour, peak, interpolation, Table(stage.entries))
 
 
 def _array_stage(builder: Builder, table: Any) -> Stage:
@@ -106,72 +107,45 @@ def _array_stage(builder: Builder, table: Any) -> Stage:
     if side > limit:
         raise LimitError(f"a table of shape {table.shape} is past the limit of N = {limit:,}")
     if table.dtype != F32:
-        table = builder.evaluate(converted(table, F32), table.shape)
+        table = builder.evaluate(cast(table, F32), table.shape)
     return Stage("curve" if table.ndim == 2 else "floats", table)
 
 
-def _shape(image: Tensor, channels: int) -> Shape:
-    return image.shape[:2] if channels == 1 else (*image.shape[:2], channels)
+def _new_image(builder: Builder, like: Tensor, channels: int) -> Tensor:
+    return builder.new(like.shape[:2] if channels == 1 else (*like.shape[:2], channels), like.dtype)
 
 
-def _pointwise(builder: Builder, image: Tensor, step: Step) -> Tensor:
-    result = builder.new(_shape(image, step.channels), image.dtype)
-    pixels = image.shape[0] * image.shape[1]
-    launch = flat_launch(
-        builder.target,
-        "pixels",
-        image,
-        image,
-        pixels=pixels,
-        constants={"PITCHED": False, "WEIGHTED": False},
-        is_pointwise=True,
-    )
-    builder.add(launch.followed_by([step], result, pixels))
-    return result
-
-
-def _look_up_in_parts(
-    builder: Builder,
-    image: Tensor,
-    result: Tensor,
-    stages: Sequence[Stage],
-    strength: float,
-    interpolation: str,
+def _grade_in_blocks(
+    grade: _Grade, builder: Builder, output: Output, x: Tensor, **tables: Tensor
 ) -> None:
     """For tables past the binding limit: an interpolation is a sum, so parts of it add up."""
-    format, channels = Format.of(image), Format.of(result).channels
-    pixels = image.shape[0] * image.shape[1]
-    band = 512 * band_rows(builder.target, 512, 3)
-    for first in range(0, pixels, band):
-        count = min(band, pixels - first)
-        own = colours = image.part(first * format.channels, 1, count, format.channels)
-        for index, stage in enumerate(stages):
-            peak = 1.0 if index else format.peak
-            colours = _summed_parts(builder, colours, stage, peak, interpolation)
-        part = result.part(first * channels, 1, count, channels)
-        blend(builder, own, colours, part, strength, format.peak)
+    pairs = zip(grade.stages, tables.values(), strict=True)
+    grade = grade._replace(stages=[stage._replace(entries=entries) for stage, entries in pairs])
+
+    def compute(block: Block, y: Output, x: Part) -> None:
+        builder.fill(y, grade.formula(x.formula, partial(_table_in_parts, builder, y.place.size)))
+
+    layout = Layout((x.size,), ["pixels"], itemsize=COLOUR.itemsize)
+    splitting.split(builder, compute, {"pixels": x.size}, (output, layout), {"x": (x, layout)})
 
 
-def _summed_parts(
-    builder: Builder, colours: Tensor, stage: Stage, peak: float, interpolation: str
-) -> Tensor:
-    target, entries = builder.target, stage.entries
-    sums = builder.new((1, round_up(colours.shape[1], 4), 3), F32)
-    size = target.max_binding // target.alignment * target.alignment // entries.dtype.itemsize
-    for first in range(0, entries.size, size):
-        count = min(size, entries.size - first)
-        params = (stage if first == 0 else stage._replace(offset=0.0)).params(peak)
-        launch = flat_launch(
-            target,
-            "table_part",
-            colours,
-            sums,
-            pixels=colours.shape[1],
-            inputs={"table_part": entries.part(first, count)},
-            params={placed(name, "part"): value for name, value in params.items()}
-            | {"first": first, "count": count},
-            definitions=placed(stage.code(interpolation, in_parts=True), "part"),
-            accumulates=first > 0,
-        )
-        builder.add(launch)
+def _table_in_parts(
+    builder: Builder, count: int, stage: Stage, colour: Formula, peak: float, interpolation: str
+) -> Formula:
+    sums, size = builder.new([count], COLOUR), stage.entries.size
+
+    def compute(block: Block, y: Output, colour: Part, table: Part) -> None:
+        assert isinstance(table.formula, Tensor)
+        part = Table(table.formula, table.box[0].start)
+        builder.fill(y, stage.look_up(colour.formula, peak, interpolation, part))
+
+    layout = Layout((count,), ["pixels"])
+    splitting.split(
+        builder,
+        compute,
+        {"pixels": count, "entries": size},
+        (Output.to(sums), layout),
+        {"colour": (colour, layout), "table": (stage.entries, Layout((size,), ["entries"]))},
+        summed=Sum(["entries"], COLOUR, add_pixels),
+    )
     return sums

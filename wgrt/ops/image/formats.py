@@ -1,63 +1,40 @@
-"""How pixels lie in memory, and which tensors are images."""
+"""Which tensors are images, and what their pixels hold."""
 
-from typing import NamedTuple, Self
-
-from wgrt.dtypes import F32, U8, U16, U32, DType, dtype_name
+from wgrt.dtypes import F32, DType, dtype_name
 from wgrt.errors import DTypeError, LimitError, ShapeError
+from wgrt.planning.formulas import Apply, Code, Formula
+from wgrt.planning.pixels import SAMPLES, channels_of, pixel_dtype, sample_of
 from wgrt.planning.tensor import Tensor
 
 MAX_PIXELS = 400_000_000
 
 
-class Format(NamedTuple):
-    channels: int
-    dtype: DType
-
-    @classmethod
-    def of(cls, image: Tensor) -> Self:
-        return cls(image.shape[2] if image.ndim == 3 else 1, image.dtype)
-
-    @property
-    def nbytes(self) -> int:
-        return self.channels * self.dtype.itemsize
-
-    @property
-    def is_packed(self) -> bool:
-        """Whether neighbouring pixels share words."""
-        return self.nbytes % 4 != 0
-
-    @property
-    def has_alpha(self) -> bool:
-        return self.channels % 2 == 0
-
-    @property
-    def peak(self) -> float:
-        return 1.0 if self.dtype == F32 else float(256**self.dtype.itemsize - 1)
-
-    @property
-    def elements(self) -> int:
-        """How many elements of `bound` make a pixel."""
-        return self.channels if self.is_packed else self.nbytes // 4
-
-    def bound(self, image: Tensor) -> Tensor:
-        """`image` as shaders get it: as words where it can be, since those move four at a time."""
-        if self.is_packed:
-            return image
-        return Tensor(image.slot, image.offset, (image.nbytes // 4,), U32)
-
-
-def check_image(image: Tensor) -> Format:
-    if image.ndim not in (2, 3) or not 1 <= Format.of(image).channels <= 4:
+def pixels_of(image: Tensor) -> Tensor:
+    """`image` as (height, width) pixels. It is refused if it is no image."""
+    channels = image.shape[2] if image.ndim == 3 else 1
+    if image.ndim not in (2, 3) or not 1 <= channels <= 4:
         is_planar = image.ndim == 3 and 1 <= image.shape[0] <= 4
         hint = "; transpose it to put the channels last" if is_planar else ""
         raise ShapeError(
             f"image must be (H, W) or (H, W, C) with 1 to 4 channels, not {image.shape}{hint}"
         )
-    if image.dtype not in (U8, U16, F32):
+    if image.dtype not in SAMPLES:
         hint = "; use .astype('f32')" if image.dtype.kind == "f" else ""
         raise DTypeError(f"image must be u8, u16 or f32, not {dtype_name(image.dtype)}{hint}")
     check_size("an image", *image.shape[:2])
-    return Format.of(image)
+    return Tensor(image.slot, image.offset, image.shape[:2], pixel_dtype(channels, image.dtype))
+
+
+def has_alpha(pixel: DType) -> bool:
+    return channels_of(pixel) % 2 == 0
+
+
+def has_floats(pixel: DType) -> bool:
+    return sample_of(pixel) == F32
+
+
+def add_pixels(a: Formula, b: Formula) -> Formula:
+    return Apply(Code("{0} + {1}"), (a, b), a.dtype)
 
 
 def check_size(name: str, height: int, width: int) -> None:
@@ -66,7 +43,3 @@ def check_size(name: str, height: int, width: int) -> None:
             f"{name} of {height:,} x {width:,} pixels is past the limit of "
             f"{MAX_PIXELS // 10**6} megapixels"
         )
-
-
-def rows_of(image: Tensor, top: int, count: int) -> Tensor:
-    return image.part(top * (image.size // image.shape[0]), count, *image.shape[1:])

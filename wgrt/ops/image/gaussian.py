@@ -1,6 +1,7 @@
 """Plans `blur` and `sharpen`: one pass for small radii, and `separable` for the rest."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,18 +10,30 @@ from numpy.typing import NDArray
 from wgrt.errors import LimitError
 from wgrt.ops import rules
 from wgrt.ops.image import separable
-from wgrt.ops.image.formats import Format, check_image
-from wgrt.ops.image.launch import crop, image_launch, usable_binding, with_whole_quads
-from wgrt.plan import Grid
+from wgrt.ops.image.formats import has_alpha, has_floats, pixels_of
+from wgrt.ops.image.rows import padded_bytes, write_rows
+from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import nodes
+from wgrt.planning.operations import Output
+from wgrt.planning.pixels import channels_of
+from wgrt.planning.splitting import Block, Layout, Part, Scratch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import ceil_div, round_up
+from wgrt.spec import Shape, ceil_div, round_up
 
 MAX_RADIUS = 2048
 # The one-pass shaders are unrolled, so each radius is rounded up to one of these.
 _RADIUS_CLASSES = (3, 6, 9)
 _TILE_WIDTH, _TILE_ROWS = 16, 64
+
+
+class _Filter(NamedTuple):
+    variant: str
+    weights: NDArray[np.float64]
+    # The class that the weights' own radius falls in.
+    radius: int
+    share: float | None
 
 
 class _Workgroup(NamedTuple):
@@ -32,13 +45,13 @@ class _Workgroup(NamedTuple):
 
 
 def plan_blur(builder: Builder, image: Tensor, sigma: Any, radius: Any) -> Tensor:
-    check_image(image)
-    return _filtered(builder, image, _weights(sigma, radius), None)
+    pixels_of(image)
+    return _plan(builder, image, _weights(sigma, radius), None)
 
 
 def plan_sharpen(builder: Builder, image: Tensor, amount: Any, sigma: Any) -> Tensor:
-    check_image(image)
-    return _filtered(builder, image, _weights(sigma, None), -rules.number(amount, "amount"))
+    pixels_of(image)
+    return _plan(builder, image, _weights(sigma, None), -rules.number(amount, "amount"))
 
 
 def _weights(sigma: Any, radius: Any) -> NDArray[np.float64]:
@@ -56,78 +69,92 @@ def _weights(sigma: Any, radius: Any) -> NDArray[np.float64]:
     return normalized
 
 
-def _filtered(
+def _plan(
     builder: Builder, image: Tensor, weights: NDArray[np.float64], share: float | None
 ) -> Tensor:
     """The blur or, with `share`, that much of the way from the image to it."""
-    if len(weights) == 1 or not image.size:
+    if len(weights) == 1:
         return image
-    target, (height, width) = builder.target, image.shape[:2]
+    result = builder.new(image.shape, image.dtype)
+    expand = partial(_filter, image.shape[:2], weights, share)
+    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels_of(image)})
+    return result
+
+
+def _filter(
+    shape: Shape,
+    weights: NDArray[np.float64],
+    share: float | None,
+    builder: Builder,
+    output: Output,
+    x: Tensor,
+) -> None:
+    target, (height, width) = builder.target, shape
     # FXC takes five seconds or more for the widest.
     classes = _RADIUS_CLASSES[:-1] if target.may_use_fxc else _RADIUS_CLASSES
     radius = next((size for size in classes if size >= len(weights) // 2), None)
     variants = []
-    # Fusion may yet widen the result's pixels.
-    fitting_rows = usable_binding(target) // (round_up(width, 4) * 4 * image.dtype.itemsize)
-    if radius is not None:
-        if fitting_rows >= min(4 * radius, height + 2 * radius):
-            variants.append("strip")
-        has_tile = target.fits_workgroup(4, 32, shared_bytes=_TILE_WIDTH * _TILE_ROWS * 16)
-        if has_tile and fitting_rows >= min(_TILE_ROWS, height):
-            variants.insert(len(variants) if target.software else 0, "tile")
-    sizes = [height * width, Format.of(image).nbytes, len(weights)]
+    # A block is whole rows, of which most should be its own and not its neighbours'.
+    fitting_rows = splitting.longest_run(target, x, output.tail) // round_up(width, 4)
+    if radius is not None and fitting_rows >= min(8 * radius, height):
+        variants.append("strip")
+        if target.fits_workgroup(4, 32, shared_bytes=_TILE_WIDTH * _TILE_ROWS * 16):
+            variants.insert(1 if target.software else 0, "tile")
+    sizes = [height * width, x.dtype.itemsize, len(weights)]
     variant = builder.choose("gaussian", sizes, [*variants, "two_pass"])
     if radius is None or variant == "two_pass":
-        down, across = (separable.Filter.sliding(length, weights) for length in (height, width))
-        return separable.filtered(builder, image, down, across, share)
-    if variant == "tile":
-        workgroup = _Workgroup(_TILE_WIDTH // 4, 1, _TILE_ROWS - 2 * radius)
-    else:
-        workgroup = _strip(target, height, width, radius, fitting_rows - 2 * radius)
-    return _one_pass(builder, variant, image, weights, share, radius, workgroup)
+        down, across = (separable.Filter.sliding(length, weights) for length in shape)
+        separable.run(shape, down, across, share, builder, output, x)
+        return
+    # Whole quads of rows start on a word, and so are quick to copy.
+    halo = round_up(radius, 4)
+
+    def with_halo(block: Block) -> list[range]:
+        return [range(block["rows"].start - halo, block["rows"].stop + halo), range(width)]
+
+    def compute(block: Block, y: Output, x: Part) -> None:
+        rows = range(block["rows"].start - x.box[0].start, block["rows"].stop - x.box[0].start)
+        launch = partial(_one_pass, builder, _Filter(variant, weights, radius, share), x, rows)
+        write_rows(builder, y, len(rows), width, launch)
+
+    splitting.split(
+        builder,
+        compute,
+        {"rows": height},
+        (output, Layout(shape, ("rows", None))),
+        {"x": (x, Layout(shape, ["rows"], with_halo))},
+        scratch=[Scratch(["rows"], lambda steps: padded_bytes(output, steps["rows"], width))],
+    )
 
 
-def _strip(target: Target, height: int, width: int, radius: int, fitting_rows: int) -> _Workgroup:
+def _strip(target: Target, height: int, width: int, radius: int) -> _Workgroup:
     """Tall strips repeat less of their neighbours' work, and short ones keep more cores busy."""
     threads, quads, rows = 64, 1, 32
     if target.software:
         # A wider strip shares more loads. At 3 that gains little, and at 9 it compiles too slowly.
         threads, quads = 16, 2 if radius == 6 else 1
         rows = min(max(height * ceil_div(width, 4 * quads * threads) // 32, rows), 288)
-    strips = ceil_div(height, min(rows, fitting_rows))
+    strips = ceil_div(height, rows)
     return _Workgroup(threads, quads, ceil_div(height, strips))
 
 
 def _one_pass(
-    builder: Builder,
-    variant: str,
-    image: Tensor,
-    weights: NDArray[np.float64],
-    share: float | None,
-    radius: int,
-    workgroup: _Workgroup,
-) -> Tensor:
-    threads, quads, rows = workgroup
-    height, width = image.shape[:2]
-    result = builder.new(image.shape, image.dtype)
-    wide = with_whole_quads(builder, result)
-    pitch = wide.shape[1]
-    outwards = np.zeros(round_up(radius + 1, 4), np.float32)
+    builder: Builder, filter: _Filter, x: Part, own_rows: range, y: Output, pitch: int
+) -> None:
+    (variant, weights, radius, share), (height, width), pixel = filter, x.shape, x.formula.dtype
+    threads, quads, rows = _Workgroup(_TILE_WIDTH // 4, 1, _TILE_ROWS - 2 * radius)
+    if variant == "strip":
+        threads, quads, rows = _strip(builder.target, len(own_rows), width, radius)
+    outwards = np.zeros(round_up(radius + 1, 4))
     outwards[: len(weights) // 2 + 1] = weights[len(weights) // 2 :]
-
-    def reach(first: Grid, stop: Grid) -> dict[str, tuple[int, int]]:
-        top, bottom = first[1] * rows, stop[1] * rows
-        return {
-            "x": ((top - radius) * width, (bottom + radius) * width),
-            "y": (top * pitch, bottom * pitch),
-        }
-
-    launch = image_launch(
-        f"gaussian_{variant}",
-        image,
-        wide,
-        grid=(ceil_div(width, 4 * quads * threads), ceil_div(height, rows), 1),
-        work=image.size * (4 * radius + 8),
+    builder.launch(
+        f"image/gaussian_{variant}",
+        grid=(ceil_div(width, 4 * quads * threads), ceil_div(len(own_rows), rows), 1),
+        work=len(own_rows)
+        * width
+        * (channels_of(pixel) * (4 * radius + 8) + 8 * len(nodes(y.tail))),
+        inputs={"x": x.formula},
+        outputs={"y": y},
         params={
             "weights": outwards.reshape(-1, 4),
             "radius": len(weights) // 2,
@@ -135,6 +162,8 @@ def _one_pass(
             "height": height,
             "pitch": pitch,
             "rows": rows,
+            "first_row": own_rows.start,
+            "stop_row": own_rows.stop,
             "share": share or 0.0,
         },
         constants={
@@ -142,12 +171,9 @@ def _one_pass(
             "RADIUS": radius,
             "QUADS": quads,
             "SHARPEN": share is not None,
+            "HAS_ALPHA": has_alpha(pixel),
+            "HAS_FLOATS": has_floats(pixel),
             "ALIGNED": width % 4 == 0,
             "RAGGED": pitch % 4 != 0,
         },
-        is_unaligned=pitch % 4 != 0,
-        pixel_reach=reach,
     )
-    builder.add(launch)
-    crop(builder, wide, result)
-    return result

@@ -1,6 +1,7 @@
 """Plans `resize`: the weights of each axis, with Pillow's filters and geometry."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import rules
-from wgrt.ops.image.formats import check_image, check_size
-from wgrt.ops.image.separable import BLOCK, Filter, filtered
+from wgrt.ops.image.formats import check_size, pixels_of
+from wgrt.ops.image.separable import BLOCK, Filter, run
 from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 
@@ -40,7 +42,7 @@ _FILTERS: dict[str, tuple[float, Callable[[_Values], _Values]]] = {
 
 
 def plan_resize(builder: Builder, image: Tensor, size: Any, filter: Any) -> Tensor:
-    check_image(image)
+    pixels = pixels_of(image)
     rules.one_of(filter, "filter", tuple(_FILTERS))
     if not isinstance(size, tuple | list) or len(size) != 2:
         raise ArgumentError(f"size must be (height, width), not {size!r}")
@@ -56,7 +58,10 @@ def plan_resize(builder: Builder, image: Tensor, size: Any, filter: Any) -> Tens
     if (longest := max(height, width, *image.shape[:2])) > MAX_SIDE:
         raise LimitError(f"a side of {longest:,} pixels is past the limit of {MAX_SIDE:,}")
     down, across = _axis(image.shape[0], height, filter), _axis(image.shape[1], width, filter)
-    return filtered(builder, image, down, across)
+    result = builder.new((height, width, *image.shape[2:]), image.dtype)
+    expand = partial(run, pixels.shape, down, across, None)
+    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels})
+    return result
 
 
 def _axis(length: int, results: int, filter: str) -> Filter:

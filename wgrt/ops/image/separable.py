@@ -1,24 +1,28 @@
 """Separable filters of any length, in two passes through f32 sums.
 
-Where the taps of one workgroup would span more than a binding, they are split among launches that
-add up. Tall images go in bands of rows, which bounds the memory that the sums take.
+Tall images go in bands of rows, which bounds the memory that the sums take.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wgrt.dtypes import F32
-from wgrt.ops.image.formats import Format, rows_of
-from wgrt.ops.image.launch import blend, crop, image_launch, usable_binding, with_whole_quads
-from wgrt.plan import Grid
+from wgrt.dtypes import F32, DType, accumulator_of
+from wgrt.ops.image.formats import add_pixels, has_alpha, has_floats
+from wgrt.ops.image.rows import padded_bytes, write_rows
+from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
-from wgrt.planning.target import Target
+from wgrt.planning.formulas import Apply, Argument, Code, Formula, scalar, view_of
+from wgrt.planning.operations import Output
+from wgrt.planning.pixels import channels_of, pixel_dtype
+from wgrt.planning.splitting import Block, Layout, Lengths, Part, Scratch, Sum
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import ceil_div, round_up
+from wgrt.planning.views import View
+from wgrt.spec import Shape, ceil_div, round_up
 
 BLOCK = 8
 THREADS = 64
@@ -56,82 +60,157 @@ class Filter:
         return int(self.weights.shape[1])
 
     @property
-    def entry_size(self) -> int:
-        """The words that a block takes in `table`."""
-        return 4 + round_up(self.taps, TURN) * BLOCK
+    def blocks(self) -> int:
+        return ceil_div(self.results, BLOCK)
 
-    def start(self, block: int) -> int:
-        return int(self.starts[0] + block * self.advance if self.advance else self.starts[block])
+    def part(self, blocks: range, taps: range | None = None, origin: int = 0) -> "Filter":
+        """For some blocks and taps, with positions counted from `origin`."""
+        taps = range(self.taps) if taps is None else taps
+        own = slice(None) if self.advance else slice(blocks.start, blocks.stop)
+        starts = self.starts[own] + blocks.start * self.advance + taps.start - origin
+        results = min(blocks.stop * BLOCK, self.results) - blocks.start * BLOCK
+        return Filter(results, starts, self.weights[own, taps.start : taps.stop], self.advance)
 
-    def part(self, first: int, count: int) -> "Filter":
-        """For `count` results from `first`, which begins a block."""
-        if self.advance:
-            return replace(self, results=count, starts=self.starts + first // BLOCK * self.advance)
-        blocks = slice(first // BLOCK, ceil_div(first + count, BLOCK))
-        return Filter(count, self.starts[blocks], self.weights[blocks])
+    @cached_property
+    def longest_step(self) -> int:
+        """From the start of one block to the next."""
+        return self.advance or int(np.diff(self.starts).max(initial=0))
 
-    def pieces(self, taps: int) -> list["Filter"]:
-        """Filters of at most `taps` that add up to this one."""
-        return [
-            replace(self, starts=self.starts + first, weights=self.weights[:, first : first + taps])
-            for first in range(0, self.taps, taps)
-        ]
+    def reach(self, block: Block) -> range:
+        """Holds the positions that `block` reads. It is as long wherever the block is."""
+        first = int(self.part(block["blocks"], block["taps"]).starts[0])
+        return range(
+            first, first + (len(block["blocks"]) - 1) * self.longest_step + len(block["taps"])
+        )
 
     def table(self) -> NDArray[np.uint32]:
-        table = np.zeros((len(self.starts), self.entry_size), np.uint32)
+        table = np.zeros((len(self.starts), _entry_size(self.taps)), np.uint32)
         table[:, 0] = self.starts.astype(np.uint32)
         table[:, 4 : 4 + self.taps * BLOCK] = self.weights.reshape(len(table), -1).view(np.uint32)
         return table
 
 
-def band_rows(target: Target, width: int, channels: int) -> int:
-    """How many rows of f32 sums to hold at a time."""
-    budget = min(_BAND_BYTES, 4 * target.max_binding, target.memory_limit // 8)
-    return max(budget // (width * channels * 4) // BLOCK, 1) * BLOCK
+def _entry_size(taps: int) -> int:
+    """The words that a block takes in a filter's table."""
+    return 4 + round_up(taps, TURN) * BLOCK
 
 
-def filtered(
-    builder: Builder, image: Tensor, down: Filter, across: Filter, share: float | None = None
-) -> Tensor:
-    """`image` through both filters or, with `share`, that much of the way there in colour."""
-    width, channels = image.shape[1], Format.of(image).channels
-    result = builder.new((down.results, across.results, *image.shape[2:]), image.dtype)
+def run(
+    shape: Shape,
+    down: Filter,
+    across: Filter,
+    share: float | None,
+    builder: Builder,
+    output: Output,
+    x: Tensor,
+) -> None:
+    """`x` through both filters or, with `share`, that much of the way there in colour."""
+    width, channels = shape[1], channels_of(x.dtype)
     # Three channels are padded, so that a pixel is one vector.
-    held = Format(4 if channels == 3 else channels, F32)
-    is_direct = share is None and across.taps <= _taps_per_launch(builder.target, held, across)
-    widest = width if is_direct else max(width, across.results)
-    band = band_rows(builder.target, widest, held.channels)
-    run_pass = partial(_pass, builder, has_floats=image.dtype == F32)
-    for top in range(0, down.results, band):
-        rows = min(band, down.results - top)
-        columns = builder.new((ceil_div(rows, BLOCK), width * BLOCK, held.channels), F32)
-        run_pass(image, columns, down.part(top, rows), lines=width, is_down=True)
-        part = rows_of(result, top, rows)
-        if is_direct:
-            wide = with_whole_quads(builder, part)
-            run_pass(columns, wide, across, lines=rows, is_last=True)
-            crop(builder, wide, part)
-            continue
-        sums = builder.new((rows, round_up(across.results, 4), channels), F32)
-        run_pass(columns, sums, across, lines=rows)
-        if share is None:
-            crop(builder, sums, part, is_weighted=True)
-        else:
-            blend(builder, rows_of(image, top, rows), sums, part, share)
-    return result
+    held = pixel_dtype(4 if channels == 3 else channels, F32)
+    budget = min(_BAND_BYTES, builder.target.memory_limit // 8)
+    # The sums of pieces are alive together.
+    widest = width if max(down.taps, across.taps) <= _USUAL_TAPS else 4 * max(width, across.results)
+    band = max(budget // (widest * held.itemsize * BLOCK), 1)
+    for first in range(0, down.blocks, band):
+        own = down.part(range(first, min(first + band, down.blocks)))
+        sums = builder.new((own.blocks, width, BLOCK), held)
+        _run_down(builder, own, x, shape, sums)
+        rows = View.of((own.results * across.results,), first * BLOCK * across.results)
+        finish = _finish(x.dtype, share, view_of(x, rows))
+        _run_across(
+            builder, across, sums, own.results, output.part(rows).after(finish), has_floats(x.dtype)
+        )
 
 
-def _taps_per_launch(target: Target, source: Format, filter: Filter, stride: int = BLOCK) -> int:
-    pixel = source.nbytes
-    room = usable_binding(target) // 2
-    fitting = min((room - THREADS * pixel) // (stride * pixel), room // (4 * BLOCK))
-    return max(min(fitting, max(_USUAL_TAPS, filter.taps // 32), _MOST_TAPS), 1)
+def _finish(pixel: DType, share: float | None, original: Formula) -> Formula:
+    """From sums to a pixel."""
+    sums = Argument(accumulator_of(pixel))
+    colour = "unweighted({0})" if has_alpha(pixel) else "{0}"
+    if share is None:
+        return Apply(Code(colour), (sums,), pixel)
+    code = Code(f"{'blended_floats' if has_floats(pixel) else 'blended'}({{1}}, {colour}, {{2}})")
+    return Apply(code, (sums, original, scalar(share, F32)), pixel)
+
+
+def _run_down(builder: Builder, filter: Filter, x: Tensor, shape: Shape, sums: Tensor) -> None:
+    """Each block's results for a column lie together, so that the next pass reads them together."""
+
+    def compute(block: Block, y: Output, x: Part) -> None:
+        (length, lines), pixel = x.shape, x.formula.dtype
+        walk = _Walk(
+            True, lines, length, lines, BLOCK, line_stride=BLOCK, block_stride=lines * BLOCK
+        )
+        own = filter.part(block["blocks"], block["taps"], x.box[0].start)
+        _launch(builder, own, walk, x.formula, y, has_floats(pixel))
+
+    layout = Layout(shape, ("blocks", "lines", "taps"), lambda b: [filter.reach(b), b["lines"]])
+    output = Output.to(sums), Layout(sums.shape, ("blocks", "lines", None))
+    _split(builder, compute, filter, shape[1], output, (x, layout))
+
+
+def _run_across(
+    builder: Builder, filter: Filter, sums: Tensor, rows: int, output: Output, floats: bool
+) -> None:
+    """Here "lines" counts groups of `BLOCK` rows."""
+
+    def read(block: Block) -> list[range]:
+        # Whole rows are contiguous, which is worth more than the few pixels that they add.
+        is_whole = filter.advance and len(block["blocks"]) == filter.blocks
+        return [
+            block["lines"],
+            range(sums.shape[1]) if is_whole else filter.reach(block),
+            range(BLOCK),
+        ]
+
+    def written(block: Block) -> list[range]:
+        return [range(block[n].start * BLOCK, block[n].stop * BLOCK) for n in ("lines", "blocks")]
+
+    def compute(block: Block, y: Output, x: Part) -> None:
+        (height, width), length = map(len, layout.ranges(block)), x.shape[1]
+        own = filter.part(block["blocks"], block["taps"], x.box[1].start)
+
+        def launch(y: Output, pitch: int) -> None:
+            walk = _Walk(False, height, length, BLOCK, length * BLOCK, pitch, BLOCK)
+            _launch(builder, own, walk, x.formula, y, floats)
+
+        write_rows(builder, y, height, width, launch)
+
+    layout = Layout((rows, filter.results), ("lines", "blocks"), written)
+    padded = Scratch(layout.axes, lambda steps: padded_bytes(output, *layout.longest_box(steps)))
+    x = sums, Layout(sums.shape, ("lines", "blocks", "taps"), read)
+    _split(builder, compute, filter, sums.shape[0], (output, layout), x, padded)
+
+
+def _split(
+    builder: Builder,
+    compute: Callable[..., None],
+    filter: Filter,
+    lines: int,
+    output: tuple[Output, Layout],
+    x: tuple[Formula, Layout],
+    *scratch: Scratch,
+) -> None:
+    def table_bytes(steps: Lengths) -> int:
+        return 4 * _entry_size(steps["taps"]) * (1 if filter.advance else steps["blocks"])
+
+    splitting.split(
+        builder,
+        compute,
+        {"lines": lines, "blocks": filter.blocks, "taps": filter.taps},
+        output,
+        {"x": x},
+        summed=Sum(["taps"], output[0].dtype, add_pixels),
+        scratch=[Scratch(("blocks", "taps"), table_bytes), *scratch],
+        least={"blocks": 8},
+        most={"taps": min(max(_USUAL_TAPS, filter.taps // 32), _MOST_TAPS, filter.taps)},
+    )
 
 
 class _Walk(NamedTuple):
     """Where a pass finds its lines, and puts its results. Strides are in pixels."""
 
-    is_down: int
+    is_down: bool
     lines: int
     length: int
     # In the source: from a tap to the next, and from `BLOCK` lines to the next.
@@ -140,92 +219,31 @@ class _Walk(NamedTuple):
     # In the result.
     line_stride: int
     block_stride: int
-    # How many lines a workgroup takes.
-    lanes: int = THREADS
-
-    def narrowed(self, room: int, source_bytes: int, result_bytes: int) -> "_Walk":
-        """With as many lanes as lie within `room` bytes, given the bytes of a pixel."""
-        lanes = self.lanes
-        while lanes > 1 and (
-            lanes * self.line_stride * result_bytes > room
-            or (lanes - 1) // BLOCK * self.group_stride * source_bytes > room
-        ):
-            lanes //= 2
-        return self._replace(lanes=lanes)
-
-    def reach(self, filter: Filter, first: Grid, stop: Grid) -> dict[str, tuple[int, int]]:
-        block_axis, line_axis = self.is_down, 1 - self.is_down
-        low_block, high_block = first[block_axis], stop[block_axis] - 1
-        low, high = first[line_axis] * self.lanes, min(stop[line_axis] * self.lanes, self.lines) - 1
-
-        def read(line: int, position: int) -> int:
-            position = min(max(position, 0), self.length - 1)
-            return line // BLOCK * self.group_stride + line % BLOCK + position * self.tap_stride
-
-        entries = (0, 1) if filter.advance else (low_block, high_block + 1)
-        return {
-            "x": (
-                read(low, filter.start(low_block)),
-                read(high, filter.start(high_block) + filter.taps - 1) + 1,
-            ),
-            "y": (
-                low * self.line_stride + low_block * self.block_stride,
-                high * self.line_stride + high_block * self.block_stride + BLOCK,
-            ),
-            "table": (entries[0] * filter.entry_size, entries[1] * filter.entry_size),
-        }
 
 
-def _pass(
-    builder: Builder,
-    source: Tensor,
-    result: Tensor,
-    filter: Filter,
-    *,
-    lines: int,
-    has_floats: bool,
-    is_down: bool = False,
-    is_last: bool = False,
+def _launch(
+    builder: Builder, filter: Filter, walk: _Walk, x: Formula, y: Output, floats: bool
 ) -> None:
-    """Down an image into blocks of sums, or across those into rows."""
-    target, format, pitch = builder.target, Format.of(source), result.shape[1]
-    height, width = source.shape[:2]
-    if is_down:
-        walk = _Walk(1, lines, height, width, BLOCK, line_stride=BLOCK, block_stride=pitch)
-    else:
-        walk = _Walk(0, lines, width // BLOCK, BLOCK, width, line_stride=pitch, block_stride=BLOCK)
-    # Fusion may yet widen the result's pixels to four channels.
-    walk = walk.narrowed(usable_binding(target) // 2, format.nbytes, 4 * result.dtype.itemsize)
-    groups, blocks = ceil_div(lines, walk.lanes), ceil_div(filter.results, BLOCK)
-    is_ragged = pitch % 4 != 0
-    pieces = filter.pieces(_taps_per_launch(target, format, filter, walk.tap_stride))
-    for index, piece in enumerate(pieces):
-        launch = image_launch(
-            "resample",
-            source,
-            result,
-            grid=(groups, blocks, 1) if is_down else (blocks, groups, 1),
-            work=lines * blocks * (piece.taps + 4) * BLOCK * format.channels,
-            inputs={"table": builder.constant(piece.table())},
-            params={
-                **walk._asdict(),
-                # The sums of a last block are written whole, so that none is left unset.
-                "results": blocks * BLOCK if is_down else filter.results,
-                "taps": piece.taps,
-                "advance": piece.advance,
-                "entry_stride": 0 if piece.advance else piece.entry_size // 4,
-            },
-            constants={
-                "THREADS": THREADS,
-                "TURN": TURN,
-                "HAS_FLOATS": has_floats,
-                "IS_FIRST": is_down,
-                "IS_LAST": is_last,
-                "RAGGED": is_ragged,
-            },
-            accumulates=index > 0,
-            reads_singly=True,
-            is_unaligned=is_ragged,
-            pixel_reach=partial(walk.reach, piece),
-        )
-        builder.add(launch)
+    groups, blocks = ceil_div(walk.lines, THREADS), filter.blocks
+    builder.launch(
+        "image/resample",
+        grid=(groups, blocks, 1) if walk.is_down else (blocks, groups, 1),
+        work=walk.lines * blocks * (filter.taps + 4) * BLOCK * channels_of(x.dtype),
+        inputs={"x": x, "table": builder.constant(filter.table())},
+        outputs={"y": y},
+        params={
+            **walk._asdict(),
+            # The sums of a last block are written whole, so that none is left unset.
+            "results": blocks * BLOCK if walk.is_down else filter.results,
+            "taps": filter.taps,
+            "advance": filter.advance,
+            "entry_stride": 0 if filter.advance else _entry_size(filter.taps) // 4,
+        },
+        constants={
+            "THREADS": THREADS,
+            "TURN": TURN,
+            "HAS_FLOATS": floats,
+            "WEIGHS_BY_ALPHA": walk.is_down and has_alpha(x.dtype),
+            "RAGGED": walk.line_stride % 4 != 0,
+        },
+    )

@@ -1,17 +1,20 @@
-"""Colour tables in the forms that shaders read, and the WGSL that reads them."""
+"""Colour tables in the forms that shaders read, and the formulas that look colours up."""
 
 import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from wgrt.core.arguments import Table
-from wgrt.dtypes import I64
+from wgrt.core import arguments
+from wgrt.dtypes import F32, I64, U32
 from wgrt.lut import Lut
 from wgrt.lut.contents import UNIT_DOMAIN, Domain, Rgb
+from wgrt.planning.formulas import Apply, Code, Formula, Scalar, Table, scalar
+from wgrt.planning.pixels import pixel_dtype
 from wgrt.spec import Array
 from wgrt.weakmap import WeakKeyMap
-from wgrt.wgsl import loader
+
+COLOUR = pixel_dtype(3, F32)
 
 _CORNER_UNIT = 2.0**-20
 # Edges are off by at most this span / 2,046: a sixth of an 8-bit level.
@@ -35,32 +38,22 @@ class Stage(NamedTuple):
     offset: float = 0.0
     unit: Rgb = (1.0, 1.0, 1.0)
 
-    def params(self, peak: float) -> dict[str, Any]:
-        """For colours that go from 0 to `peak`."""
+    def look_up(self, colour: Formula, peak: float, interpolation: str, table: Table) -> Formula:
+        """The entries at `colour`, which goes from 0 to `peak`, as they are stored."""
         side = self.entries.shape[0]
         low, high = np.array(self.domain) * peak
-        return {
-            "side_S": side,
-            "low_S": _vector(low),
-            "scale_S": _vector((side - 1) / (high - low)),
-            "unit_S": _vector(self.unit),
-            "offset_S": self.offset,
-        }
-
-    def code(self, interpolation: str, in_parts: bool = False) -> str:
-        """Defines `look_up_S`. With `in_parts`, entries outside the bound part count as zero."""
-        kind, load = "f32", "load_table_S({})"
-        if self.entries.dtype == I64:
-            kind, load = "vec2u", f"words_of_I64({load})"
-        value = load.format("at")
-        if in_parts:
-            inside = load.format("min(at - params.first, params.count - 1u)")
-            value = f"select({kind}(), {inside}, at - params.first < params.count)"
-        reader = f"fn sample_S(at: u32) -> {kind} {{ return {value}; }}\n"
+        files = (f"image/cube_{self.layout} S={{1}}", "image/cube S={1}")
+        code = Code(f"{interpolation}_{{1}}({{0}}, {{2}}, {{3}}, {{4}})", files)
         if self.layout == "curve":
-            return reader + _shader("curve")
-        method = f"const TETRAHEDRAL_S = {str(interpolation == 'tetrahedral').lower()};"
-        return reader + method + _shader(f"cube_{self.layout}") + _shader("cube")
+            code = Code("linear_{1}({0}, {2}, {3}, {4})", ("image/curve S={1}",))
+        arguments = (scalar(side, U32), _vector(low), _vector((side - 1) / (high - low)))
+        return Apply(code, (colour, table, *arguments), COLOUR)
+
+    def decode(self, entries: Formula) -> Formula:
+        if self.layout in ("curve", "floats"):
+            return entries
+        arguments = (_vector(self.unit), entries, _vector([self.offset] * 3))
+        return Apply(Code("fma({0}, {1}, {2})"), arguments, COLOUR)
 
 
 class PackedLut(NamedTuple):
@@ -81,7 +74,7 @@ def packed(value: Any) -> Any:
     if value not in _converted:
         stages, coarse = [], None
         if value.curve is not None:
-            stages.append(Stage("curve", Table(value.curve), value.curve_domain))
+            stages.append(Stage("curve", arguments.Table(value.curve), value.curve_domain))
         if value.cube is not None:
             stages.append(_corners(value.cube, value.cube_domain))
             coarse = _edges(value.cube, value.cube_domain)
@@ -92,7 +85,7 @@ def packed(value: Any) -> Any:
 def _corners(cube: Array, domain: Domain) -> Stage:
     least, most = float(cube.min()), float(cube.max())
     if least < -2 or most > 2 or most - least > 2 - 4 * _CORNER_UNIT:
-        return Stage("floats", Table(cube), domain)
+        return Stage("floats", arguments.Table(cube), domain)
     zero = math.floor(least / _CORNER_UNIT)
     entries = np.empty(cube.shape[:3], I64)
     # A plane at a time, since the temporaries of a whole 256^3 cube would take a gigabyte.
@@ -100,7 +93,7 @@ def _corners(cube: Array, domain: Domain) -> Stage:
         counts = np.rint(corners * (1 / _CORNER_UNIT)).astype(I64) - zero
         plane[...] = counts[..., 0] | counts[..., 1] << 21 | counts[..., 2] << 42
     unit = (_CORNER_UNIT, _CORNER_UNIT, _CORNER_UNIT)
-    return Stage("corners", Table(entries), domain, zero * _CORNER_UNIT, unit)
+    return Stage("corners", arguments.Table(entries), domain, zero * _CORNER_UNIT, unit)
 
 
 def _edges(cube: Array, domain: Domain) -> Stage | None:
@@ -114,14 +107,9 @@ def _edges(cube: Array, domain: Domain) -> Stage | None:
     ends = np.empty((*corners.shape, 3, 2), np.uint32)
     for axis in range(3):
         ends[..., axis, 0], ends[..., axis, 1] = corners, np.roll(corners, -1, axis)
-    return Stage("edges", Table(ends.view(I64)), domain, least, unit)
+    return Stage("edges", arguments.Table(ends.view(I64)), domain, least, unit)
 
 
-def _vector(values: Any) -> Array:
+def _vector(values: Any) -> Scalar:
     largest = np.finfo(np.float32).max
-    vector: Array = np.clip([*values, 0], -largest, largest).astype(np.float32)
-    return vector
-
-
-def _shader(name: str) -> str:
-    return loader.without_comments(loader.read(f"image/{name}"))
+    return Scalar(np.clip(values, -largest, largest), COLOUR)

@@ -1,261 +1,243 @@
-"""Reduces one axis, in as many passes as it takes to keep each invocation's work short."""
+"""Reduces axis by axis, each in as many passes as it takes to keep an invocation's work short."""
 
+import itertools
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from wgrt.dtypes import U32, DType
-from wgrt.ops.spans import window
+import numpy as np
+
+from wgrt.dtypes import I64, U32, DType, carrier_of, part_of
+from wgrt.ops import rules
+from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.ops.teams import Teams
-from wgrt.plan import Grid
+from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Move
-from wgrt.planning.tensor import (
-    WGSL_TYPE,
-    Broadcast,
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import (
+    Apply,
+    Argument,
+    Code,
     Formula,
+    Index,
     Scalar,
-    Tensor,
-    as_divisor,
+    broadcast,
     nodes,
-    quads,
-    tensors_in,
+    scalar,
 )
-from wgrt.spec import ceil_div, round_up
+from wgrt.planning.operations import Output
+from wgrt.planning.splitting import Layout, Sum
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.transposing import is_scattered
+from wgrt.planning.views import View
+from wgrt.spec import Shape, ceil_div, round_up
 
 # How many values are added one after another, at each level of a sum.
 _RUN = 16
-# (first output, the one past the last) -> the range of the input that they are made of.
-_Sources = Callable[[int, int], tuple[int, int]]
+# A first pass leaves fewer bytes than this for each element of its input.
+_MOST_LEFT = 2
 
 
-@dataclass(frozen=True)
-class Combination:
-    """A reduction by `combine`, a WGSL expression over `a` and `b`."""
+class Combination(NamedTuple):
+    """`combine` must be associative and commutative. `identity` may come in any number of times."""
 
-    combine: str
+    combine: Callable[[Formula, Formula], Formula]
     identity: Scalar
-    # The result's dtype, and the expression that makes it of the total `a` and `params.divisor`.
-    dtype: DType
-    finish: str = "a"
-    divisor: int = 1
-    definitions: str = ""
-
-    def unfinished(self) -> "Combination":
-        return replace(self, dtype=self.identity.dtype, finish="a")
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """A reduction to the place of the first largest, or smallest, value."""
 
     largest: bool
     identity: Scalar
 
 
-@dataclass(frozen=True)
-class Partial:
-    """Values in the shape (outer, length, inner), of which `length` is still to be reduced."""
-
-    values: Formula
-    outer: int
-    length: int
-    inner: int
-    # Where a search found each value. Without it, each is at its own flat index.
-    places: Tensor | None = None
-
-    @property
-    def size(self) -> int:
-        return self.outer * self.length * self.inner
+def summing(dtype: DType) -> Combination:
+    return Combination(OPERATIONS["add"], scalar(0, dtype))
 
 
-@dataclass(frozen=True)
-class _Pass:
+def share(total: Formula, count: int) -> Formula:
+    """`total / count`, for floats or complex numbers."""
+    function = "scale_down" if total.dtype.kind == "c" else "div"
+    code = Code(f"{function}_{carrier_of(total.dtype)}({{0}}, {{1}})")
+    return Apply(code, (total, scalar(count, part_of(total.dtype))), total.dtype)
+
+
+def extreme(dtype: DType, largest: bool) -> Combination:
+    least, most = (
+        (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    )
+    combine = OPERATIONS["maximum" if largest else "minimum"]
+    return Combination(combine, scalar(least if largest else most, dtype))
+
+
+def without_axes(shape: Shape, axes: tuple[int, ...], keepdims: Any) -> Shape:
+    if rules.flag(keepdims, "keepdims"):
+        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
+
+
+def takes_head(name: str, formula: Formula) -> bool:
+    return not is_scattered(formula)
+
+
+def combine_axes(
+    builder: Builder,
+    values: Formula,
+    shape: Shape,
+    axes: tuple[int, ...],
+    keepdims: Any,
+    rule: Combination,
+    finish: Formula | None = None,
+) -> Tensor:
+    """`values` reduced over `axes`, and then put through `finish`, a formula over an `Argument`."""
+    finish = finish or Argument(values.dtype)
+    result = builder.new(without_axes(shape, axes, keepdims), finish.dtype)
+    if 0 in shape:
+        builder.fill(Output(result, finish), rule.identity)
+    else:
+        expand = partial(_combine_axes, shape, axes, rule)
+        builder.task(expand, Output(result, finish), {"values": values}, takes_head)
+    return result
+
+
+def _combine_axes(
+    shape: Shape,
+    axes: tuple[int, ...],
+    rule: Combination,
+    builder: Builder,
+    output: Output,
+    values: Formula,
+) -> None:
+    # Neighbouring axes that are all reduced, or all kept, act as one.
+    long_axes = (axis for axis, length in enumerate(shape) if length > 1)
+    lengths: list[int] = []
+    pending = []
+    for is_reduced, run in itertools.groupby(long_axes, axes.__contains__):
+        pending += [len(lengths)] if is_reduced else []
+        lengths.append(math.prod(shape[axis] for axis in run))
+    if not pending:
+        lengths, pending = [*lengths, 1], [len(lengths)]
+    # The longest first, which leaves the least for the others.
+    pending.sort(key=lambda axis: -lengths[axis])
+    for axis in pending:
+        outer, length, inner = rules.split_at(tuple(lengths), axis)
+        is_last = axis == pending[-1]
+        totals = output if is_last else Output.to(builder.new([outer * inner], values.dtype))
+        layout = Layout((outer, length, inner), ("outer", "length", "inner"), itemsize=_MOST_LEFT)
+        splitting.split(
+            builder,
+            lambda block, y, x: _reduce(builder, x.formula, x.shape, rule, y),
+            {"outer": outer, "length": length, "inner": inner},
+            (totals, Layout((outer, inner), ("outer", "inner"), itemsize=values.dtype.itemsize)),
+            {"x": (values, layout)},
+            summed=Sum(["length"], values.dtype, rule.combine),
+            least={"length": 64},
+        )
+        values, lengths[axis] = totals.place, 1
+
+
+def search(shape: Shape, largest: bool, builder: Builder, output: Output, values: Formula) -> None:
+    """Finds the position of an extreme along the middle axis of three."""
+    _, length, inner = shape
+    rule, carrier = extreme(values.dtype, largest), carrier_of(values.dtype)
+    if math.prod(shape) <= splitting.longest_run(builder.target, values, output.tail):
+        arguments = (Argument(U32), scalar(inner, U32), scalar(length, U32))
+        position = Apply(Code("I64_from_u32({0} / {1} % {2})"), arguments, I64)
+        _reduce(builder, values, shape, Search(largest, rule.identity), output.after(position))
+        return
+    # Blocks are combined by value alone, so it takes two: the extreme, then its least position.
+    extremes = combine_axes(builder, values, shape, (1,), True, rule)
+    positions = Index((View.of((length, 1)).broadcast(shape).simplified(),))
+    loses = f"less_{carrier}({{0}}, {{1}})" if largest else f"less_{carrier}({{1}}, {{0}})"
+    code = Code(
+        f"select({{2}}, ~0u, {loses} | (is_nan_{carrier}({{1}}) & !is_nan_{carrier}({{0}})))"
+    )
+    candidates = Apply(code, (values, broadcast(extremes, shape), positions), U32)
+    output = output.after(cast(Argument(U32), I64))
+    _combine_axes(shape, (1,), extreme(U32, largest=False), builder, output, candidates)
+
+
+class _Pass(NamedTuple):
     """How one launch divides its work. It leaves an axis of `length`."""
 
     shader: str
     teams: Teams
     length: int
     outputs_per_group: int
-    # The most elements of the input between the first and the last that one workgroup reads.
-    span: int
-    sources: _Sources
-    params: dict[str, Any]
+    params: dict[str, int]
     constants: dict[str, int]
-    definitions: str = ""
 
 
-def reduce_axis(
-    builder: Builder,
-    partial: Partial,
-    rule: Combination | Search,
-    result: Callable[[Partial, Partial], Tensor],
-) -> Tensor:
-    """Reduces `length` away. `result` takes the first pass's input and the last one's output."""
-    target = builder.target
-    leaves = [node.tensor for node in nodes(partial.values) if isinstance(node, Broadcast)]
-    if any(leaf.nbytes > target.max_binding for leaf in leaves):
-        partial = replace(partial, values=builder.evaluate(partial.values, [partial.size]))
-    widest = max(each.dtype.itemsize for each in (partial.values, *tensors_in(partial.values)))
-    limit = window(target, max(widest, 4))
-    if partial.size > limit and partial.inner > limit // 4:
-        return _in_strips(builder, partial, limit // 16 * 4, rule, result)
-    first = partial
+def _reduce(
+    builder: Builder, values: Formula, shape: Shape, rule: Combination | Search, output: Output
+) -> None:
+    """Reduces the middle axis of three, with all that it reads bound whole."""
+    (outer, length, inner), dtype = shape, values.dtype
+    inputs = {"x": values, "identity": rule.identity}
     while True:
         # A row of a few elements is better read as a column than as quads that are mostly surplus.
-        is_row = partial.inner == 1 and partial.length > 8
-        step = (_along_rows if is_row else _down_columns)(builder, partial, limit)
-        partial = _launch(builder, partial, step, rule)
-        if partial.length == 1:
-            return result(first, partial)
+        is_row = inner == 1 and length > 8
+        step = (
+            _along_rows(builder, outer, length, dtype)
+            if is_row
+            else _down_columns(outer, length, inner)
+        )
+        count, is_last = outer * step.length * inner, step.length == 1
+        constants = step.constants | {"THREADS": step.teams.threads}
+        if isinstance(rule, Search):
+            places = output if is_last else Output.to(builder.new([count], U32))
+            outputs = {"y": Output.to(builder.new([count], dtype)), "places": places}
+            constants |= {"LARGEST": rule.largest, "HAS_PLACES": "earlier" in inputs}
+            state, functions = "reduce/places", {}
+        else:
+            outputs = {"y": output if is_last else Output.to(builder.new([count], dtype))}
+            state = "reduce/values"
+            functions = {"combine": rule.combine(Argument(dtype, 0), Argument(dtype, 1))}
+        builder.launch(
+            step.shader,
+            grid=(ceil_div(count, step.outputs_per_group), 1, 1),
+            work=2 * outer * length * inner * len(nodes(inputs["x"])),
+            inputs=inputs,
+            outputs=outputs,
+            params=step.params | step.teams.params,
+            constants=constants,
+            types={"T": dtype},
+            imports=(state, step.teams.file),
+            functions=functions,
+        )
+        if is_last:
+            return
+        earlier = {"earlier": outputs["places"].place} if "places" in outputs else {}
+        inputs, length = {**inputs, "x": outputs["y"].place, **earlier}, step.length
 
 
-def _in_strips(
-    builder: Builder,
-    partial: Partial,
-    strip: int,
-    rule: Combination | Search,
-    result: Callable[[Partial, Partial], Tensor],
-) -> Tensor:
-    """For rows so long that no binding holds a few of them: copies them into narrow blocks."""
-    source, outer, length, inner = partial.values, partial.outer, partial.length, partial.inner
-    if not isinstance(source, Tensor):
-        source = builder.evaluate(source, [partial.size])
-    pieces = []
-    for start in range(0, inner, strip):
-        width = min(strip, inner - start)
-        block = builder.new([outer * length * width], source.dtype)
-        for row in range(outer * length):
-            builder.add(
-                Move(source.part(row * inner + start, width), block.part(row * width, width))
-            )
-        narrow = Partial(block, outer, length, width)
-        pieces.append((start, width, reduce_axis(builder, narrow, rule, result)))
-    whole = builder.new([outer * inner], pieces[0][2].dtype)
-    for start, width, piece in pieces:
-        for row in range(outer):
-            builder.add(
-                Move(piece.part(row * width, width), whole.part(row * inner + start, width))
-            )
-    return whole
-
-
-def _along_rows(builder: Builder, partial: Partial, limit: int) -> _Pass:
-    rows, length = partial.outer, partial.length
+def _along_rows(builder: Builder, rows: int, length: int, dtype: DType) -> _Pass:
     # Several loads for each member hide the cost of merging, and many teams fill a GPU.
-    wanted = ceil_div(length, 16)
-    teams = Teams.chosen(builder, "reduce_rows", [rows, length], partial.values.dtype, wanted)
+    teams = Teams.chosen(builder, "reduce_rows", [rows, length], dtype, ceil_div(length, 16))
     chunk = 4 * _RUN * (_RUN if teams.kind == "alone" else teams.size)
-    if partial.size > limit:
-        chunk = min(chunk, limit // teams.per_group)
     parts = ceil_div(length, chunk)
     chunk = min(chunk, round_up(ceil_div(length, parts), 4))
-
-    def start(segment: int) -> int:
-        return segment // parts * length + segment % parts * chunk
-
-    return _Pass(
-        "reduce/rows",
-        teams,
-        length=parts,
-        outputs_per_group=teams.per_group,
-        span=teams.per_group * chunk,
-        sources=lambda first, stop: (start(first), start(stop)),
-        params={
-            "length": length,
-            "parts": as_divisor(parts),
-            "chunk": chunk,
-            "segments": rows * parts,
-        },
-        constants={"RUN": _RUN},
-    )
+    params = {"length": length, "parts": parts, "chunk": chunk, "segments": rows * parts}
+    return _Pass("reduce/rows", teams, parts, teams.per_group, params, {"RUN": _RUN})
 
 
-def _down_columns(builder: Builder, partial: Partial, limit: int) -> _Pass:
-    length, inner, block = partial.length, partial.inner, partial.length * partial.inner
-    teams = Teams("alone", 64)
+def _down_columns(outer: int, length: int, inner: int) -> _Pass:
+    teams, block = Teams("alone", 64), length * inner
     # Several rows may be read as one: then odd rows come in whole quads, and narrow ones coalesce.
-    fold = 1 << (ceil_div(64, inner) - 1).bit_length()
-    fold = max(fold, 4 if inner % 4 else 1)
-    if length < fold * _RUN // 2 or (partial.size > limit and fold * inner > limit // 4):
+    fold = max(1 << (ceil_div(64, inner) - 1).bit_length(), 4 if inner % 4 else 1)
+    if length < fold * _RUN // 2:
         fold = 1
     width = fold * inner
-    lanes = 4 if width % 4 == 0 and (partial.outer == 1 or block % 4 == 0) else 1
-    segments_per_group = ceil_div(teams.threads * lanes, width) + 1
-    steps = 2 * _RUN
-    if partial.size > limit:
-        steps = max(min(steps, limit // (segments_per_group * width)), 2)
-    parts = ceil_div(block, steps * width)
-    chunk = ceil_div(block, parts * width) * width
-
-    def start(segment: int) -> int:
-        return segment // parts * block + segment % parts * chunk
-
-    loaded = "load4_x(at / 4u)" if lanes == 4 else "array(load_x(at))"
-    kind = WGSL_TYPE[partial.values.dtype]
-    return _Pass(
-        "reduce/columns",
-        teams,
-        length=parts * fold,
-        outputs_per_group=teams.threads * lanes,
-        span=segments_per_group * chunk,
-        sources=lambda first, stop: (start(first // width), start(ceil_div(stop, width))),
-        params={
-            "block": block,
-            "width": as_divisor(width),
-            "parts": as_divisor(parts),
-            "chunk": chunk,
-            "outputs": partial.outer * parts * width,
-        },
-        constants={"LANES": lanes},
-        definitions=f"fn load_columns(at: u32) -> array<{kind}, LANES> {{ return {loaded}; }}",
-    )
-
-
-def _launch(builder: Builder, partial: Partial, step: _Pass, rule: Combination | Search) -> Partial:
-    dtype, count = partial.values.dtype, partial.outer * step.length * partial.inner
-    kind = WGSL_TYPE[dtype]
-    inputs: dict[str, Formula] = {"x": partial.values, "identity": rule.identity}
-    params = step.params | step.teams.params
-    constants = step.constants | {"THREADS": step.teams.threads}
-    if isinstance(rule, Search):
-        state, fields = "reduce/places", ["value", "place"]
-        outputs = {"y": builder.new([count], dtype), "places": builder.new([count], U32)}
-        constants["LARGEST"] = rule.largest
-        if partial.places is not None:
-            inputs["earlier"] = partial.places
-        place = "at" if partial.places is None else "load_earlier(at)"
-        definitions = f"fn place_of(at: u32) -> u32 {{ return {place}; }}"
-    else:
-        state, fields = "reduce/values", ["value"]
-        rule = rule if step.length == 1 else rule.unfinished()
-        outputs = {"y": builder.new([count], rule.dtype)}
-        params["divisor"] = rule.divisor
-        definitions = (
-            f"{rule.definitions}\n"
-            f"fn combined_values(a: {kind}, b: {kind}) -> {kind} {{ return {rule.combine}; }}\n"
-            f"fn stored_value(a: {kind}) -> {WGSL_TYPE[rule.dtype]} {{ return {rule.finish}; }}"
-        )
-
-    def reach(first: Grid, stop: Grid) -> dict[str, tuple[int, int]]:
-        made = first[0] * step.outputs_per_group, min(stop[0] * step.outputs_per_group, count)
-        read = step.sources(*made)
-        return {"x": read, "earlier": read, "y": made, "places": made}
-
-    # A fused formula may read a wider dtype than the one that the span was fitted to.
-    takes_head = min(step.span, partial.size) <= window(builder.target, 8)
-    builder.launch(
-        step.shader,
-        grid=(ceil_div(count, step.outputs_per_group), 1, 1),
-        work=8 * quads(partial.size) * sum(1 for _ in nodes(partial.values)),
-        inputs=inputs,
-        outputs=outputs,
-        params=params,
-        constants=constants,
-        types={"T": dtype},
-        imports=(state, step.teams.file),
-        definitions=f"{definitions}\n{step.definitions}\n{step.teams.definitions(fields)}",
-        reach=reach,
-        fusable=frozenset("xy" if takes_head else ""),
-    )
-    return Partial(outputs["y"], partial.outer, step.length, partial.inner, outputs.get("places"))
+    in_quads = width % 4 == 0 and (outer == 1 or block % 4 == 0)
+    lanes, parts = 4 if in_quads else 1, ceil_div(block, 2 * _RUN * width)
+    params = {
+        "block": block,
+        "width": width,
+        "parts": parts,
+        "chunk": ceil_div(block, parts * width) * width,
+        "outputs": outer * parts * width,
+    }
+    constants = {"LANES": lanes, "IN_QUADS": in_quads}
+    return _Pass("reduce/columns", teams, parts * fold, teams.threads * lanes, params, constants)

@@ -3,6 +3,9 @@
 // in registers, so that it loads each of them once.
 
 #import conv2d/runs
+#const THREADS
+#param band_rows, depth
+#input w
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {

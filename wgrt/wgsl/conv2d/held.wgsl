@@ -4,6 +4,9 @@
 
 #import conv2d/runs
 #import matmul/carry
+#const THREADS, LINES, CARRIES
+#param group_filters, depth
+#input w
 
 const HELD = LINES * TAPS;
 // The stretches that one turn loads. Unrolling them all would be slow to compile.

@@ -1,7 +1,10 @@
 // The operand b of a product that is a convolution: column j holds all that the kernel covers at
 // output pixel j, so k counts (channel, tap row, tap column). It is read straight from the image.
 
-#import quotient
+#import matmul/parts
+#param height, width, out_width: Divisor, taps_x: Divisor, taps_y: Divisor
+#param stride_x, stride_y, dilation_x, dilation_y, left, top
+#input b
 
 // Four output pixels. Coordinates in the padding above or to the left wrap around, and so fail
 // the same test as those below or to the right.

@@ -1,6 +1,13 @@
 // What the convolutions that slide windows share. Each invocation takes a run of PIXELS output
 // pixels in a row, and z counts (image, group of channels). For each row of taps it loads one stretch
-// of the image, which TAPS taps share. The planner defines `biased` and `put_run_y`.
+// of the image, which TAPS taps share.
+
+#import run_store S=y
+#type T
+#const PIXELS, TAPS, STRIDE, HAS_BIAS
+#param channels, height, width, out_height, out_width, groups, filters
+#param taps_x, taps_y, stride_x, stride_y, dilation_x, dilation_y, left, top
+#input x, bias
 
 alias Quad = array<T, 4>;
 
@@ -42,11 +49,13 @@ fn load_stretch(z: u32, run: vec2u, tap: vec3u) -> array<T, STRETCH> {
 fn filters_before(z: u32) -> u32 { return z % params.groups * params.filters; }
 
 fn put(z: u32, own_filter: u32, run: vec2u, quad: u32, sums: Quad) {
-  var values: Quad;
-  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
-    values[lane] = biased(sums[lane], filters_before(z) + own_filter);
+  var values = sums;
+  if HAS_BIAS {
+    @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+      values[lane] = add_T(sums[lane], load_bias(filters_before(z) + own_filter));
+    }
   }
   let line = ((z * params.filters + own_filter) * params.out_height + run.y) * params.out_width;
   let x = run.x + 4u * quad;
-  if x < params.out_width { put_run_y(line + x, params.out_width - x, values); }
+  if x < params.out_width { put_run_in_y(line + x, params.out_width - x, values); }
 }

@@ -3,6 +3,9 @@
 // invocations read the same weight at the same time.
 
 #import conv2d/runs
+#const THREADS, FILTERS
+#param depth
+#input w
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -1,10 +1,12 @@
 // What the one-pass Gaussian shaders share: filtering a quad along its row, and finishing it.
 //
-// RADIUS is a class: the weights past the true radius are zero.
+// RADIUS is a class: the weights past the true radius are zero. The result has the rows of x from
+// `params.first_row`, `params.pitch` pixels apart. If ALIGNED, the rows of x are whole quads.
 
-#import image/read
-#import image/write
-#import image/alpha
+#import image/rows
+#const RADIUS, QUADS, ALIGNED, HAS_ALPHA, HAS_FLOATS, SHARPEN
+#param weights: array<vec4f>, radius, share: f32, width, height, first_row, pitch
+#input x
 
 const WIDTH = 4u * QUADS;
 const TAPS = 2u * RADIUS + 1u;
@@ -20,15 +22,16 @@ fn weight(tap: u32) -> vec4f {
 fn with_tap(sum: vec4f, tap: u32, value: vec4f) -> vec4f {
   let distance = max(tap, RADIUS) - min(tap, RADIUS);
   // A class holds three radii, and only floats can be infinite.
-  let may_be_outside = BITS == 32u && distance + 2u > RADIUS;
+  let may_be_outside = HAS_FLOATS && distance + 2u > RADIUS;
   return select(fma(weight(tap), value, sum), sum, may_be_outside && distance > params.radius);
 }
 
 fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
   if ALIGNED {
-    return read_quad(row * (params.width / 4u) + quad);
+    return raw4_x(row * (params.width / 4u) + quad);
+  } else {
+    return raw_run_x(row * params.width + 4u * quad);
   }
-  return read_run(row * params.width + 4u * quad);
 }
 
 // The horizontal sums of QUADS quads. `padded_row` counts from RADIUS rows above the image.
@@ -53,7 +56,8 @@ fn row_sums(padded_row: u32, quad: u32) -> array<vec4f, WIDTH> {
   }
   var line: array<vec4f, 2u * RADIUS + WIDTH>;
   @unroll for (var index = 0u; index < 2u * RADIUS + WIDTH; index++) {
-    line[index] = weighted(unpacked(raw[centre - RADIUS + index]));
+    line[index] = unpacked_x(raw[centre - RADIUS + index]);
+    if HAS_ALPHA { line[index] = weighted(line[index]); }
   }
   var sums: array<vec4f, WIDTH>;
   @unroll for (var index = 0u; index < WIDTH; index++) {
@@ -67,13 +71,19 @@ fn row_sums(padded_row: u32, quad: u32) -> array<vec4f, WIDTH> {
 }
 
 fn finish(row: u32, quad: u32, sums: Quad) {
-  var pixels: Quad;
-  @unroll for (var index = 0u; index < 4u; index++) { pixels[index] = unweighted(sums[index]); }
+  var pixels = sums;
+  if HAS_ALPHA {
+    @unroll for (var index = 0u; index < 4u; index++) { pixels[index] = unweighted(sums[index]); }
+  }
   if SHARPEN {
-    let original = unpacked_quad(quad_at(row, quad));
+    let original = quad_at(row, quad);
     @unroll for (var index = 0u; index < 4u; index++) {
-      pixels[index] = blended(original[index], pixels[index].rgb, params.share);
+      if HAS_FLOATS {
+        pixels[index] = blended_floats(unpacked_x(original[index]), pixels[index], params.share);
+      } else {
+        pixels[index] = blended(unpacked_x(original[index]), pixels[index], params.share);
+      }
     }
   }
-  write_pixels(row * params.pitch + 4u * quad, params.width - 4u * quad, pixels);
+  put_pixels((row - params.first_row) * params.pitch + 4u * quad, params.width - 4u * quad, pixels);
 }

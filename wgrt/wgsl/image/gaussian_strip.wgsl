@@ -6,6 +6,8 @@
 // number, and an image filtered in tiles would then round differently from a whole one.
 
 #import image/gaussian
+#const THREADS
+#param rows, stop_row
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -13,8 +15,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   if 4u * quad >= params.width {
     return;
   }
-  let top = (workgroup.y + params.origin.y) * params.rows;
-  let stop = min(top + params.rows, params.height) + 2u * RADIUS;
+  let top = params.first_row + (workgroup.y + params.origin.y) * params.rows;
+  let stop = min(top + params.rows, params.stop_row) + 2u * RADIUS;
   var pending: array<array<vec4f, WIDTH>, TAPS>;
   for (var row = top; row < stop; row++) {
     let sums = row_sums(row, quad);

@@ -4,6 +4,7 @@
 // Each then filters a quad in two neighbouring rows vertically, so that one read serves both.
 
 #import image/gaussian
+#param stop_row
 
 const ROWS = 64u - 2u * RADIUS;
 
@@ -17,7 +18,7 @@ fn place(row: u32, column: u32, index: u32) -> u32 {
 @compute @workgroup_size(4, 32)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) thread: vec3u) {
   let quad = (workgroup.x + params.origin.x) * 4u + thread.x;
-  let top = (workgroup.y + params.origin.y) * ROWS;
+  let top = params.first_row + (workgroup.y + params.origin.y) * ROWS;
   let is_inside = 4u * quad < params.width;
   let upper = 2u * thread.y;
   if is_inside {
@@ -45,7 +46,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) t
       }
     }
   }
-  for (var row = top + upper; row < min(top + upper + 2u, params.height); row++) {
+  for (var row = top + upper; row < min(top + upper + 2u, params.stop_row); row++) {
     finish(row, quad, sums);
     sums = below;
   }

@@ -1,17 +1,19 @@
 // One pass of a separable filter of any length: weighted sums along the lines of `x`.
 //
 // Each invocation computes a block of 8 neighbouring results on one line, so that a pixel is loaded
-// once for all 8. A workgroup takes the same block of `lanes` lines, and so shares its weights.
+// once for all 8. A workgroup takes the same block of THREADS lines, and so shares its weights.
 // A block's entry in `table` is 4 words that begin with its first tap's position, then 8 weights
 // for each tap, up to a multiple of TURN taps. The first pass runs down columns and writes each
 // block's results together, so neighbouring invocations read neighbouring pixels in the second too.
 
-#import image/read
-#import image/write
-#import image/alpha
+#import image/rows
+#const THREADS, TURN, WEIGHS_BY_ALPHA, HAS_FLOATS
+#param is_down, lines, length, results, taps, advance, entry_stride
+#param tap_stride, group_stride, line_stride, block_stride
+#input x, table
 
 fn is_finite_pixel(pixel: vec4f) -> bool {
-  let bits = bitcast<vec4u>(pixel) & vec4(F32_INFINITY | opaque_zero());
+  let bits = exponents_of(pixel);
   return max(max(bits.x, bits.y), max(bits.z, bits.w)) < F32_INFINITY;
 }
 
@@ -19,8 +21,8 @@ fn is_finite_pixel(pixel: vec4f) -> bool {
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let id = workgroup + params.origin;
   let block = select(id.x, id.y, params.is_down != 0u);
-  let line = select(id.y, id.x, params.is_down != 0u) * params.lanes + thread;
-  if thread >= params.lanes || line >= params.lines {
+  let line = select(id.y, id.x, params.is_down != 0u) * THREADS + thread;
+  if line >= params.lines {
     return;
   }
   let entry = block * params.entry_stride;
@@ -33,8 +35,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
       let tap = first_tap + step;
       // The taps that fill up the last turn weigh nothing.
       let position = clamp(start + i32(min(tap, params.taps - 1u)), 0, i32(params.length) - 1);
-      var pixel = unpacked(read_pixel(source + u32(position) * params.tap_stride));
-      if IS_FIRST {
+      var pixel = load_x(source + u32(position) * params.tap_stride);
+      if WEIGHS_BY_ALPHA {
         pixel = weighted(pixel);
       }
       let weights = array(load4_table(entry + 1u + 2u * tap), load4_table(entry + 2u + 2u * tap));
@@ -59,14 +61,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let offset = 8u * block + 4u * half;
     let first = line * params.line_stride + block * params.block_stride + 4u * half;
     if offset < params.results {
-      var pixels = earlier_sums(first);
-      @unroll for (var index = 0u; index < 4u; index++) {
-        pixels[index] += sums[4u * half + index];
-        if IS_LAST {
-          pixels[index] = unweighted(pixels[index]);
-        }
-      }
-      write_pixels(first, params.results - offset, pixels);
+      const at = 4u * half;
+      let pixels = Quad(sums[at], sums[at + 1u], sums[at + 2u], sums[at + 3u]);
+      put_pixels(first, params.results - offset, pixels);
     }
   }
 }

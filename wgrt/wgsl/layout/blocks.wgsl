@@ -6,6 +6,11 @@
 // cache lines in both the source and the target. A patch takes RUN steps along the second axis.
 
 #import layout/walk
+#type T
+#const THREADS, ROWS, COLUMNS, WIDE, TALL, RUN
+#param count, width, depth, sideways: vec4u, downwards: vec4u, source_pitch, target_pitch
+#input x
+#output y
 
 const QUADS = ROWS * COLUMNS / 4u;
 

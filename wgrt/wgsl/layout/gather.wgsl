@@ -1,4 +1,4 @@
-// A strided copy that fills all of its target in order. Each invocation takes RUN quads in a row,
+// A transposition of any shape, which fills all of its target in order. Each invocation takes RUN quads in a row,
 // loading their elements one by one and storing them whole.
 //
 // The target is cut into `params.lines` lines of `params.line` elements, and neighbours work on
@@ -6,6 +6,11 @@
 // A quad belongs to the line in which it starts.
 
 #import layout/walk
+#type T
+#const THREADS, RUN
+#param line, lines: Divisor
+#input x
+#output y
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -2,6 +2,11 @@
 // writes it along the target's, so both sides are coalesced. The grid's z walks the other axes.
 
 #import layout/walk
+#type T
+#const SIDE, HEIGHT
+#param rows, columns, source_pitch, target_pitch
+#input x
+#output y
 
 // The odd pitch spreads a column over all banks.
 var<workgroup> tile: array<array<T, SIDE + 1u>, SIDE>;

@@ -1,13 +1,14 @@
 // Walks RANK axes, the innermost first. Each has a length, and strides in the source (x) and in
 // the target (y). A negative stride is a u32 that wraps around.
 
-#import quotient
+#const RANK
+#param lengths: array<Divisor>, strides: array<vec4u>, starts: vec4u
 
 struct Walk { positions: array<u32, RANK>, at: vec2u }
 
 fn walk_from(index: u32) -> Walk {
   var walk: Walk;
-  walk.at = vec2(params.source_start, params.target_start);
+  walk.at = params.starts.xy;
   var rest = index;
   @unroll for (var axis = 0u; axis < RANK; axis++) {
     let further = select(quotient(rest, params.lengths[axis]), 0u, axis + 1u == RANK);

@@ -4,7 +4,7 @@
 // cases by their bits. The polynomials interpolate at Chebyshev nodes, highest power first. All
 // that can be is a loop, because every software operation is inlined, and FXC takes a fifth of a
 // second for each. Some drivers allow an invocation only 65,535 iterations in all. Counting each
-// loop's exit, a call takes 7 of them for log, 15 for exp, tanh and sigmoid, and 37 for gelu.
+// loop's exit, a call takes 10 of them for log, 15 for exp, tanh and sigmoid, and 37 for gelu.
 
 #import math/convert64
 
@@ -109,24 +109,34 @@ fn exp_F64(x: F64) -> F64 {
     return select(select(result, limit, far), x, is_nan_F64(x));
 }
 
+// The power of two that brings a positive normal x between sqrt(1/2) and sqrt(2).
+fn nearest_power_F64(x: F64) -> i32 {
+    return (bitcast<i32>(words_of_F64(x).y) - 0x3fe6a09e) >> 20u;
+}
+
+// log(2^power * (1 + excess)), with the second factor between sqrt(1/2) and sqrt(2).
+fn log_from_excess_F64(power: i32, excess: F64) -> F64 {
+    // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
+    let s = div_F64(excess, add_F64(excess, power_of_two_F64(1)));
+    let square = mul_ordinary_F64(s, s);
+    var sum = F64_from_words(F64_LOG_SERIES[0]);
+    // The last three turns make power * ln 2 + ((series * square - excess) * s + excess).
+    @unroll_if_quick for (var term = 1u; term < 10u; term++) {
+        let left = select(sum, F64_from_words(F64_LN2), term == 9u);
+        let right = select(select(square, s, term == 8u), F64_from_i32(power), term == 9u);
+        let late = select(select(neg_F64(excess), excess, term == 8u), fenced_F64(sum), term == 9u);
+        let early = F64_from_words(F64_LOG_SERIES[min(term, 6u)]);
+        sum = step_F64(left, right, select(early, late, term > 6u));
+    }
+    return sum;
+}
+
 fn log_F64(x: F64) -> F64 {
-    // x = 2^power * (1 + excess), with the second factor between sqrt(1/2) and sqrt(2).
     let parts = parts_F64(x);
     let halve = i32(parts.significand.y > 0x5a827999u);
     let near_one = rounded_in_range_F64(0u, Parts_F64(parts.significand, -halve));
     let excess = fenced_F64(sub_F64(near_one, one_F64()));
-
-    // log(1 + excess) = 2 atanh(s), arranged so that the division's error is in a small term.
-    let s = div_F64(excess, add_F64(near_one, one_F64()));
-    let square = mul_ordinary_F64(s, s);
-    var series = F64_from_words(F64_LOG_SERIES[0]);
-    @unroll_if_quick for (var term = 1u; term < 7u; term++) {
-        series = step_F64(series, square, F64_from_words(F64_LOG_SERIES[term]));
-    }
-    let fraction = fenced_F64(step_F64(s, step_F64(series, square, neg_F64(excess)), excess));
-
-    let power = F64_from_i32(parts.exponent + halve);
-    let result = select(x, step_F64(power, F64_from_words(F64_LN2), fraction), is_finite_F64(x));
+    let result = select(x, log_from_excess_F64(parts.exponent + halve, excess), is_finite_F64(x));
     return select(select(result, nan_F64(), sign_bit_F64(x) != 0u), lowest_F64(), is_zero_F64(x));
 }
 

@@ -1,6 +1,10 @@
 // Keeps an invocation's sums for many rows between the blocks of a "held" shader. An array that is
 // indexed at run time costs a software driver as much for 64 bits as for 32, so they go in pairs.
 
+#type T
+#const MOST_ROWS
+#needs QUADS, Quad
+
 var<private> carried_pairs: array<array<vec2<u64>, QUADS>, MOST_ROWS>;
 
 fn carried(row: u32, quad: u32) -> Quad {

@@ -2,7 +2,9 @@
 // results, and a workgroup runs on down the matrix and through the batch.
 
 #import matmul/parts
-#import quotient
+#const THREADS, ROWS
+#param quads: Divisor, bands: Divisor, parts
+#needs find_columns
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -18,10 +20,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let columns = find_columns(part, left);
   var sums: array<Quad, ROWS>;
   for (var k = part.first; k < part.stop; k += 4u) {
-    var across: array<Quad, 4>;
-    @unroll for (var step = 0u; step < 4u; step++) {
-      across[step] = fetch_step_b(columns, k, step);
-    }
+    let across = fetch_block_b(columns, k);
     @unroll for (var row = 0u; row < ROWS; row++) {
       let along = fetch_a(find_row(part, top + row), k);
       @unroll_if_quick for (var step = 0u; step < 4u; step++) {

@@ -4,6 +4,9 @@
 // with teams of one, which all read the same element of b at the same time.
 
 #import matmul/parts
+#import matmul/team
+#const ROWS, QUADS, IS_VECTOR, HAS_TEAMS
+#needs find_columns, run_of_b
 
 const TEAMS = THREADS / TEAM;
 
@@ -17,14 +20,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
   var sums: array<array<Quad, QUADS>, ROWS>;
   for (var k = part.first + thread % TEAM * 4u; k < stop; k += TEAM * 4u) {
-    var across: array<array<Quad, QUADS>, 4>;
+    var across: array<array<Quad, 4>, QUADS>;
     if IS_VECTOR {
-      across[0][0] = run_b(part.b + k, params.depth - k);
+      across[0][0] = run_of_b(part.b + k, params.depth - k);
     } else {
-      @unroll for (var step = 0u; step < 4u; step++) {
-        @unroll for (var quad = 0u; quad < QUADS; quad++) {
-          across[step][quad] = fetch_step_b(find_columns(part, left + 4u * quad), k, step);
-        }
+      @unroll for (var quad = 0u; quad < QUADS; quad++) {
+        across[quad] = fetch_block_b(find_columns(part, left + 4u * quad), k);
       }
     }
     @unroll for (var row = 0u; row < ROWS; row++) {
@@ -34,7 +35,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
           sums[row][0][step] = mul_add_T(along[step], across[0][0][step], sums[row][0][step]);
         } else {
           @unroll for (var quad = 0u; quad < QUADS; quad++) {
-            sums[row][quad] = add_scaled(along[step], across[step][quad], sums[row][quad]);
+            sums[row][quad] = add_scaled(along[step], across[quad][step], sums[row][quad]);
           }
         }
       }
@@ -44,7 +45,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   // A loop that shifts the rows up compiles the store, and all that is fused to it, only once.
   for (var row = 0u; row < ROWS; row++) {
     @unroll for (var quad = 0u; quad < QUADS; quad++) {
-      var total = team_total(sums[0][quad], thread);
+      var total = sums[0][quad];
+      if HAS_TEAMS { total = team_total(total, thread); }
       if IS_VECTOR { total[0] = add_T(add_T(total[0], total[1]), add_T(total[2], total[3])); }
       if thread % TEAM == 0u { put(part, top + row, left + 4u * quad, total); }
     }

@@ -6,6 +6,9 @@
 
 #import matmul/parts
 #import matmul/carry
+#const THREADS, QUADS, HELD, CARRIES
+#param group_rows
+#needs find_columns
 
 // The steps of k that one turn loads. Unrolling them all takes twice as long to compile.
 const LOADED = 4u;
@@ -27,11 +30,18 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var held = array<array<Quad, QUADS>, HELD>();
     for (var k = block; k < block + HELD; k += LOADED) {
       @unroll for (var step = LOADED; step < HELD; step++) { held[step - LOADED] = held[step]; }
-      @unroll for (var step = 0u; step < LOADED; step++) {
-        @unroll for (var quad = 0u; quad < QUADS; quad++) {
-          var values = fetch_b(columns[quad], min(k + step, params.depth - 1u));
-          if k + step >= params.depth { values = Quad(); }
-          held[HELD - LOADED + step][quad] = values;
+      @unroll for (var quad = 0u; quad < QUADS; quad++) {
+        var loaded = array<Quad, LOADED>();
+        if B_IS_TRANSPOSED {
+          loaded = fetch_block_b(columns[quad], min(k, (params.depth - 1u) & ~3u));
+        } else {
+          @unroll for (var step = 0u; step < LOADED; step++) {
+            loaded[step] = fetch_b(columns[quad], min(k + step, params.depth - 1u));
+          }
+        }
+        @unroll for (var step = 0u; step < LOADED; step++) {
+          if k + step >= params.depth { loaded[step] = Quad(); }
+          held[HELD - LOADED + step][quad] = loaded[step];
         }
       }
     }

@@ -1,5 +1,8 @@
 // The operand b of a product, where it is a matrix in memory.
 
+#import matmul/parts
+#import run_load S=b
+
 // Up to four neighbouring columns.
 struct Columns { start: u32, count: u32 }
 
@@ -9,5 +12,5 @@ fn find_columns(part: Part, column: u32) -> Columns {
 }
 
 fn fetch_b(columns: Columns, k: u32) -> Quad {
-  return run_b(columns.start + k * params.columns, columns.count);
+  return run_of_b(columns.start + k * params.columns, columns.count);
 }

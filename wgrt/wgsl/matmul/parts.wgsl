@@ -1,10 +1,17 @@
 // How the shaders of this folder read a and write c, in c = a @ b.
 //
 // A part is one matrix of the batch, summed over one slice of the shared axis, whose index is k.
-// Results are laid out as [slice][batch][row][column]. `find_columns` and `fetch_b` come from
-// matmul/matrix or conv2d/patches, and the planner defines `run_NAME` and `put_run_c`.
+// Results are laid out as [slice][batch][row][column], or with C_IS_TRANSPOSED [column][row].
+// What reads b comes from matmul/matrix, matmul/transposed or conv2d/patches.
 //
 // Past an edge, the last row or columns are computed again and not stored.
+
+#import run_load S=a
+#import run_store S=c
+#type T
+#const RAGGED_DEPTH, B_IS_TRANSPOSED, C_IS_TRANSPOSED
+#param batches, axes: array<vec4u>, outermost, rows, columns, depth, part_depth, a_stride
+#needs Columns, fetch_b, fetch_transposed_b
 
 alias Quad = array<T, 4>;
 
@@ -21,7 +28,7 @@ struct Part {
 fn find_part(index: u32) -> Part {
   var slice = 0u;
   if params.part_depth < params.depth { slice = index / params.batches; }
-  // Each batch axis is (its length, a's stride in rows, b's stride), innermost first.
+  // Each batch axis is (its length, a's stride, b's stride), innermost first.
   var starts = vec2(0u);
   var rest = index - slice * params.batches;
   for (var axis = 0u; axis < params.outermost; axis++) {
@@ -32,7 +39,7 @@ fn find_part(index: u32) -> Part {
   starts += rest * params.axes[params.outermost].yz;
   let first = slice * params.part_depth;
   return Part(
-    starts.x * params.a_stride,
+    starts.x,
     starts.y,
     index * params.rows * params.columns,
     first,
@@ -45,17 +52,33 @@ fn find_row(part: Part, row: u32) -> u32 {
 }
 
 // Four elements from a k inside the row, with zeros past its end.
-fn fetch_a(row: u32, k: u32) -> Quad { return run_a(row + k, params.a_stride - k); }
+fn fetch_a(row: u32, k: u32) -> Quad { return run_of_a(row + k, params.a_stride - k); }
 
-// The columns of b that meet `fetch_a(row, k)[step]`.
-fn fetch_step_b(columns: Columns, k: u32, step: u32) -> Quad {
-  if RAGGED_DEPTH && step > 0u && k + step >= params.depth { return Quad(); }
-  return fetch_b(columns, k + step);
+// The columns of b that meet each element of `fetch_a(row, k)`.
+fn fetch_block_b(columns: Columns, k: u32) -> array<Quad, 4> {
+  if B_IS_TRANSPOSED {
+    return fetch_transposed_b(columns, k);
+  } else {
+    var block = array<Quad, 4>();
+    @unroll for (var step = 0u; step < 4u; step++) {
+      if !RAGGED_DEPTH || step == 0u || k + step < params.depth {
+        block[step] = fetch_b(columns, k + step);
+      }
+    }
+    return block;
+  }
 }
 
 fn put(part: Part, row: u32, column: u32, sums: Quad) {
   if row < params.rows && column < params.columns {
-    put_run_c(part.c + row * params.columns + column, params.columns - column, sums);
+    if C_IS_TRANSPOSED {
+      @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+        let at = part.c + (column + lane) * params.rows + row;
+        if column + lane < params.columns { store_c(at, sums[lane]); }
+      }
+    } else {
+      put_run_in_c(part.c + row * params.columns + column, params.columns - column, sums);
+    }
   }
 }
 

@@ -3,6 +3,8 @@
 // which costs a software driver one scalar load, and a GPU one broadcast.
 
 #import matmul/parts
+#const THREADS, ROWS, QUADS
+#needs find_columns
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -18,17 +20,15 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
   var sums: array<array<Quad, QUADS>, ROWS>;
   for (var k = part.first; k < part.stop; k += 4u) {
-    var across: array<array<Quad, QUADS>, 4>;
-    @unroll for (var step = 0u; step < 4u; step++) {
-      @unroll for (var quad = 0u; quad < QUADS; quad++) {
-        across[step][quad] = fetch_step_b(columns[quad], k, step);
-      }
+    var across: array<array<Quad, 4>, QUADS>;
+    @unroll for (var quad = 0u; quad < QUADS; quad++) {
+      across[quad] = fetch_block_b(columns[quad], k);
     }
     @unroll for (var row = 0u; row < ROWS; row++) {
       let along = fetch_a(find_row(part, top + row), k);
       @unroll for (var quad = 0u; quad < QUADS; quad++) {
         @unroll for (var step = 0u; step < 4u; step++) {
-          sums[row][quad] = add_scaled(along[step], across[step][quad], sums[row][quad]);
+          sums[row][quad] = add_scaled(along[step], across[quad][step], sums[row][quad]);
         }
       }
     }

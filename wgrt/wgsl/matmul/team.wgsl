@@ -1,5 +1,8 @@
 // Adds the sums of each TEAM neighbouring invocations, as a tree in shared memory.
 
+#import matmul/parts
+#const THREADS, TEAM
+
 var<workgroup> shared_sums: array<Quad, THREADS>;
 
 // Gives the team's total to its first member.

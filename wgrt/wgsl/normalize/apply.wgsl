@@ -2,6 +2,9 @@
 
 #import normalize/batch
 #import normalize/store
+#param steps
+#input totals
+#needs scaling_of, state_of_quad
 
 fn run(team: u32, member: u32) {
   let segment = segment_of(team, member);

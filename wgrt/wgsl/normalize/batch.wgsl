@@ -1,8 +1,11 @@
 // How a team reads its segment of a row: in `params.steps` batches of SIZE elements for each
 // member, neighbours on neighbouring units of LANES elements. A row has `params.parts` segments of
-// `params.chunk` elements, which are `params.inner` apart. The planner defines `load_unit`.
+// `params.chunk` elements, which are `params.inner` apart.
 
-#import quotient
+#import lanes S=x
+#const SIZE, IS_SPLIT
+#param teams, length, chunk, parts: Divisor, inner: Divisor
+#needs team_size
 
 const UNITS = SIZE / LANES;
 
@@ -30,7 +33,7 @@ fn batch_of(segment: Segment, step: u32) -> Batch {
   var batch: Batch;
   @unroll for (var unit = 0u; unit < UNITS; unit++) {
     let offset = offset_of(segment, step, unit);
-    let values = load_unit(segment.first + min(offset, segment.length - LANES) * params.inner.x);
+    let values = lanes_of_x(segment.first + min(offset, segment.length - LANES) * params.inner.x);
     @unroll for (var lane = 0u; lane < LANES; lane++) {
       batch.values[unit * LANES + lane] = values[lane];
       batch.counts[unit * LANES + lane] = offset < segment.length;

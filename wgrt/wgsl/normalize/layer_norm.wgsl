@@ -2,7 +2,11 @@
 // squared deviations. The mean is `pivot + drift`, so that small corrections to a large one count.
 //
 // All are of the values divided by 2^power, which is near the largest, so no square overflows or
-// vanishes. The planner picks the file that defines `power_of_T` and `shrinking_T`.
+// vanishes.
+
+#import normalize/batch
+#input eps, least_eps, least_power
+#needs exponent_bits_T, power_of_T, shrinking_T, ratio
 
 struct State { count: T, pivot: T, drift: T, squares: T, power: i32 }
 struct Scaling { scale: T, mean: T, factor: T, offset: T }
@@ -59,6 +63,16 @@ fn merged_states(first: State, second: State) -> State {
   let step = gap * share_of(b.count, count);
   let squares = mul_add_T(step, gap * a.count, a.squares + b.squares);
   return State(count, pivot, a.drift + step, squares, power);
+}
+
+fn shuffled_state(state: State, mask: u32) -> State {
+  return State(
+    subgroupShuffleXor(state.count, mask),
+    subgroupShuffleXor(state.pivot, mask),
+    subgroupShuffleXor(state.drift, mask),
+    subgroupShuffleXor(state.squares, mask),
+    subgroupShuffleXor(state.power, mask),
+  );
 }
 
 fn scaling_of(state: State) -> Scaling {

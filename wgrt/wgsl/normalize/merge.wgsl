@@ -1,6 +1,8 @@
 // Between `summarize` and `apply`: each team merges `params.chunk` states of one row into one.
 
 #import normalize/batch
+#output y
+#needs empty_state, merged_states, state_of_quad, quad_of_state, team_total
 
 fn run(team: u32, member: u32) {
   let segment = segment_of(team, member);

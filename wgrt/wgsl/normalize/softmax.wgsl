@@ -1,5 +1,8 @@
 // The statistics of softmax, gathered in one sweep: `total` is the sum of exp(x - peak), and `peak`
-// is near the largest x, or NaN if any x is. The planner picks the file that defines `decay_T`.
+// is near the largest x, or NaN if any x is.
+
+#import normalize/batch
+#needs decay_T
 
 struct State { peak: T, total: T }
 struct Scaling { peak: T, factor: T }
@@ -29,6 +32,10 @@ fn merged_states(a: State, b: State) -> State {
   let decay = decay_T(sub_T(select(b.peak, a.peak, moves), peak));
   let other = mul_T(select(b.total, a.total, moves), decay);
   return State(peak, add_T(select(a.total, b.total, moves), other));
+}
+
+fn shuffled_state(state: State, mask: u32) -> State {
+  return State(subgroupShuffleXor(state.peak, mask), subgroupShuffleXor(state.total, mask));
 }
 
 // Under a peak that is not finite every weight is 0, so the factor is infinite and results NaN.

@@ -1,6 +1,9 @@
 // The first launch for rows that are too long for one team: each team stores a segment's state.
 
 #import normalize/batch
+#param steps
+#output y
+#needs empty_state, state_of, merged_states, quad_of_state, team_total
 
 fn run(team: u32, member: u32) {
   let segment = segment_of(team, member);

@@ -3,6 +3,8 @@
 
 #import normalize/batch
 #import normalize/store
+#param steps
+#needs empty_state, state_of, merged_states, scaling_of, team_total
 
 fn run(team: u32, member: u32) {
   let segment = segment_of(team, member);

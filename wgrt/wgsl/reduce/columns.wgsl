@@ -1,9 +1,10 @@
 // One pass of a reduction down columns. The input is blocks of `block` elements, in rows of `width`
 // of which the last may be short. Each block is cut into `parts` segments of `chunk` elements, and
 // an invocation walks down LANES columns of one segment, beside its neighbours in memory.
-// The planner defines `load_columns`, which gives LANES elements.
 
-#import quotient
+#import lanes S=x
+#param outputs, block, chunk, width: Divisor, parts: Divisor
+#needs State, empty_state, state_of, merged_states, put_state
 
 fn run(thread: u32, member: u32) {
   let output = thread * LANES;
@@ -20,7 +21,7 @@ fn run(thread: u32, member: u32) {
     totals[lane] = empty_state();
   }
   for (var at = start + output - segment * params.width.x; at < stop; at += params.width.x) {
-    let values = load_columns(at);
+    let values = lanes_of_x(at);
     @unroll_if_quick for (var lane = 0u; lane < LANES; lane++) {
       let state = state_of(values[lane], at + lane, at + lane < stop);
       totals[lane] = merged_states(totals[lane], state);

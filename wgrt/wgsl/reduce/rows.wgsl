@@ -2,7 +2,10 @@
 // elements, and a team turns one segment into one state. It reads the aligned quads that cover the
 // segment and ignores their surplus, so odd lengths cost no more than round ones.
 
-#import quotient
+#const RUN
+#param segments, length, chunk, parts: Divisor
+#input x
+#needs State, empty_state, state_of, merged_states, put_state, team_size, team_total
 
 fn run(segment: u32, member: u32) {
   let team = team_size();

@@ -1,6 +1,10 @@
 // The entry point for teams of neighbouring invocations, which merge their states by a tree in
 // shared memory. Every invocation of the workgroup must call `team_total`, once.
 
+#const THREADS
+#param team_bits
+#needs run, State, merged_states
+
 var<workgroup> team_states: array<State, THREADS>;
 var<private> seat: u32;
 

@@ -1,5 +1,9 @@
 // The entry point for teams that merge their states by subgroup shuffles, with one barrier to join
-// subgroups. Every invocation must call `team_total`, once. The planner defines `shuffled_state`.
+// subgroups. Every invocation must call `team_total`, once.
+
+#const THREADS
+#param team_bits
+#needs run, State, merged_states, shuffled_state
 
 var<workgroup> team_states: array<State, THREADS>;
 var<private> seat: u32;

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wgrt.dtypes import DType
+from wgrt.planning import splitting
 from wgrt.planning.target import Target
 from wgrt.spec import ceil_div, round_up
 
@@ -28,7 +29,13 @@ class Tiling(NamedTuple):
     constants: Mapping[str, int | bool]
     rows: int
     columns: int
-    imports: tuple[str, ...] = ()
+
+    @property
+    def reuse(self) -> tuple[int, int]:
+        """How many multiply-adds one load of an element of a serves, and one of b."""
+        if self.shader == "tiles":
+            return self.columns, self.rows
+        return 4 * self.constants.get("QUADS", 1), self.constants.get("ROWS", self.rows)
 
 
 def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict[str, Tiling]:
@@ -36,9 +43,9 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
     _, rows, depth, columns = sizes
     is_tiny = depth < 64 and (rows * columns < 256 or (rows < 32 and columns <= 16))
     is_narrow = is_matrix and columns <= 16
-    if dtype.itemsize == 8:
+    if dtype.itemsize > 4:
         # Each multiply-add may be hundreds of instructions, and is inlined.
-        is_native = target.native_f64 if dtype.kind == "f" else target.native_i64
+        is_native = target.computes_natively(dtype)
         if is_native and not (is_tiny or columns <= 16):
             return {"strips": _strips(8 if target.software else 64, 4)}
         is_long = is_narrow and columns == 1 and depth >= 64
@@ -80,7 +87,12 @@ def _for_software(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     strips = {"strips": _strips(threads, 16)}
     held = _held(sizes)
     padded_bytes = batches * rows * round_up(depth, held.constants["HELD"]) * 4
-    if not target.native_i64 or rows < 32 or depth < 24 or padded_bytes > target.max_binding:
+    if (
+        not target.native_i64
+        or rows < 32
+        or depth < 24
+        or padded_bytes > splitting.capacity(target)
+    ):
         return strips
     is_large = rows >= 48 and batches * rows * depth * columns >= HELD_WORK
     return {"held": held, **strips} if is_large else {**strips, "held": held}
@@ -116,9 +128,8 @@ def _strips(threads: int, rows: int, quads: int = 1) -> Tiling:
 def _dots(threads: int, team: int, rows: int, columns: int) -> Tiling:
     quads = ceil_div(columns, 4)
     constants = {"THREADS": threads, "TEAM": team, "ROWS": rows, "QUADS": quads}
-    constants["IS_VECTOR"] = columns == 1
-    imports = ("matmul/team" if team > 1 else "matmul/alone",)
-    return Tiling("dots", constants, threads // team * rows, 4 * quads, imports)
+    constants |= {"IS_VECTOR": columns == 1, "HAS_TEAMS": team > 1}
+    return Tiling("dots", constants, threads // team * rows, 4 * quads)
 
 
 def _held(sizes: Sizes) -> Tiling:

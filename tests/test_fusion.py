@@ -1,0 +1,140 @@
+"""What folds into one dispatch in a traced pipeline, and that it changes no result."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import wgrt
+from wgrt import ops
+from wgrt.checks.case import variants
+
+RANDOM = np.random.default_rng(0)
+X, ROW = RANDOM.random((70, 90), np.float32), RANDOM.random(90, np.float32)
+Q = RANDOM.integers(-128, 127, (90, 90), np.int8)
+RGB = RANDOM.integers(0, 255, (40, 64, 3), np.uint8)
+CUBE = wgrt.Lut(RANDOM.random((5, 5, 5, 3), np.float32))
+
+ONE_DISPATCH = {
+    "difference": (lambda x: x[:, 1:] - x[:, :-1], X),
+    "rows": (lambda x: x[1:] - x[:-1], X),
+    "transpose": (lambda x: ops.transpose(x + 1) * 2, X),
+    "transposed sum": (lambda x: ops.transpose(x + x[::-1]) + ops.transpose(x), X),
+    "broadcast": (lambda x, row: x + ops.exp(row), X, ROW),
+    "flip": (lambda x: ops.exp(x)[::-1, ::-2] * 2, X),
+    "pad": (lambda x: ops.pad(x + 1, ((1, 2), (3, 0)), 7) * 2, X),
+    "stencil": (lambda x: (p := ops.pad(x, 1))[2:, 1:-1] + p[:-2, 1:-1] - p[1:-1, 2:], X),
+    "reshape": (lambda x: ops.reshape(ops.transpose(x), (35, -1))[:, 3:] + 1, X),
+    "mask": (lambda x, row: ops.where(ops.less(x, row), x, 0), X, ROW),
+    "product": (lambda a: a @ ops.transpose(a), X),
+    "product of a transpose": (lambda a: ops.transpose(a) @ a, X),
+    "product of slices": (lambda a: a[:, 1:71] @ a[::-1, ::2], X),
+    "vector by transpose": (lambda h, w: h @ ops.transpose(w), ROW, X),
+    "quantized": (lambda a, q, scale: a @ (q.astype("f32") * scale), X, Q, ROW),
+    "convolution": (
+        lambda x: ops.relu(ops.conv2d(x[None, None, 3:, ::-1], x[None, None, :3, :3])),
+        X,
+    ),
+    "reduction": (lambda x: ops.reduce_sum(x[:, 1:] * x[:, :-1], axis=1) + 1, X),
+    "search": (lambda x: ops.argmax(x[:, ::-1] * 2, axis=1) + 1, X),
+    "softmax": (lambda x: ops.softmax(x[:, 5:] * 2).astype("f16"), X),
+    "take": (lambda x, q: ops.take(x[::-1], q[0] + 1, axis=0), X, Q),
+    "blur": (lambda x: ops.blur(x) * 2, X),
+    "blur of bytes": (lambda x: ops.blur(x) * 2, RGB),
+    "blur to floats": (lambda x: ops.blur(x).astype("f32") / 255, RGB),
+    "high pass": (lambda x, gain: (x - ops.blur(x)) * gain, RGB, np.uint8([1, 2, 3])),
+    "graded": (lambda x: ops.grayscale(ops.lut(ops.blur(x) + 1, CUBE)) * 2, RGB),
+    "cropped": (lambda x: ops.grayscale(x[3:, 5:] + 1) * 2, RGB),
+    "swapped channels": (lambda x: ops.lut(x[..., ::-1], CUBE), RGB),
+}
+
+
+@pytest.mark.parametrize("name", ONE_DISPATCH)
+def test_it_is_one_dispatch(name, kernel_devices):
+    function, *inputs = ONE_DISPATCH[name]
+    with kernel_devices["native"].use():
+        fused = wgrt.pipeline(function)
+        fused(*inputs).numpy()
+    assert len(fused.steps) == 1, fused.steps
+
+
+@pytest.mark.parametrize("name", ONE_DISPATCH)
+def test_fusing_changes_no_result(name, each_device):
+    function, *inputs = ONE_DISPATCH[name]
+    fused, apart = wgrt.pipeline(function)(*inputs), function(*map(wgrt.array, inputs))
+    # A product's terms may be added in another order.
+    is_sum = "product" in name or name in ("vector by transpose", "reduction")
+    assert_allclose(fused.numpy(), apart.numpy(), rtol=1e-6 * is_sum, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ((67,), (67, 300)),
+        ((3, 68), (68, 45)),
+        ((12, 67), (67, 45)),
+        ((45, 68), (68, 5)),
+        ((132, 72), (72, 136)),
+        ((61, 101), (101, 47)),
+        ((20, 260), (260, 90)),
+        ((2, 1, 9, 33), (3, 33, 40)),
+        ((4, 9001), (9001, 20)),
+    ],
+)
+@pytest.mark.parametrize("each_device", ["native", "cramped"], indirect=True)
+def test_transposed_operands_in_every_variant(each_device, a, b):
+    # Whole numbers, whose sums are exact in any order.
+    a, b = (RANDOM.integers(-4, 5, shape).astype(np.float32) for shape in (a, b))
+
+    def turn(x):
+        return ops.transpose(x, [*range(x.ndim - 2), -1, -2]) if x.ndim > 1 else x
+
+    turned_a, turned_b = turn(a), turn(b)
+    for variant in variants(each_device):
+        for function, inputs in [
+            (lambda a, b: a @ turn(b) + 1, (a, turned_b)),
+            (lambda a, b: turn(a) @ b + 1, (turned_a, b)),
+        ]:
+            assert_array_equal(wgrt.pipeline(function)(*inputs).numpy(), a @ b + 1, variant)
+
+
+@pytest.mark.parametrize("shape", [(36, 40), (33, 41), (130, 101)])
+def test_a_formula_around_a_transpose_in_every_variant(each_device, shape):
+    x, y = RANDOM.random(shape, np.float32), RANDOM.random(shape[::-1]).astype(np.float16)
+    for variant in variants(each_device):
+        result = wgrt.pipeline(lambda x, y: (ops.transpose(x + 1) * y).astype("f16"))(x, y)
+        assert_array_equal(result.numpy(), ((x + 1).T * y).astype(np.float16), variant)
+
+
+def test_a_copy_is_made_where_it_is_faster():
+    def steps(function, *shapes):
+        pipeline = wgrt.pipeline(function)
+        wgrt.Pipeline().add(pipeline, *map(wgrt.zeros, shapes))
+        return [step.name for step in pipeline.steps]
+
+    across = steps(lambda x: ops.softmax(ops.transpose(x)), (512, 512))
+    assert across == ["transpose", "softmax"]
+    costly = steps(lambda x, row: x + ops.gelu(ops.tanh(ops.exp(row))), (2048, 2048), (2048,))
+    assert len(costly) == 2
+
+
+def test_an_assignment_takes_its_value_as_a_formula(each_device):
+    @wgrt.pipeline
+    def heat(u):
+        u[1:-1, 1:-1] += 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+
+    u, expected = wgrt.array(X), X.copy()
+    for _ in range(2):
+        heat(u)
+        heat.__wrapped__(expected)
+    assert_array_equal(u.numpy(), expected)
+    if each_device.limits["max-storage-buffer-binding-size"] > X.nbytes:
+        assert [step.name for step in heat.steps][:-1] == ["move"]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.complex64])
+def test_values_that_are_only_picked_keep_every_bit(each_device, dtype):
+    x = RANDOM.integers(0, 256, (9, 256), np.uint8)
+    x[:, 1::2] |= 0xFC
+    x, mask = x.view(dtype), RANDOM.random((9, 1)) < 0.5
+    result = wgrt.pipeline(lambda x, mask: ops.where(mask, ops.pad(x, (0, 1))[:9, 1:], x))(x, mask)
+    assert result.numpy().tobytes() == np.where(mask, np.pad(x, (0, 1))[:9, 1:], x).tobytes()

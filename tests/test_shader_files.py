@@ -1,0 +1,75 @@
+"""Each shader can be read alone: its header names all that it takes from elsewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from wgrt.planning.library import ALL_IN_SOFTWARE
+from wgrt.wgsl import loader
+
+FOLDER = Path(loader.__file__).parent
+FILES = sorted(
+    name
+    for path in FOLDER.rglob("*.wgsl")
+    if not (name := path.relative_to(FOLDER).with_suffix("").as_posix()).startswith("math/")
+)
+BUILT_IN = """
+    all any array bitcast builtin clamp dot exp f32 firstLeadingBit floor fma i32 max min select
+    subgroupShuffleXor u32 vec2 vec2u vec3 vec3f vec3i vec4 vec4u workgroupBarrier workgroup_size
+    binding group for if while
+""".split()  # noqa: SIM905
+
+
+def code_of(*names):
+    return loader.without_comments(loader.load(*names))
+
+
+def declared_in(*names):
+    return set(re.findall(r"\b(?:fn|const|struct|alias|var<\w+>) (\w+)", code_of(*names)))
+
+
+def undeclared(text, files):
+    """What `text` uses that is in neither `files`, their headers nor the library."""
+
+    def listed(directive):
+        return {item.partition(":")[0] for item in loader.header(directive, *files)}
+
+    library = declared_in("quotient", "image/pixel", *ALL_IN_SOFTWARE) | {"opaque_zero"}
+    known = {*BUILT_IN, *library, *declared_in(*files), *listed("const"), *listed("needs")}
+    known |= listed("type") | {"main"}
+    if "T" in listed("type"):
+        known |= {name.replace("_f32", "_T") for name in library}
+    for name, calls in loader.calls(text).items():
+        for call in calls:
+            if name in listed("output" if call.startswith("store") else "input"):
+                known.add(f"{call}_{name}")
+    used = {*re.findall(r"(\w+)\(", text), *re.findall(r"(?<![.\w])[A-Z]\w*", text)}
+    return (used - known) | (set(re.findall(r"params\.(\w+)", text)) - listed("param") - {"origin"})
+
+
+def own_code(name):
+    return loader.without_comments(re.sub(r"(?m)^#.*", "", loader.read(name)))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_opens_with_what_it_does_and_declares_what_it_uses(name):
+    assert loader.read(name).startswith("// ")
+    assert undeclared(own_code(name), loader.with_imports(name)) == set()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_header_lists_nothing_that_is_unused(name):
+    text = code_of(name)
+    for directive in ("type", "const", "param", "input", "output", "needs"):
+        for item in loader.header(directive, name):
+            assert re.search(rf"(\b|_){item.partition(':')[0]}(\b|_)", text), (directive, item)
+
+
+def test_the_check_finds_each_kind_of_omission():
+    text = "store4_z(params.count, helper(WIDTH, load_x(params.quads)))"
+    assert undeclared(text, ("elementwise",)) == {"store4_z", "count", "helper", "WIDTH"}
+
+
+def test_the_folder_holds_only_shaders_and_their_loader():
+    assert sorted(path.name for path in FOLDER.rglob("*.py")) == ["__init__.py", "loader.py"]

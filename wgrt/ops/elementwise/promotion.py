@@ -1,0 +1,52 @@
+"""How operands become formulas, for the operations that do not simply take their common dtype."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wgrt.dtypes import BOOL, F32, I32, U64, as_dtype
+from wgrt.ops import rules
+from wgrt.ops.elementwise.rows import apply, as_formulas
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Formula, broadcast, scalar, select
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Shape
+
+
+def to_fractions(values: Sequence[Any], shape: Shape) -> list[Formula]:
+    dtype = rules.result_dtype(*values)
+    return as_formulas(values, shape, dtype if dtype.kind in "fc" else F32)
+
+
+def to_choice(values: Sequence[Any], shape: Shape) -> list[Formula]:
+    condition, *choices = values
+    are_flags = all(isinstance(each, bool | np.bool_) for each in choices)
+    condition = condition if isinstance(condition, Tensor) else bool(condition)
+    dtype = BOOL if are_flags else rules.result_dtype(*choices)
+    return as_formulas([condition], shape, BOOL) + as_formulas(choices, shape, dtype)
+
+
+def to_comparable(values: Sequence[Any], shape: Shape) -> list[Formula]:
+    """NumPy's own promotion, f64 included, since a narrower one would change the answer."""
+    weak = [each.dtype if isinstance(each, Tensor) else rules.plain(each) for each in values]
+    dtype = as_dtype(np.result_type(*weak))
+    if all(isinstance(each, Tensor) and each.dtype.kind in "iu" for each in values):
+        if dtype.kind == "f":
+            return _across_signs([broadcast(each, shape) for each in values])
+    elif dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        # A number that no element can reach decides them all.
+        beyond = [each if isinstance(each, int) else 0 for each in weak]
+        if not all(limits.min <= each <= limits.max for each in beyond):
+            return [scalar(sorted(beyond).index(each), I32) for each in beyond]
+    return as_formulas(values, shape, dtype)
+
+
+def _across_signs(operands: list[Formula]) -> list[Formula]:
+    """For u64 beside a signed dtype. Where that is negative, 0 and 1 stand in for the two."""
+    (signed,) = (each for each in operands if each.dtype != U64)
+    is_negative = apply("less", signed, scalar(0, signed.dtype))
+    return [
+        select(is_negative, scalar(each is not signed, U64), cast(each, U64)) for each in operands
+    ]

@@ -1,0 +1,123 @@
+"""What a row of the table of operations is, and how it becomes a formula and a kernel."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeAlias
+
+from wgrt.core import hostdata
+from wgrt.core.buffer import Buffer
+from wgrt.core.builtin import Builtin, Input, Operand, builtin
+from wgrt.dtypes import DType, carrier_of
+from wgrt.ops import rules
+from wgrt.planning.builder import Builder
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Apply, Code, Formula, Scalar, broadcast
+from wgrt.planning.tensor import Tensor
+from wgrt.spec import Shape
+from wgrt.wgsl import loader
+
+Signature = ParamSpec("Signature")
+# From a call's tensors and numbers, and the shape that they broadcast to, to formulas.
+Promotion: TypeAlias = Callable[[Sequence[Any], Shape], list[Formula]]
+# An expression over the operands' names, in which T is their carrier; or a function of formulas.
+Definition: TypeAlias = str | Callable[..., Formula]
+
+
+def as_formulas(values: Sequence[Any], shape: Shape, dtype: DType) -> list[Formula]:
+    return [
+        cast(broadcast(value, shape), dtype)
+        if isinstance(value, Tensor)
+        else Scalar(hostdata.as_scalar(value, dtype, "the scalar"), dtype)
+        for value in values
+    ]
+
+
+def to_common_dtype(values: Sequence[Any], shape: Shape) -> list[Formula]:
+    return as_formulas(values, shape, rules.result_dtype(*values))
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    operands: tuple[str, ...]
+    # Those of the dtypes that it computes in, as NumPy's letters.
+    kinds: str
+    definition: Definition
+    # For kinds of dtype, or for carriers, that differ.
+    special: Mapping[str, Definition]
+    promote: Promotion
+    # From the dtype that it computes in to that of its result.
+    result: Callable[[DType], DType]
+
+    def __call__(self, *arguments: Formula) -> Formula:
+        dtype = arguments[-1].dtype
+        own = self.special.get(carrier_of(dtype)) or self.special.get(dtype.kind, self.definition)
+        if not isinstance(own, str):
+            return own(*arguments)
+        return Apply(_code(own, self.operands, carrier_of(dtype)), arguments, self.result(dtype))
+
+    def plan(self, builder: Builder, **inputs: Any) -> Tensor:
+        values = list(inputs.values())
+        shape = rules.shape_of(values)
+        arguments = self.promote(values, shape)
+        rules.require_kind(arguments[-1].dtype, " and ".join(inputs), self.kinds)
+        return builder.evaluate(self(*arguments), shape)
+
+
+@functools.cache
+def _code(expression: str, operands: tuple[str, ...], carrier: str) -> Code:
+    expression = loader.with_types(expression, {"T": carrier})
+    return Code(
+        re.sub(rf"\b({'|'.join(operands)})\b", lambda m: f"{{{operands.index(m[0])}}}", expression)
+    )
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+def apply(name: str, *arguments: Formula) -> Formula:
+    """An operation of the table, on formulas of one dtype."""
+    return OPERATIONS[name](*arguments)
+
+
+def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[Signature]]:
+    """A function that adds a row to the table, and gives its kernel, with that signature."""
+    operands = tuple(inspect.signature(signature).parameters)[:-1]
+
+    def row(
+        name: str,
+        kinds: str,
+        definition: Definition,
+        doc: str,
+        *,
+        promote: Promotion = to_common_dtype,
+        result: Callable[[DType], DType] = lambda dtype: dtype,
+        aliases: Sequence[str] = (),
+        **special: Definition,
+    ) -> Builtin[Signature]:
+        operation = Operation(operands, kinds, definition, special, promote, result)
+        OPERATIONS[name] = operation
+        declaration = functools.update_wrapper(functools.partial(signature), signature)
+        declaration.__name__ = declaration.__qualname__ = name
+        declaration.__doc__ = doc
+        define = builtin(operation.plan, "elementwise", inputs=len(operands), aliases=aliases)
+        return define(declaration)
+
+    return row
+
+
+@rows_like
+def unary(x: Input, *, out: Buffer | None = None) -> Buffer:
+    """For a row of one operand."""
+
+
+@rows_like
+def binary(a: Operand, b: Operand, *, out: Buffer | None = None) -> Buffer:
+    """For a row of two, which broadcast, and of which either may be a number."""
+
+
+@rows_like
+def conditional(condition: Operand, a: Operand, b: Operand, *, out: Buffer | None = None) -> Buffer:
+    """For a row that chooses."""

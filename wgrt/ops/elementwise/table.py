@@ -1,0 +1,72 @@
+"""The table of operations. Each row is a kernel, and a step that formulas can be made of.
+
+A row has a name, the kinds of dtype that it computes in, its WGSL, and its docstring. T is the
+dtype's carrier, whose arithmetic is in `wgsl/math`. What a row costs is counted from that WGSL.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from wgrt.dtypes import BOOL, C128, F64, DType, part_of
+from wgrt.ops.elementwise.promotion import to_choice, to_comparable, to_fractions
+from wgrt.ops.elementwise.rows import binary, conditional, unary
+from wgrt.planning.formulas import Apply, Code, Formula, select
+
+ALL, NUMBERS, ORDERED, REALS, FRACTIONS, FLOATS = "biufc", "iufc", "biuf", "iuf", "fc", "f"
+
+comparison = partial(binary, promote=to_comparable, result=lambda dtype: BOOL)
+
+
+def _in_stages(last: str, *stages: tuple[str, DType]) -> Callable[[Formula], Formula]:
+    """For what is too much for one shader in software f64: a formula is cut only between steps.
+
+    Each stage is an expression of the operand, {0}. `last` has their values too, from {1}.
+    """
+
+    def build(x: Formula) -> Formula:
+        values = (Apply(Code(expression), (x,), dtype) for expression, dtype in stages)
+        return Apply(Code(last), (x, *values), x.dtype)
+
+    return build
+
+
+_gelu = _in_stages("gelu_from_tail_F64({0}, {1})", ("normal_tail_F64({0})", F64))
+_exp = _in_stages("exp_from_cis_C128({0}, {1})", ("cis_C128(imag_C128({0}))", C128))
+_log = _in_stages("C128_from_parts({1}, {2})", ("log_abs_C128({0})", F64), ("angle_C128({0})", F64))
+_tanh = _in_stages(
+    "tanh_from_terms_C128({0}, {1}, {2})", ("decay_C128({0})", C128), ("wave_C128({0})", C128)
+)
+
+# fmt: off
+add = binary("add", ALL, "add_T(a, b)", "`a + b`, with broadcasting. Integers wrap around.",
+             aliases=["elementwise_add"])
+sub = binary("sub", NUMBERS, "sub_T(a, b)", "`a - b`, with broadcasting. Integers wrap around.",
+             aliases=["elementwise_sub"])
+mul = binary("mul", ALL, "mul_T(a, b)", "`a * b`, with broadcasting. Integers wrap around.",
+             aliases=["elementwise_mul"])
+div = binary("div", FRACTIONS, "div_T(a, b)", "`a / b`, with broadcasting. Integers give f32.",
+             aliases=["elementwise_div"], promote=to_fractions)
+maximum = binary("maximum", ORDERED, "max_T(a, b)", "The larger, with broadcasting. NaN wins.")
+minimum = binary("minimum", ORDERED, "min_T(a, b)", "The smaller, with broadcasting. NaN wins.")
+
+neg = unary("neg", NUMBERS, "neg_T(x)", "`-x`. Integers wrap around.")
+abs = unary("abs", ALL, "abs_T(x)", "The magnitude of `x`, which is real.", result=part_of)
+relu = unary("relu", REALS, "relu_T(x)", "`maximum(x, 0)`.")
+exp = unary("exp", FRACTIONS, "exp_T(x)", "`e ** x`.", C128=_exp)
+log = unary("log", FRACTIONS, "log_T(x)", "The natural logarithm.", C128=_log)
+sqrt = unary("sqrt", FRACTIONS, "sqrt_T(x)", "The square root.")
+tanh = unary("tanh", FRACTIONS, "tanh_T(x)", "The hyperbolic tangent.", C128=_tanh)
+sigmoid = unary("sigmoid", FLOATS, "sigmoid_T(x)", "`1 / (1 + exp(-x))`.")
+gelu = unary("gelu", FLOATS, "gelu_T(x)", "`x * (1 + erf(x / sqrt(2))) / 2`.", F64=_gelu)
+
+equal = comparison("equal", ALL, "u32(equal_T(a, b))", "`a == b`, as bool. NaN equals nothing.")
+not_equal = comparison("not_equal", ALL, "u32(!equal_T(a, b))", "`a != b`, as bool.")
+less = comparison("less", ORDERED, "u32(less_T(a, b))", "`a < b`, as bool.")
+greater = comparison("greater", ORDERED, "u32(less_T(b, a))", "`a > b`, as bool.")
+less_equal = comparison("less_equal", ORDERED, "u32(less_T(a, b) | equal_T(a, b))",
+                        "`a <= b`, as bool.")
+greater_equal = comparison("greater_equal", ORDERED, "u32(less_T(b, a) | equal_T(a, b))",
+                           "`a >= b`, as bool.")
+where = conditional("where", ALL, select, "`a` where `condition` is not zero, and elsewhere `b`.",
+                    promote=to_choice)
+# fmt: on

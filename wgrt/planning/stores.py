@@ -1,0 +1,137 @@
+"""Turns a store into launches. Every elementwise kernel and every strided copy ends here."""
+
+from functools import partial
+
+from wgrt.dtypes import BOOL, U8, bits_of
+from wgrt.planning import costs, splitting, transposing
+from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import (
+    Formula,
+    Index,
+    Strided,
+    Table,
+    as_bits,
+    in_units,
+    nodes,
+    relocate,
+    rewrite,
+    rewrite_leaves,
+    select,
+    steps_in,
+    tensor_of,
+    tensors_in,
+)
+from wgrt.planning.operations import Move, Output, Place, Store
+from wgrt.planning.pixels import as_samples, is_pixel
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.views import View
+from wgrt.spec import ceil_div, round_up
+
+
+def expand(builder: Builder, store: Store) -> None:
+    """Adds the launches of `store`, or simpler stores."""
+    formula, place = store.formula, store.place
+    if not store.runs_in_place:
+        return builder.store(_apart_from(builder, formula, place), place)
+    if is_pixel(place.dtype) and isinstance(place, Strided):
+        pixels = builder.evaluate(formula, [place.size])
+        return builder.store(as_samples(pixels), as_samples(place))
+    is_copy = isinstance(formula, Tensor) and isinstance(place, Tensor)
+    if isinstance(formula, Tensor) and isinstance(place, Tensor):
+        if formula.region == place.region:
+            return None
+        if formula.offset % 4 == 0 and builder.can_write(place, 4, 4):
+            return builder.add(Move(formula, place))
+    pieces = list(splitting.pieces(builder.target, store))
+    if pieces[0] is not store:
+        builder.operations += pieces
+    elif is_copy:
+        _copy_bytes(builder, store.reads[0], store.writes[0])
+    else:
+        _compute(builder, *_in_widest_bits(_cut_to_fit(builder, formula, place.size), place))
+    return None
+
+
+def _apart_from(builder: Builder, formula: Formula, place: Place) -> Formula:
+    """`formula` without reading the slot of `place`: it or its inputs are copied out first."""
+    slot = tensor_of(place).slot
+    clashing = dict.fromkeys(tensor for tensor in tensors_in(formula) if tensor.slot == slot)
+    if sum(tensor.nbytes for tensor in clashing) > 2 * place.size * place.dtype.itemsize:
+        return builder.evaluate(formula, [place.size])
+    copies = {tensor: builder.evaluate(tensor, tensor.shape) for tensor in clashing}
+    return relocate(formula, lambda tensor: copies.get(tensor, tensor))
+
+
+def _copy_bytes(builder: Builder, source: Tensor, target: Tensor) -> None:
+    """Between any offsets. Each word of the target is stored whole, keeping its other bytes."""
+    skip, lead = (tensor.offset % builder.target.alignment for tensor in (source, target))
+    old = Tensor(source.slot, source.offset - skip, (skip + source.nbytes,), U8)
+    words = Tensor(target.slot, target.offset - lead, (round_up(lead + target.nbytes, 4),), U8)
+    view = View.of((source.nbytes,), skip).select([range(-lead, words.size - lead)])
+    _launch(builder, select(Index((view,), BOOL), Strided(old, (view,)), words), words)
+
+
+def _cut_to_fit(builder: Builder, formula: Formula, size: int) -> Formula:
+    """`formula` with parts of it computed beforehand, where one shader cannot take it all."""
+    target = builder.target
+
+    def fits(part: Formula) -> bool:
+        return costs.fits_alone(target, part) and costs.fits_bindings(target, [part], 1)
+
+    while not fits(formula) and (parts := list(filter(fits, steps_in(formula)))):
+        largest = max(parts, key=partial(costs.size, target))
+        is_trifle = costs.size(target, largest) < costs.MAX_SIZE // 10
+        if is_trifle and costs.fits_bindings(target, [formula], 1):
+            break
+        formula = rewrite(formula, {largest: builder.evaluate(largest, [size])}.get)  # type: ignore[arg-type]
+    return formula
+
+
+def _in_widest_bits(formula: Formula, place: Place) -> tuple[Formula, Place]:
+    """What is only picked moves as integers, and narrow neighbours, such as channels, as one."""
+    bits = None if is_pixel(place.dtype) or place.dtype == BOOL else as_bits(formula)
+    if bits is None:
+        return formula, place
+    formula, place = bits, in_units(place, bits.dtype) or place
+    while isinstance(formula, Tensor | Strided) and formula.dtype.itemsize < 4:
+        wider = bits_of(2 * formula.dtype.itemsize)
+        source, target = in_units(formula, wider), in_units(place, wider)
+        if source is None or target is None:
+            break
+        if any(tensor_of(each).offset % wider.itemsize for each in (source, target)):
+            break
+        formula, place = source, target
+    return formula, place
+
+
+def _compute(builder: Builder, formula: Formula, place: Place) -> None:
+    work = transposing.Transposition.find(formula, place)
+    if work and costs.fits_beside(builder.target, [work.head, work.output.tail], place.dtype):
+        if transposing.launch(builder, work):
+            return
+    elif not isinstance(formula, Strided):
+
+        def in_order(leaf: Tensor | Strided | Table) -> Formula | None:
+            is_worth_copying = isinstance(leaf, Strided) and transposing.is_scattered(leaf)
+            return builder.evaluate(leaf, [place.size]) if is_worth_copying else None
+
+        formula = rewrite_leaves(formula, in_order)
+    _launch(builder, formula, place)
+
+
+def _launch(builder: Builder, formula: Formula, place: Place) -> None:
+    target, quads, in_pixels = builder.target, ceil_div(place.size, 4), is_pixel(place.dtype)
+    variants = ["run", "coalesced"] if target.software else ["coalesced", "run"]
+    in_runs = builder.choose("elementwise", [place.size], variants) == "run"
+    threads, run = (64, 16 if in_pixels else 4) if in_runs else (256, 1)
+    while not target.fits_workgroup(threads):
+        threads //= 2
+    builder.launch(
+        "elementwise",
+        grid=(ceil_div(quads, threads * run), 1, 1),
+        work=place.size * 2 * len(nodes(formula)) * (6 if in_pixels else 1),
+        inputs={"x": formula},
+        outputs={"y": Output.to(place)},
+        params={"quads": quads},
+        constants={"THREADS": threads, "RUN": run, "INTERLEAVED": in_pixels},
+    )
