@@ -24,7 +24,7 @@ platforms: $(VENV)/.dev driver
 	$(PY) -m pytest -n auto platforms/metal
 
 soak: $(VENV)/.dev driver
-	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_programs.py
+	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_*.py
 
 bench: $(VENV)/.bench driver
 	for name in $(or $(ONLY),runtime streams images tensors soft64 embeddings service); do \

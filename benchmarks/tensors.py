@@ -2,13 +2,14 @@
 
     python benchmarks/tensors.py [NAME ...]
 
-Each NAME keeps the workloads whose title has it; "peers" and "shapes" keep a whole table. A full
-first table is also drawn, in out/tensors.png.
+Each NAME keeps the workloads whose title has it; "peers", "shapes" and "views" keep a whole
+table. A full first table is also drawn, in out/tensors.png.
 """
 
 import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +98,33 @@ SHAPES = [
 @wgrt.pipeline
 def chain(a, b):
     return ops.relu((a + b) * a - b) * 0.5
+
+
+class Fused(NamedTuple):
+    """A traced function of views, and plain calls on the same inputs to hold it against."""
+
+    title: str
+    shapes: list[tuple[int, ...]]
+    function: Callable
+    rival_title: str = "the same as plain calls"
+    rival: Callable | None = None
+
+
+VIEWS = [
+    *(
+        Fused(
+            f"h @ transpose(w), {rows}x768 by 16384x768",
+            [(rows, 768), (16384, 768)],
+            lambda h, w: h @ ops.transpose(w),
+            "w @ h",
+            lambda h, w: w @ h.reshape(768, -1),
+        )
+        for rows in (1, 8, 64)
+    ),
+    Fused("x[:, 1:] - x[:, :-1], 2048²", [(2048, 2048)], lambda x: x[:, 1:] - x[:, :-1]),
+    Fused("transpose(x + 1) * 2, 2048²", [(2048, 2048)], lambda x: ops.transpose(x + 1) * 2),
+    Fused("x + exp(row), 2048²", [(2048, 2048), (2048,)], lambda x, row: x + ops.exp(row)),
+]
 
 
 class Wgrt:
@@ -201,6 +229,24 @@ def other_shapes(workloads):
     harness.print_table(title, header, rows)
 
 
+def views(workloads):
+    rows = []
+    for title, shapes, function, rival_title, rival in workloads:
+        inputs = [wgrt.array(array) for array in Workload(title, "", shapes).arrays()]
+        fused = wgrt.pipeline(function)
+        check("the pipeline", fused(*inputs).numpy(), function(*inputs).numpy())
+
+        def run(work, inputs=inputs):
+            return lambda: (work(*inputs), wgrt.synchronize().result())
+
+        times = harness.race({"fused": run(fused), "rival": run(rival or function)}, rounds=15)
+        own, other = (median for median, _ in times.values())
+        figures = [len(fused.steps), milliseconds(own), rival_title, milliseconds(other)]
+        rows.append([title, *figures, f"{own / other:.2f}x"])
+    header = ["", "steps", "traced ms", "beside", "its ms", "time"]
+    harness.print_table("Views in traced pipelines", header, rows)
+
+
 def draw(medians, names):
     try:
         from matplotlib.figure import Figure
@@ -223,7 +269,11 @@ def draw(medians, names):
 
 
 def main(wanted):
-    tables = {"peers": (beside_peers, BESIDE_PEERS), "shapes": (other_shapes, SHAPES)}
+    tables = {
+        "peers": (beside_peers, BESIDE_PEERS),
+        "shapes": (other_shapes, SHAPES),
+        "views": (views, VIEWS),
+    }
     selected = [
         (
             run,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import trio
+from support import CRAMPED_LIMITS, run_script
 
 import wgrt
 
@@ -14,8 +15,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(page, language="python"):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
 
 
 @pytest.mark.filterwarnings("ignore:.*has a loop")
@@ -42,3 +43,45 @@ def test_links_lead_to_files(page):
 def test_the_reference_has_every_kernel():
     reference = (ROOT / "docs/kernels.md").read_text("utf-8")
     assert [name for name in wgrt.ops.__all__ if not re.search(f"`{name}[`(]", reference)] == []
+
+
+WITH_THE_INTERNALS = """
+from functools import partial
+from wgrt import Buffer
+from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import accumulator_of
+from wgrt.ops import rules
+from wgrt.ops.elementwise.table import NUMBERS, unary
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import only_views
+from wgrt.planning.operations import Output
+from wgrt.planning.splitting import Layout, split
+from wgrt.spec import ceil_div
+from wgrt.wgsl import loader
+
+read = loader.read
+loader.read = lambda name: {shader!r} if name == "trailing_sum" else read(name)
+{kernels}
+from wgrt.checks.arithmetic import CASES
+assert sum(case.kernel == "square" for case in CASES) > 12
+
+for limits, dispatches in [(None, [1]), ({limits}, range(2, 99))]:
+    with wgrt.Device(limits=limits):
+        for dtype in ("int8", "float32", "complex64"):
+            x = (np.arange(50_001) % 9).astype(dtype)
+            fused = wgrt.pipeline(lambda x: square(trailing_sum(x[::2], 3)))
+            expected = np.convolve(x[::2], np.ones(3, dtype))[:-2] ** 2
+            assert (fused(x).numpy() == expected).all() and len(fused.steps) in dispatches
+"""
+
+
+@pytest.mark.one_driver
+def test_the_architecture_s_worked_examples_work():
+    page = ROOT / "docs/architecture.md"
+    (dtype, *kernels), (shader,) = examples(page, "py"), examples(page, "wgsl")
+    assert dtype in (ROOT / "wgrt/dtypes.py").read_text("utf-8")
+    source = WITH_THE_INTERNALS.format(
+        shader=shader, kernels="\n".join(kernels), limits=CRAMPED_LIMITS
+    )
+    result = run_script(source)
+    assert result.returncode == 0, result.stderr

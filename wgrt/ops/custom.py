@@ -42,10 +42,10 @@ def elementwise(
 
     `params` maps names to defaults, or lists names that have none. Inputs, parameters and
     literals are promoted as for `add` to one type, which the expression can call `T`; f16 is
-    computed in f32, and u8 and u16 in u32. The value is converted to `dtype`, by default the
+    computed in f32, and narrow integers in 32 bits. The value is converted to `dtype`, by default the
     promoted one. `definitions` holds functions, consts and structs for the expression to use.
 
-    In f64 and i64 an expression has operators and common functions, and the rest is a `DTypeError`.
+    In 64 bits an expression has operators and common functions, and the rest is a `DTypeError`.
     """
     return _Elementwise(expression, inputs, params, name, dtype, definitions)
 
@@ -65,7 +65,7 @@ def reduction(
 
     `combine` is an expression over `a` and `b`. It must be associative and commutative, and leave
     a value unchanged when the other is `identity`; for integers, an infinite identity stands for
-    the extreme value. Values are combined in `dtype`, which by default is u32 for u8 and u16.
+    the extreme value. Values are combined in `dtype`, which by default has at least 32 bits.
     The kernel takes `axis=None` and `keepdims=False`, like `reduce_sum`.
     """
     return _Reduction(combine, identity, map, inputs, params, name, dtype, definitions)
