@@ -42,8 +42,8 @@ def elementwise(
 
     `params` maps names to defaults, or lists names that have none. Inputs, parameters and
     literals are promoted as for `add` to one type, which the expression can call `T`; f16 is
-    computed in f32, and narrow integers in 32 bits. The value is converted to `dtype`, by default the
-    promoted one. `definitions` holds functions, consts and structs for the expression to use.
+    computed in f32, and narrow integers in 32 bits. The value is converted to `dtype`, by default
+    the promoted one. `definitions` holds functions, consts and structs for the expression to use.
 
     In 64 bits an expression has operators and common functions, and the rest is a `DTypeError`.
     """
