@@ -23,9 +23,8 @@ from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.lowering import Outline
 from wgrt.planning.tensor import Tensor
 from wgrt.runtime import context
-from wgrt.runtime.channel import Channel
 from wgrt.runtime.engine import Engine
-from wgrt.runtime.script import Runnable, check_usable
+from wgrt.runtime.script import check_usable
 from wgrt.scheduler.job import Allocation
 
 
@@ -116,24 +115,19 @@ class TracedPipeline(Pipeline):
             return function.__qualname__
         return TracedPipeline, (function, self._fuse)
 
-    def _bind(
-        self,
-        engine: Engine,
-        channel: Channel,
-        inputs: Sequence[Any],
-        out: Out,
-        params: dict[str, Any],
-    ) -> Runnable:
-        arguments = self._take_apart(engine, channel, inputs, out, params)
-        prepared = self._find_plan(arguments, ())
+    # Unlike a pipeline on fixed buffers, it takes arguments.
+    _bind = Work._bind
+
+    def _find_plan(self, arguments: Arguments) -> Prepared:
+        prepared = self._plan_for(arguments, ())
         # An argument that is also closed over must be one slot, which takes a plan of its own.
         if prepared.closed_over:
             shared = tuple([each for each in arguments.allocations if each in prepared.closed_over])
             if shared:
-                prepared = self._find_plan(arguments, shared)
-        return prepared.with_memory(arguments)
+                prepared = self._plan_for(arguments, shared)
+        return prepared
 
-    def _find_plan(self, arguments: Arguments, shared: tuple[Allocation, ...]) -> Prepared:
+    def _plan_for(self, arguments: Arguments, shared: tuple[Allocation, ...]) -> Prepared:
         key = arguments.key
         if shared:
             key = (key, *[(arguments.allocations.index(each), each) for each in shared])

@@ -107,28 +107,21 @@ class Work:
         out: Out,
         params: dict[str, Any],
     ) -> Runnable:
-        arguments = self._take_apart(engine, channel, inputs, out, params)
-        prepared = self._plans.get(arguments.key) or self._prepare(arguments)
-        return prepared.with_memory(arguments)
-
-    def _take_apart(
-        self,
-        engine: Engine,
-        channel: Channel,
-        inputs: Sequence[Any],
-        out: Out,
-        params: dict[str, Any],
-    ) -> Arguments:
         try:
             for value in (*inputs, *params.values()) if params else inputs:
                 if type(value) not in _READY:
                     inputs, params = self._upload(engine, channel, inputs, params)
                     break
-            return Arguments(self.name, engine, inputs, params, out)
+            arguments = Arguments(self.name, engine, inputs, params, out)
         except Error as error:
             raise named(self.name, error) from None
+        prepared = self._plans.get(arguments.key)
+        # What a pipeline closes over can make a cached plan the wrong one.
+        if prepared is None or prepared.closed_over:
+            prepared = self._find_plan(arguments)
+        return prepared.with_memory(arguments)
 
-    def _prepare(self, arguments: Arguments) -> Prepared:
+    def _find_plan(self, arguments: Arguments) -> Prepared:
         check_usable(self.name, arguments.allocations)
         builder = Builder(arguments.engine.target)
         slots = {each: builder.slot(each.nbytes) for each in arguments.allocations}
