@@ -12,7 +12,7 @@ import sys
 from harness import print_table
 
 import wgrt
-from wgrt.checks.case import uploaded, variants
+from wgrt.checks.case import upload, variants
 from wgrt.checks.table import CASES
 from wgrt.gpu import programs
 
@@ -21,7 +21,7 @@ GOAL_SECONDS = 5
 
 def compiles_of(case):
     """(seconds, shader, case, variant) for each shader that no earlier case has used."""
-    inputs = uploaded(case.values())
+    inputs = upload(case.values())
     for variant in variants(wgrt.device()):
         with wgrt.profile() as report:
             case.run(inputs).numpy()

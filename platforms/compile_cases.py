@@ -8,7 +8,7 @@ import sys
 import warnings
 
 import wgrt
-from wgrt.checks.case import uploaded
+from wgrt.checks.case import upload
 from wgrt.checks.table import CASES
 
 
@@ -16,7 +16,7 @@ def problems_with(case):
     # When a driver refuses a variant, wgrt warns and takes the next.
     with warnings.catch_warnings(record=True, action="always") as warned:
         try:
-            case.run(uploaded(case.values())).numpy()
+            case.run(upload(case.values())).numpy()
         except wgrt.Error as error:
             return [f"{case}: {error}"]
     return [f"{case}: {warning.message}" for warning in warned]

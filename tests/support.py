@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 import wgrt
-from wgrt.checks.case import uploaded, variants
+from wgrt.checks.case import upload, variants
 from wgrt.plan import Region, Upload
 from wgrt.scheduler.job import Failure
 
@@ -40,7 +40,7 @@ def check_case(case, device):
     values = case.values()
     expected = case.expected(values)
     with device.use():
-        inputs = uploaded(values)
+        inputs = upload(values)
     for variant in variants(device):
         result = case.run(inputs)
         guarded = wgrt.array(np.full(512 + result.nbytes + 512, 0xA5, np.uint8))

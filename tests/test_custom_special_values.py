@@ -16,7 +16,7 @@ X, Y = (grid.ravel() for grid in np.meshgrid(np.float32(EDGES), np.float32(EDGES
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
-def test_algebra_is_not_simplified(each_device, dtype):
+def test_algebra_is_not_simplify(each_device, dtype):
     def algebra(x, y):
         return x - x, (x + y) - y, x + -x, (x * 3 + y) - x * 3
 

@@ -55,7 +55,7 @@ from wgrt.ops.elementwise.table import NUMBERS, unary
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import only_views
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Layout, split
+from wgrt.planning.splitting import Footprint, split
 from wgrt.spec import ceil_div
 from wgrt.wgsl import loader
 

@@ -65,7 +65,7 @@ def test_a_chain_of_views_reads_what_numpy_does(seed):
         leaf = Tensor(0, 0, values.shape, F32)
         for _ in range(4):
             view, values = random_step(random, values)
-            assert (addresses(view.simplified()) == addresses(view)).all()
+            assert (addresses(view.simplify()) == addresses(view)).all()
             leaf, expected = view_of(leaf, view), values.ravel()
             if isinstance(leaf, Tensor):
                 assert (leaf.offset // 4 + np.arange(leaf.size) == expected).all()

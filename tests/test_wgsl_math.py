@@ -13,7 +13,7 @@ import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
 from wgrt.planning.operations import CustomLaunch
-from wgrt.wgsl.loader import unrolled, used_part, with_aliases_replaced
+from wgrt.wgsl.loader import unroll, used_part, with_aliases_replaced
 
 
 def run(shader, inputs, output, uniform):
@@ -98,7 +98,7 @@ def shader_for(expression, dtype, inputs, build):
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
     bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
     source = "\n".join(lines)
-    library = unrolled(used_part(tuple(files), source), is_quick="math/f64_native" in files)
+    library = unroll(used_part(tuple(files), source), is_quick="math/f64_native" in files)
     source = with_aliases_replaced(f"{source}\n{library}")
     return Shader("math", source, tuple(bindings))
 

@@ -134,13 +134,13 @@ class Download(NamedTuple):
 Step: TypeAlias = Dispatch | Copy | Clear | Upload | Download
 
 
-def renumbered(step: Step, slots: Callable[[int], int]) -> Step:
-    def moved(region: Region) -> Region:
+def renumber(step: Step, slots: Callable[[int], int]) -> Step:
+    def move(region: Region) -> Region:
         return Region(slots(region.slot), region.start, region.stop)
 
     if isinstance(step, Dispatch):
-        return replace(step, regions=tuple(map(moved, step.regions)))
-    return type(step)(*(moved(item) if isinstance(item, Region) else item for item in step))  # type: ignore[arg-type]
+        return replace(step, regions=tuple(map(move, step.regions)))
+    return type(step)(*(move(item) if isinstance(item, Region) else item for item in step))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)

@@ -37,7 +37,7 @@ def as_shape(value: Any) -> Shape:
     return shape
 
 
-def reshaped(shape: Shape, wanted: Any) -> Shape:
+def fill_in_shape(shape: Shape, wanted: Any) -> Shape:
     """`wanted` with its -1 filled in, checked to hold as many elements as `shape`."""
     lengths = _as_integers(wanted)
     size = math.prod(shape)

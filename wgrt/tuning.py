@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.checks.case import Call, uploaded
+from wgrt.checks.case import Call, upload
 from wgrt.core.device import Device, engine_of
 from wgrt.core.device import device as current_device
 from wgrt.core.submit import synchronize
@@ -73,7 +73,7 @@ class Tuner:
 
     def _contests(self, bench: Device, call: Call) -> Iterator[Trial]:
         with bench.use():
-            inputs = uploaded(call.values())
+            inputs = upload(call.values())
         choices: dict[tuple[str, str], Sequence[str]] = {}
 
         def forcing(forced: Mapping[str, str]) -> Target:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgrt
-from wgrt.checks.case import uploaded
+from wgrt.checks.case import upload
 from wgrt.checks.table import CASES
 from wgrt.plan import Shader
 from wgrt.wgsl.loader import load
@@ -85,7 +85,7 @@ def test_built_in_kernels(kernel, target, type_checker):
     origins = {}
     for case in CASES:
         if case.kernel == kernel:
-            call = partial(case.run, uploaded(case.values()))
+            call = partial(case.run, upload(case.values()))
             for shader, variant in planned_shaders(call, TARGETS[target]).items():
                 origins.setdefault(shader, f"{case} ({variant})")
     assert origins or kernel in ONLY_COPIES

@@ -123,7 +123,7 @@ def rounding(values: Array, dtype: DType, ulps: float) -> Array:
     return allowed
 
 
-def uploaded(values: Sequence[Any]) -> list[Any]:
+def upload(values: Sequence[Any]) -> list[Any]:
     buffers: list[Any] = arguments.replace_all(list(values), np.ndarray, array)
     return buffers
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import wgrt
-from wgrt.checks.case import Case, uploaded, variants
+from wgrt.checks.case import Case, upload, variants
 from wgrt.gpu.adapter import BASELINE_LIMITS
 
 _SHOWN_FAILURES = 20
@@ -21,7 +21,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def _outcomes(case: Case) -> Iterator[tuple[str, str | None]]:
     """Each variant of the case, and what was wrong with it if anything."""
     values = case.values()
-    expected, inputs = case.expected(values), uploaded(values)
+    expected, inputs = case.expected(values), upload(values)
     for variant in variants(wgrt.device()):
         try:
             problem = expected.mismatch(case.run(inputs).numpy())

@@ -69,7 +69,7 @@ class Arguments:
         self.key = tuple(key)
 
 
-class Table:
+class Constant:
     """An array that never changes, and so is uploaded once per device for as long as it lives."""
 
     def __init__(self, values: Array) -> None:
@@ -109,8 +109,8 @@ def find_all(value: Any, kind: Any) -> Iterator[Any]:
 def upload_arrays(value: Any, engine: Engine, channel: Channel) -> Any:
     """`value` with its arrays and tables as buffers."""
 
-    def upload(data: Array | Table) -> Buffer:
-        if not isinstance(data, Table):
+    def upload(data: Array | Constant) -> Buffer:
+        if not isinstance(data, Constant):
             return upload_array(engine, channel, data)
         allocation, values = engine.tables.get(data), data.values
         if allocation is None or allocation.spoiled:
@@ -118,7 +118,7 @@ def upload_arrays(value: Any, engine: Engine, channel: Channel) -> Any:
             engine.tables[data] = allocation
         return Buffer(engine, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
 
-    return replace_all(value, np.ndarray | Table, upload)
+    return replace_all(value, np.ndarray | Constant, upload)
 
 
 def check_out(name: str, out: Any) -> None:

@@ -22,7 +22,7 @@ from wgrt.runtime.engine import Engine
 from wgrt.runtime.layout import Layout
 from wgrt.scheduler.command import Command, job_of
 from wgrt.scheduler.job import Allocation
-from wgrt.spec import Array, Shape, as_shape, reshaped
+from wgrt.spec import Array, Shape, as_shape, fill_in_shape
 
 
 def _refuse_released(name: str) -> NoReturn:
@@ -153,7 +153,9 @@ class Buffer:
 
     def reshape(self, *shape: Any) -> "Buffer":
         """A view of the same memory. One length may be -1."""
-        return self._view(reshaped(self.shape, shape[0] if len(shape) == 1 else shape), self.dtype)
+        return self._view(
+            fill_in_shape(self.shape, shape[0] if len(shape) == 1 else shape), self.dtype
+        )
 
     def view(self, dtype: npt.DTypeLike) -> "Buffer":
         """The same bytes as another dtype. The last axis changes length to fit."""

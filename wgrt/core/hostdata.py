@@ -48,7 +48,7 @@ def dtype_for(data: Any, values: Array, dtype: npt.DTypeLike | None) -> DType:
     return {F64: F32, C128: C64}.get(own, own) if _is_python_data(data) else own
 
 
-def copied(data: Any, values: Array, dtype: DType) -> Array:
+def copy_as(data: Any, values: Array, dtype: DType) -> Array:
     """A contiguous copy of `values`, the view of `data`, as `dtype`."""
     as_shape(values.shape)
     if values.dtype.kind == "c" and dtype.kind not in "bc":
@@ -76,7 +76,7 @@ def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
         raise DTypeError(
             f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
         )
-    return copied(data, values, dtype)
+    return copy_as(data, values, dtype)
 
 
 def is_number(value: Any) -> bool:

@@ -110,5 +110,5 @@ class Trace(NamedTuple):
         if all(real == (slot, 0) for slot, real in moves.items()):
             builder.operations += self.operations
         else:
-            builder.operations += [each.moved(move, move) for each in self.operations]
+            builder.operations += [each.with_tensors(move, move) for each in self.operations]
         return builder, [*visible, *self.returns.new_slots]

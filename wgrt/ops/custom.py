@@ -115,7 +115,7 @@ class _Elementwise(Kernel):
             raise named(self.name, error) from None
 
     def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
-        shape, formula = self._mapped(builder, values, self._dtype or self._promoted(values))
+        shape, formula = self._formula(builder, values, self._dtype or self._common_dtype(values))
         return builder.evaluate(formula, shape)
 
     def _operands(self, builder: Builder, inputs: list[Any], params: dict[str, Any]) -> list[Any]:
@@ -140,13 +140,13 @@ class _Elementwise(Kernel):
             values.append(hostdata.as_scalar(value, as_dtype(float), name) if is_float else value)
         return values
 
-    def _promoted(self, values: list[Any]) -> DType:
+    def _common_dtype(self, values: list[Any]) -> DType:
         dtype = rules.result_dtype(*values)
         rules.require_kind(dtype, "inputs and params", "biuf")
         return F32 if self._snippet.needs_floats and dtype.kind != "f" else dtype
 
-    def _mapped(self, builder: Builder, values: list[Any], dtype: DType) -> tuple[Shape, Formula]:
-        common = self._promoted(values)
+    def _formula(self, builder: Builder, values: list[Any], dtype: DType) -> tuple[Shape, Formula]:
+        common = self._common_dtype(values)
         if dtype.itemsize == 8 and common.itemsize < 8 and np.can_cast(common, dtype):
             common = dtype
         common = accumulator_of(common)
@@ -198,13 +198,13 @@ class _Reduction(_Elementwise):
         return type(self), (*self._rule, *self._arguments)
 
     def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
-        promoted = self._promoted(values)
+        promoted = self._common_dtype(values)
         dtype = self._dtype or (F16 if promoted == F16 else accumulator_of(promoted))
         total, identity = accumulator_of(dtype), self._rule[1]
         if total.kind != "f" and abs(identity) == math.inf:
             identity = np.iinfo(total).max if identity > 0 else np.iinfo(total).min
         start = Scalar(hostdata.as_scalar(identity, total, "the identity"), total)
-        shape, formula = self._mapped(builder, values, total)
+        shape, formula = self._formula(builder, values, total)
         rule = Combination(partial(_call, self._combine, total), start)
         axes, finish = rules.axes_of(options["axis"], shape), cast(Argument(total), dtype)
         return combine_axes(builder, formula, shape, axes, options["keepdims"], rule, finish)

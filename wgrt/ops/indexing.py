@@ -29,7 +29,7 @@ from wgrt.planning.formulas import (
     view_of,
 )
 from wgrt.planning.operations import Output, place_in
-from wgrt.planning.splitting import Block, Layout, Lengths, Part, Sum
+from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Sum
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape, ceil_div
@@ -80,8 +80,8 @@ def _take_in_blocks(
     assert bits is not None and isinstance(result, Tensor)
     missing = x.dtype.type(np.nan if x.dtype.kind in "fc" else 0).view(bits.dtype)
 
-    def layout(*axes: str) -> Layout:
-        return Layout(tuple(lengths[name] for name in axes), axes)
+    def footprint(*axes: str) -> Footprint:
+        return Footprint(tuple(lengths[name] for name in axes), axes)
 
     def either(*parts: Formula) -> Formula:
         return Apply(Code("{0} | {1}"), parts, bits.dtype)
@@ -90,10 +90,10 @@ def _take_in_blocks(
         builder,
         partial(_take, builder, lengths["length"], Scalar(missing, bits.dtype)),
         lengths,
-        (Output.to(result.reinterpret(bits.dtype)), layout("outer", "indices", "inner")),
+        (Output.to(result.reinterpret(bits.dtype)), footprint("outer", "indices", "inner")),
         {
-            "x": (bits, layout("outer", "length", "inner")),
-            "positions": (positions, layout("indices")),
+            "x": (bits, footprint("outer", "length", "inner")),
+            "positions": (positions, footprint("indices")),
         },
         summed=Sum(["length"], bits.dtype, either),
         least={"length": 64},

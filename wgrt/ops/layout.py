@@ -15,7 +15,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Scalar, view_of
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
-from wgrt.spec import reshaped
+from wgrt.spec import fill_in_shape
 
 
 def _plan_transpose(builder: Builder, x: Tensor, axes: Any) -> Tensor:
@@ -32,7 +32,7 @@ def transpose(x: Input, axes: Sequence[int] | None = None, *, out: Buffer | None
 
 
 def _plan_reshape(builder: Builder, x: Tensor, shape: Any) -> Tensor:
-    return x.reshape(*reshaped(x.shape, shape))
+    return x.reshape(*fill_in_shape(x.shape, shape))
 
 
 @builtin(_plan_reshape, "elementwise")

@@ -17,7 +17,7 @@ class Teams:
     size: int = 1
 
     @classmethod
-    def chosen(
+    def choose(
         cls, builder: Builder, family: str, sizes: Sequence[int], dtype: DType, wanted: int
     ) -> "Teams":
         """The variant for `family`, where a team of `wanted` invocations would suit a GPU."""

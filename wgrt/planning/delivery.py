@@ -53,7 +53,7 @@ def redirect(
                     return tensor
                 return replace(tensor, slot=new.slot, offset=new.offset + tensor.offset)
 
-            builder.operations[first:] = [step.moved(relocate, relocate) for step in later]
+            builder.operations[first:] = [step.with_tensors(relocate, relocate) for step in later]
         elif result.region != out.region:
             # An earlier copy could overwrite it.
             is_at_risk = any(other.slot == result.slot for other in outs)

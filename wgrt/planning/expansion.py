@@ -63,7 +63,7 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
         (result,) = task.writes
         clashing = dict.fromkeys(tensor for tensor in task.reads if tensor.slot == result.slot)
         copies = {tensor: builder.evaluate(tensor, tensor.shape) for tensor in clashing}
-        apart = task.moved(lambda t: copies.get(t, t), lambda t: t) if copies else task
+        apart = task.with_tensors(lambda t: copies.get(t, t), lambda t: t) if copies else task
         task.expand(builder, apart.output, **apart.inputs)
 
     operations = list(expand(builder, _added_by(builder, task.label, step)))
@@ -103,7 +103,7 @@ def _expand_aligned(
         return copies.get(tensor, tensor)
 
     if results or written or any(t.offset % alignment or not t.size for t in operation.reads):
-        operation = operation.moved(readable, lambda tensor: results.get(tensor, tensor))
+        operation = operation.with_tensors(readable, lambda tensor: results.get(tensor, tensor))
     yield from expand(builder, before)
     yield operation
     yield from expand(builder, after)
@@ -132,7 +132,7 @@ def _with_aligned_views(builder: Builder, launch: Launch) -> Launch:
         return launch
     most_copied = 0 if launch.is_elementwise else min(_MOST_COPIED, builder.target.max_binding // 8)
 
-    def aligned(leaf: Leaf) -> Leaf:
+    def align(leaf: Leaf) -> Leaf:
         tensor = tensor_of(leaf)
         skip, rest = divmod(tensor.offset % alignment, tensor.dtype.itemsize)
         if not skip or rest or isinstance(leaf, Table) or is_pixel(leaf.dtype):
@@ -143,11 +143,11 @@ def _with_aligned_views(builder: Builder, launch: Launch) -> Launch:
         views = (*outer, replace(last, offset=last.offset + skip))
         return Strided(tensor.part(-skip, skip + tensor.size), views)
 
-    inputs = {name: rewrite_leaves(formula, aligned) for name, formula in launch.inputs.items()}
+    inputs = {name: rewrite_leaves(formula, align) for name, formula in launch.inputs.items()}
     outputs = {
         name: Output(
-            place if isinstance(place, Tensor) else aligned(place),  # type: ignore[arg-type]
-            rewrite_leaves(tail, aligned),
+            place if isinstance(place, Tensor) else align(place),  # type: ignore[arg-type]
+            rewrite_leaves(tail, align),
         )
         for name, (place, tail) in launch.outputs.items()
     }

@@ -184,13 +184,13 @@ def view_of(formula: Formula, view: View) -> Formula:
 
     In the view's padding it has any value: see `pad`.
     """
-    view = view.simplified()
+    view = view.simplify()
 
     def change(node: Formula) -> Formula | None:
         if isinstance(node, Tensor):
-            return _strided(node, (view,))
+            return _leaf_at(node, (view,))
         if isinstance(node, Strided):
-            return _strided(node.tensor, _before(view, node.views))
+            return _leaf_at(node.tensor, _before(view, node.views))
         if isinstance(node, Index):
             return Index(_before(view, node.views), node.dtype)
         return None
@@ -203,7 +203,7 @@ def pad(formula: Formula, view: View, fill: Formula) -> Formula:
     if view.is_empty:
         return fill
     values = view_of(formula, view)
-    return select(Index((view.simplified(),), BOOL), values, fill) if view.is_masked else values
+    return select(Index((view.simplify(),), BOOL), values, fill) if view.is_masked else values
 
 
 def broadcast(tensor: Tensor, shape: Shape) -> Formula:
@@ -216,10 +216,10 @@ def _before(view: View, views: Views) -> Views:
     composed = view.through(views[0])
     if composed is None:
         return view, *views
-    return _before(composed.simplified(), views[1:]) if views[1:] else (composed.simplified(),)
+    return _before(composed.simplify(), views[1:]) if views[1:] else (composed.simplify(),)
 
 
-def _strided(tensor: Tensor, views: Views) -> Tensor | Strided:
+def _leaf_at(tensor: Tensor, views: Views) -> Tensor | Strided:
     if len(views) == 1 and views[0].is_contiguous:
         return tensor.part(views[0].offset, views[0].size)
     return Strided(tensor.reshape(tensor.size), views)
@@ -233,7 +233,7 @@ def in_units(leaf: Tensor | Strided, dtype: DType) -> Tensor | Strided | None:
     views = tuple(filter(None, (view.in_units(unit) for view in leaf.views)))
     if len(views) < len(leaf.views):
         return None
-    return Strided(leaf.tensor.reinterpret(dtype), tuple(view.simplified() for view in views))
+    return Strided(leaf.tensor.reinterpret(dtype), tuple(view.simplify() for view in views))
 
 
 def as_bits(formula: Formula) -> Formula | None:

@@ -62,7 +62,7 @@ def _one_slot_per_value(builder: Builder, first: int, visible: set[int]) -> Iter
                 changes[place.slot] = builder.slot(place.nbytes)
                 has_moved = True
         if has_moved:
-            operation = operation.moved(partial(_move, slots), partial(_move, changes))
+            operation = operation.with_tensors(partial(_move, slots), partial(_move, changes))
         slots |= changes
         yield operation
 

@@ -5,18 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from wgrt.plan import (
-    Clear,
-    Copy,
-    Dispatch,
-    Download,
-    Plan,
-    Region,
-    Step,
-    Upload,
-    Variant,
-    renumbered,
-)
+from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant, renumber
 from wgrt.planning import expansion, prelude
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero, label_of
@@ -87,7 +76,7 @@ def assemble(
                 whole.add(region.slot)
     numbers, temporaries = _share_temporaries(steps, slot_sizes, visible)
     return Plan(
-        steps=tuple(renumbered(step, numbers.__getitem__) for step in steps),
+        steps=tuple(renumber(step, numbers.__getitem__) for step in steps),
         reads=tuple(reads),
         writes=tuple(writes),
         temporaries=tuple(temporaries),

@@ -64,7 +64,7 @@ def place_in(whole: Place, view: View) -> Place:
     return place
 
 
-def _moved_place(place: Place, change: Change) -> Place:
+def _place_on(place: Place, change: Change) -> Place:
     return (
         change(place) if isinstance(place, Tensor) else replace(place, tensor=change(place.tensor))
     )
@@ -82,7 +82,7 @@ class Operation(ABC):
     def writes(self) -> list[Tensor]: ...
 
     @abstractmethod
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         """The same operation on other tensors. One that is updated counts as written."""
 
 
@@ -103,9 +103,9 @@ class Store(Operation):
     def writes(self) -> list[Tensor]:
         return [tensor_of(self.place)]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         formula = relocate(self.formula, read)
-        return replace(self, formula=formula, place=_moved_place(self.place, written))
+        return replace(self, formula=formula, place=_place_on(self.place, written))
 
     @property
     def runs_in_place(self) -> bool:
@@ -147,10 +147,10 @@ class Task(Operation):
     def writes(self) -> list[Tensor]:
         return [tensor_of(self.output.place)]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         inputs = {name: relocate(formula, read) for name, formula in self.inputs.items()}
         place, tail = self.output
-        output = Output(_moved_place(place, written), relocate(tail, read))
+        output = Output(_place_on(place, written), relocate(tail, read))
         return replace(self, inputs=inputs, output=output)
 
 
@@ -196,10 +196,10 @@ class Launch(Operation):
     def writes(self) -> list[Tensor]:
         return [tensor_of(output.place) for output in self.outputs.values()]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         inputs = {name: relocate(formula, read) for name, formula in self.inputs.items()}
         outputs = {
-            name: Output(_moved_place(place, written), relocate(tail, read))
+            name: Output(_place_on(place, written), relocate(tail, read))
             for name, (place, tail) in self.outputs.items()
         }
         return replace(self, inputs=inputs, outputs=outputs)
@@ -232,7 +232,7 @@ class CustomLaunch(Operation):
     def writes(self) -> list[Tensor]:
         return [t for t, writable in zip(self.tensors, self._writable, strict=True) if writable]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         pairs = zip(self.tensors, self._writable, strict=True)
         return replace(self, tensors=tuple(written(t) if w else read(t) for t, w in pairs))
 
@@ -252,7 +252,7 @@ class Move(Operation):
     def writes(self) -> list[Tensor]:
         return [self.target]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         return replace(self, source=read(self.source), target=written(self.target))
 
 
@@ -268,7 +268,7 @@ class _Overwrite(Operation):
     def writes(self) -> list[Tensor]:
         return [self.target]
 
-    def moved(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> Self:
         return replace(self, target=written(self.target))
 
 

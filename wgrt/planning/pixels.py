@@ -72,7 +72,7 @@ def as_samples(pixels: Tensor | Strided) -> Tensor | Strided:
     (view,) = pixels.views
     axes = (*(axis(n, stride * channels) for n, stride, _ in view.axes), axis(channels, 1))
     return Strided(
-        pixels.tensor.reinterpret(sample), (View(axes, view.offset * channels).simplified(),)
+        pixels.tensor.reinterpret(sample), (View(axes, view.offset * channels).simplify(),)
     )
 
 

@@ -308,8 +308,8 @@ def _assemble(
 ) -> Shader:
     for own, binding in direct:
         program = re.sub(rf"\b({loader.ACCESSORS})_{own}\(", rf"\1_{binding}(", program)
-    text = loader.unrolled(f"{program}\n{prelude}", is_quick)
-    used = loader.unrolled(loader.used_part(library, text), "math/f64_native" in library)
+    text = loader.unroll(f"{program}\n{prelude}", is_quick)
+    used = loader.unroll(loader.used_part(library, text), "math/f64_native" in library)
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))
     source = loader.with_aliases_replaced(f"{text}\n{used}")

@@ -63,7 +63,7 @@ def longest_run(target: Target, *formulas: Formula) -> int:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Footprint:
     """An operand's shape, and the axes of the work that it grows with, the best to cut first.
 
     Without `box` those are its own axes, with None for any that is never cut.
@@ -123,8 +123,8 @@ def split(
     builder: Builder,
     compute: Callable[..., None],
     lengths: Lengths,
-    output: tuple[Output, Layout],
-    inputs: Mapping[str, tuple[Formula, Layout]],
+    output: tuple[Output, Footprint],
+    inputs: Mapping[str, tuple[Formula, Footprint]],
     *,
     summed: Sum | None = None,
     scratch: Sequence[Scratch] = (),
@@ -135,8 +135,8 @@ def split(
 
     An axis is cut below its `least` length only as a last resort, and always down to its `most`.
     """
-    target, (whole, layout) = builder.target, output
-    operands = [([whole.place, *leaves(whole.tail)], layout)]
+    target, (whole, footprint) = builder.target, output
+    operands = [([whole.place, *leaves(whole.tail)], footprint)]
     operands += [(leaves(formula), own) for formula, own in inputs.values()]
     needs = [*(_need(*operand) for operand in operands), *scratch]
     steps = {**lengths, **(most or {})}
@@ -145,7 +145,7 @@ def split(
         parts = {name: Part(f, list(map(range, own.shape))) for name, (f, own) in inputs.items()}
         return compute({name: range(n) for name, n in lengths.items()}, whole, **parts)
     # A block may go through memory of its own, before the tail.
-    needs.append(_need([], replace(layout, itemsize=(summed or whole).dtype.itemsize)))
+    needs.append(_need([], replace(footprint, itemsize=(summed or whole).dtype.itemsize)))
     steps = _fitting_steps(target, steps, needs, least or {})
 
     def run(block: Block, part: Output) -> None:
@@ -168,7 +168,7 @@ def split(
     terms = list(_blocks(summed_axes, lengths, steps))
     for block in _blocks([name for name in lengths if name not in summed_axes], lengths, steps):
         blocks = [{**block, **term} for term in terms]
-        part = whole.part(View.of(layout.shape).select(layout.ranges(blocks[0])))
+        part = whole.part(View.of(footprint.shape).select(footprint.ranges(blocks[0])))
         if len(blocks) > 1:
             builder.fill(part, cast(total(blocks, part.place.size), part.dtype))
         elif isinstance(part.place, Tensor):
@@ -179,10 +179,10 @@ def split(
     return None
 
 
-def _need(own: Sequence[Leaf], layout: Layout) -> Scratch:
+def _need(own: Sequence[Leaf], footprint: Footprint) -> Scratch:
     sizes = (leaf.dtype.itemsize for leaf in own if not isinstance(leaf, Table))
-    itemsize = max(layout.itemsize, *sizes, 1)
-    return Scratch(layout.axes, lambda steps: math.prod(layout.longest_box(steps)) * itemsize)
+    itemsize = max(footprint.itemsize, *sizes, 1)
+    return Scratch(footprint.axes, lambda steps: math.prod(footprint.longest_box(steps)) * itemsize)
 
 
 def _fitting_steps(
@@ -214,9 +214,9 @@ def _blocks(names: Sequence[str], lengths: Lengths, steps: Lengths) -> Iterator[
         yield dict(zip(names, ranges, strict=True))
 
 
-def _block_of(builder: Builder, formula: Formula, layout: Layout, block: Block) -> Part:
-    box = layout.ranges(block)
-    return Part(_bindable(builder, view_of(formula, View.of(layout.shape).select(box))), box)
+def _block_of(builder: Builder, formula: Formula, footprint: Footprint, block: Block) -> Part:
+    box = footprint.ranges(block)
+    return Part(_bindable(builder, view_of(formula, View.of(footprint.shape).select(box))), box)
 
 
 def _bindable(builder: Builder, formula: Formula) -> Formula:

@@ -58,7 +58,7 @@ class View:
 
     @property
     def is_contiguous(self) -> bool:
-        return self.simplified().axes == (axis(self.size, 1),)
+        return self.simplify().axes == (axis(self.size, 1),)
 
     def transpose(self, order: Iterable[int]) -> "View":
         return View(tuple(self.axes[index] for index in order), self.offset)
@@ -77,7 +77,7 @@ class View:
         pairs = zip(padded, shape, strict=True)
         return View(tuple(own if own.length == n else axis(n, 0) for own, n in pairs), self.offset)
 
-    def simplified(self) -> "View":
+    def simplify(self) -> "View":
         """The same map with as few axes as possible, and at least one."""
         if self.is_empty:
             return View((Axis(self.size, 0, range(0)),))
@@ -94,7 +94,7 @@ class View:
 
     def in_units(self, unit: int) -> "View | None":
         """With indexes and addresses counted in runs of `unit`, if it is made of such runs."""
-        *outer, (length, stride, inside) = self.simplified().axes
+        *outer, (length, stride, inside) = self.simplify().axes
         counts = (length, inside.start, inside.stop, self.offset, *(each.stride for each in outer))
         if unit == 1 or stride != 1 or math.gcd(*counts) % unit:
             return self if unit == 1 else None
@@ -123,7 +123,7 @@ class View:
 
         It may have this one's axes in pieces.
         """
-        inner = inner.simplified()
+        inner = inner.simplify()
         if self.is_empty or inner.is_empty:
             return View((Axis(self.size, 0, range(0)),))
         units = [each.stride for each in View.of(inner.shape).axes]

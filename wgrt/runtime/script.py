@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from wgrt.errors import BufferReleasedError, LimitError
-from wgrt.plan import Plan, Region, Step, Variant, renumbered
+from wgrt.plan import Plan, Region, Step, Variant, renumber
 from wgrt.planning.lowering import assemble
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.scheduler.job import Allocation
@@ -75,7 +75,7 @@ def _join(submissions: Sequence[Submission]) -> Runnable:
         numbers = [slots[allocation] for allocation in allocations]
         numbers += range(len(sizes), len(sizes) + len(plan.temporaries))
         sizes += plan.temporaries
-        steps += (renumbered(step, numbers.__getitem__) for step in plan.steps)
+        steps += (renumber(step, numbers.__getitem__) for step in plan.steps)
         reads, writes = (
             [Region(numbers[slot], start, stop) for slot, start, stop in regions]
             for regions in (plan.reads, plan.writes)

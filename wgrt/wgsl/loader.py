@@ -220,7 +220,7 @@ def _parse(source: str) -> dict[str, tuple[str, set[str]]]:
     return {name: (text, set(_WORD.findall(text))) for name, text in pairs}
 
 
-def unrolled(source: str, is_quick: bool = True) -> str:
+def unroll(source: str, is_quick: bool = True) -> str:
     """Expands `@unroll`. Bounds are arithmetic on the module's consts and outer loop counters."""
     source = _UNROLL_IF_QUICK.sub(r"@unroll \1" if is_quick else r"\1 + opaque_zero()", source)
     return _unroll(source, dict(_CONSTANT.findall(source)))

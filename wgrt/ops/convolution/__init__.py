@@ -18,7 +18,7 @@ from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, only_views
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Block, Layout, Lengths, Part, Scratch, Sum
+from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Sum
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
@@ -147,18 +147,22 @@ def _convolve_in_blocks(
         is_first = not any(block[name].start for name in summed)
         convolve(builder, own, y, x.formula, w.formula, bias.formula if bias and is_first else None)
 
-    layouts = {
-        "w": Layout(whole.w, w_axes, itemsize=itemsize),
+    footprints = {
+        "w": Footprint(whole.w, w_axes, itemsize=itemsize),
         # Cuts that copy nothing come first, and then strips of rows.
-        "x": Layout(whole.x, ("images", "groups", "rows", "columns", *summed), pixels, itemsize),
-        "bias": Layout(whole.w[:2], w_axes[:2]),
+        "x": Footprint(whole.x, ("images", "groups", "rows", "columns", *summed), pixels, itemsize),
+        "bias": Footprint(whole.w[:2], w_axes[:2]),
     }
     splitting.split(
         builder,
         compute,
         lengths,
-        (output, Layout(whole.y, y_axes)),
-        {name: (inputs[name], layout) for name, layout in layouts.items() if name in inputs},
+        (output, Footprint(whole.y, y_axes)),
+        {
+            name: (inputs[name], footprint)
+            for name, footprint in footprints.items()
+            if name in inputs
+        },
         summed=Sum(summed, whole.accumulator, OPERATIONS["add"]),
         scratch=[Scratch(("images", "groups", "rows", "columns", "filters", *summed), slices)],
         least={"rows": 8, **dict.fromkeys(("columns", "filters", *summed), 512)},

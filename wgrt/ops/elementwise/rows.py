@@ -40,7 +40,7 @@ def to_common_dtype(values: Sequence[Any], shape: Shape) -> list[Formula]:
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class Row:
     operands: tuple[str, ...]
     # Those of the dtypes that it computes in, as NumPy's letters.
     kinds: str
@@ -74,7 +74,7 @@ def _code(expression: str, operands: tuple[str, ...], carrier: str) -> Code:
     )
 
 
-OPERATIONS: dict[str, Operation] = {}
+OPERATIONS: dict[str, Row] = {}
 
 
 def apply(name: str, *arguments: Formula) -> Formula:
@@ -97,12 +97,12 @@ def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[S
         aliases: Sequence[str] = (),
         **special: Definition,
     ) -> Builtin[Signature]:
-        operation = Operation(operands, kinds, definition, special, promote, result)
-        OPERATIONS[name] = operation
+        entry = Row(operands, kinds, definition, special, promote, result)
+        OPERATIONS[name] = entry
         declaration = functools.update_wrapper(functools.partial(signature), signature)
         declaration.__name__ = declaration.__qualname__ = name
         declaration.__doc__ = doc
-        define = builtin(operation.plan, "elementwise", inputs=len(operands), aliases=aliases)
+        define = builtin(entry.plan, "elementwise", inputs=len(operands), aliases=aliases)
         return define(declaration)
 
     return row

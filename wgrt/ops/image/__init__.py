@@ -40,9 +40,7 @@ def grayscale(image: Input, keep_channels: bool = False, *, out: Buffer | None =
     """
 
 
-@builtin(
-    colour.plan_lut, "elementwise", "image/curve", "image/cube", inputs=2, convert=tables.packed
-)
+@builtin(colour.plan_lut, "elementwise", "image/curve", "image/cube", inputs=2, convert=tables.pack)
 def lut(
     image: Input,
     table: Lut | Input,

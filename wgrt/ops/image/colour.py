@@ -17,7 +17,7 @@ from wgrt.planning.casts import cast
 from wgrt.planning.formulas import Apply, Code, Formula, Table, scalar
 from wgrt.planning.operations import Output
 from wgrt.planning.pixels import channels_of, peak_of, pixel_dtype, sample_of
-from wgrt.planning.splitting import Block, Layout, Part, Sum
+from wgrt.planning.splitting import Block, Footprint, Part, Sum
 from wgrt.planning.tensor import Tensor
 
 _FILES = ("image/colour",)
@@ -125,8 +125,10 @@ def _grade_in_blocks(
     def compute(block: Block, y: Output, x: Part) -> None:
         builder.fill(y, grade.formula(x.formula, partial(_table_in_parts, builder, y.place.size)))
 
-    layout = Layout((x.size,), ["pixels"], itemsize=COLOUR.itemsize)
-    splitting.split(builder, compute, {"pixels": x.size}, (output, layout), {"x": (x, layout)})
+    footprint = Footprint((x.size,), ["pixels"], itemsize=COLOUR.itemsize)
+    splitting.split(
+        builder, compute, {"pixels": x.size}, (output, footprint), {"x": (x, footprint)}
+    )
 
 
 def _table_in_parts(
@@ -139,13 +141,13 @@ def _table_in_parts(
         part = Table(table.formula, table.box[0].start)
         builder.fill(y, stage.look_up(colour.formula, peak, interpolation, part))
 
-    layout = Layout((count,), ["pixels"])
+    footprint = Footprint((count,), ["pixels"])
     splitting.split(
         builder,
         compute,
         {"pixels": count, "entries": size},
-        (Output.to(sums), layout),
-        {"colour": (colour, layout), "table": (stage.entries, Layout((size,), ["entries"]))},
+        (Output.to(sums), footprint),
+        {"colour": (colour, footprint), "table": (stage.entries, Footprint((size,), ["entries"]))},
         summed=Sum(["entries"], COLOUR, add_pixels),
     )
     return sums

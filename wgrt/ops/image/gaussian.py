@@ -17,7 +17,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import nodes
 from wgrt.planning.operations import Output
 from wgrt.planning.pixels import channels_of
-from wgrt.planning.splitting import Block, Layout, Part, Scratch
+from wgrt.planning.splitting import Block, Footprint, Part, Scratch
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div, round_up
@@ -121,8 +121,8 @@ def _filter(
         builder,
         compute,
         {"rows": height},
-        (output, Layout(shape, ("rows", None))),
-        {"x": (x, Layout(shape, ["rows"], with_halo))},
+        (output, Footprint(shape, ("rows", None))),
+        {"x": (x, Footprint(shape, ["rows"], with_halo))},
         scratch=[Scratch(["rows"], lambda steps: padded_bytes(output, steps["rows"], width))],
     )
 

@@ -19,7 +19,7 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Apply, Argument, Code, Formula, scalar, view_of
 from wgrt.planning.operations import Output
 from wgrt.planning.pixels import channels_of, pixel_dtype
-from wgrt.planning.splitting import Block, Layout, Lengths, Part, Scratch, Sum
+from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Sum
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div, round_up
@@ -144,9 +144,11 @@ def _run_down(builder: Builder, filter: Filter, x: Tensor, shape: Shape, sums: T
         own = filter.part(block["blocks"], block["taps"], x.box[0].start)
         _launch(builder, own, walk, x.formula, y, has_floats(pixel))
 
-    layout = Layout(shape, ("blocks", "lines", "taps"), lambda b: [filter.reach(b), b["lines"]])
-    output = Output.to(sums), Layout(sums.shape, ("blocks", "lines", None))
-    _split(builder, compute, filter, shape[1], output, (x, layout))
+    footprint = Footprint(
+        shape, ("blocks", "lines", "taps"), lambda b: [filter.reach(b), b["lines"]]
+    )
+    output = Output.to(sums), Footprint(sums.shape, ("blocks", "lines", None))
+    _split(builder, compute, filter, shape[1], output, (x, footprint))
 
 
 def _run_across(
@@ -167,7 +169,7 @@ def _run_across(
         return [range(block[n].start * BLOCK, block[n].stop * BLOCK) for n in ("lines", "blocks")]
 
     def compute(block: Block, y: Output, x: Part) -> None:
-        (height, width), length = map(len, layout.ranges(block)), x.shape[1]
+        (height, width), length = map(len, footprint.ranges(block)), x.shape[1]
         own = filter.part(block["blocks"], block["taps"], x.box[1].start)
 
         def launch(y: Output, pitch: int) -> None:
@@ -176,10 +178,12 @@ def _run_across(
 
         write_rows(builder, y, height, width, launch)
 
-    layout = Layout((rows, filter.results), ("lines", "blocks"), written)
-    padded = Scratch(layout.axes, lambda steps: padded_bytes(output, *layout.longest_box(steps)))
-    x = sums, Layout(sums.shape, ("lines", "blocks", "taps"), read)
-    _split(builder, compute, filter, sums.shape[0], (output, layout), x, padded)
+    footprint = Footprint((rows, filter.results), ("lines", "blocks"), written)
+    padded = Scratch(
+        footprint.axes, lambda steps: padded_bytes(output, *footprint.longest_box(steps))
+    )
+    x = sums, Footprint(sums.shape, ("lines", "blocks", "taps"), read)
+    _split(builder, compute, filter, sums.shape[0], (output, footprint), x, padded)
 
 
 def _split(
@@ -187,8 +191,8 @@ def _split(
     compute: Callable[..., None],
     filter: Filter,
     lines: int,
-    output: tuple[Output, Layout],
-    x: tuple[Formula, Layout],
+    output: tuple[Output, Footprint],
+    x: tuple[Formula, Footprint],
     *scratch: Scratch,
 ) -> None:
     def table_bytes(steps: Lengths) -> int:

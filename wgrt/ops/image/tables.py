@@ -31,7 +31,7 @@ class Stage(NamedTuple):
     """
 
     layout: Literal["curve", "floats", "corners", "edges"]
-    # A `Table`, which has become a tensor by the time of planning.
+    # A `Constant`, which has become a tensor by the time of planning.
     entries: Any
     domain: Domain = UNIT_DOMAIN
     # An entry stands for `offset + unit * entry`.
@@ -67,14 +67,14 @@ class PackedLut(NamedTuple):
 _converted: WeakKeyMap[Lut, PackedLut] = WeakKeyMap()
 
 
-def packed(value: Any) -> Any:
+def pack(value: Any) -> Any:
     """A `Lut` as tables that each device uploads once. Anything else is left as it is."""
     if not isinstance(value, Lut):
         return value
     if value not in _converted:
         stages, coarse = [], None
         if value.curve is not None:
-            stages.append(Stage("curve", arguments.Table(value.curve), value.curve_domain))
+            stages.append(Stage("curve", arguments.Constant(value.curve), value.curve_domain))
         if value.cube is not None:
             stages.append(_corners(value.cube, value.cube_domain))
             coarse = _edges(value.cube, value.cube_domain)
@@ -85,7 +85,7 @@ def packed(value: Any) -> Any:
 def _corners(cube: Array, domain: Domain) -> Stage:
     least, most = float(cube.min()), float(cube.max())
     if least < -2 or most > 2 or most - least > 2 - 4 * _CORNER_UNIT:
-        return Stage("floats", arguments.Table(cube), domain)
+        return Stage("floats", arguments.Constant(cube), domain)
     zero = math.floor(least / _CORNER_UNIT)
     entries = np.empty(cube.shape[:3], I64)
     # A plane at a time, since the temporaries of a whole 256^3 cube would take a gigabyte.
@@ -93,7 +93,7 @@ def _corners(cube: Array, domain: Domain) -> Stage:
         counts = np.rint(corners * (1 / _CORNER_UNIT)).astype(I64) - zero
         plane[...] = counts[..., 0] | counts[..., 1] << 21 | counts[..., 2] << 42
     unit = (_CORNER_UNIT, _CORNER_UNIT, _CORNER_UNIT)
-    return Stage("corners", arguments.Table(entries), domain, zero * _CORNER_UNIT, unit)
+    return Stage("corners", arguments.Constant(entries), domain, zero * _CORNER_UNIT, unit)
 
 
 def _edges(cube: Array, domain: Domain) -> Stage | None:
@@ -107,7 +107,7 @@ def _edges(cube: Array, domain: Domain) -> Stage | None:
     ends = np.empty((*corners.shape, 3, 2), np.uint32)
     for axis in range(3):
         ends[..., axis, 0], ends[..., axis, 1] = corners, np.roll(corners, -1, axis)
-    return Stage("edges", arguments.Table(ends.view(I64)), domain, least, unit)
+    return Stage("edges", arguments.Constant(ends.view(I64)), domain, least, unit)
 
 
 def _vector(values: Any) -> Scalar:

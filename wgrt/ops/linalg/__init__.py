@@ -14,7 +14,7 @@ from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, Strided, leaves, tensor_of, view_of
 from wgrt.planning.operations import Output, Zero
-from wgrt.planning.splitting import Block, Layout, Lengths, Part, Scratch, Sum
+from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Sum
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div
@@ -105,9 +105,9 @@ def _multiply(
     c_axes = (*batch, *(("columns", "rows") if c_is_transposed else ("rows", "columns")))
     accumulator = accumulator_of(output.dtype)
 
-    def layout(shape: Shape, *axes: str) -> Layout:
+    def footprint(shape: Shape, *axes: str) -> Footprint:
         own = [name if length > 1 else None for name, length in zip(axes, shape, strict=True)]
-        return Layout(shape, own, itemsize=accumulator.itemsize)
+        return Footprint(shape, own, itemsize=accumulator.itemsize)
 
     def compute(block: Block, c: Output, a: Part, b: Part) -> None:
         axes = [
@@ -140,10 +140,10 @@ def _multiply(
         builder,
         compute,
         lengths,
-        (output, layout(tuple(lengths[name] for name in c_axes), *c_axes)),
+        (output, footprint(tuple(lengths[name] for name in c_axes), *c_axes)),
         {
-            "a": (a, layout(a_shape, *batch, "rows", "depth")),
-            "b": (b, layout(b_shape, *batch, *b_axes)),
+            "a": (a, footprint(a_shape, *batch, "rows", "depth")),
+            "b": (b, footprint(b_shape, *batch, *b_axes)),
         },
         summed=Sum(["depth"], accumulator, OPERATIONS["add"]),
         scratch=[Scratch(["depth"], slices)],

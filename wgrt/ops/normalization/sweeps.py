@@ -9,7 +9,7 @@ from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, scalar
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Block, Layout, Lengths, Part
+from wgrt.planning.splitting import Block, Footprint, Lengths, Part
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div, round_up
 
@@ -57,8 +57,10 @@ def down_columns(
     if builder.choose("normalize_columns", [outer * inner, length], variants) == "passes":
         return False
     sweep = _Sweep("whole", statistics, Teams.alone(builder.target), length)
-    layout = Layout(shape, ("outer", None, "inner"))
-    _split(builder, sweep, {"outer": outer, "inner": inner}, (output, layout), {"x": (x, layout)})
+    footprint = Footprint(shape, ("outer", None, "inner"))
+    _split(
+        builder, sweep, {"outer": outer, "inner": inner}, (output, footprint), {"x": (x, footprint)}
+    )
     return True
 
 
@@ -73,7 +75,7 @@ def along_rows(
     (rows, length), x = shape, inputs["x"]
     family = statistics.imports[0].removeprefix("normalize/")
     wanted = ceil_div(length, _batch(x.dtype, length, 1, is_alone=False))
-    teams = Teams.chosen(builder, family, [rows, length], x.dtype, wanted)
+    teams = Teams.choose(builder, family, [rows, length], x.dtype, wanted)
     batch = _batch(x.dtype, length, 1, teams.kind == "alone")
     if teams.kind == "alone":
         longest, chunk = _MAX_STEPS * batch, _MAX_STEPS * batch // 4
@@ -84,9 +86,9 @@ def along_rows(
         longest, splitting.longest_run(builder.target, output.tail, *inputs.values()) // 4 * 4
     )
     is_whole = length <= longest
-    layout = Layout(shape, ("rows", None if is_whole else "columns"))
-    row = Layout((length,), layout.axes[1:])
-    operands = {name: (each, layout if name == "x" else row) for name, each in inputs.items()}
+    footprint = Footprint(shape, ("rows", None if is_whole else "columns"))
+    row = Footprint((length,), footprint.axes[1:])
+    operands = {name: (each, footprint if name == "x" else row) for name, each in inputs.items()}
     if is_whole:
         sweep = _Sweep("whole", statistics, teams, length)
     else:
@@ -96,8 +98,8 @@ def along_rows(
             merging = _Sweep("merge", statistics, Teams.alone(builder.target), _MERGED)
             totals = _gather(builder, merging, totals, totals.shape)
         sweep = _Sweep("apply", statistics, teams, chunk)
-        operands["totals"] = totals, Layout((rows, 4), ("rows", None))
-    _split(builder, sweep, {"rows": rows, "columns": length}, (output, layout), operands)
+        operands["totals"] = totals, Footprint((rows, 4), ("rows", None))
+    _split(builder, sweep, {"rows": rows, "columns": length}, (output, footprint), operands)
 
 
 def _gather(builder: Builder, sweep: _Sweep, x: Formula, shape: Shape) -> Tensor:
@@ -110,8 +112,10 @@ def _gather(builder: Builder, sweep: _Sweep, x: Formula, shape: Shape) -> Tensor
         return [block["rows"], columns, *map(range, quad)]
 
     lengths = {"rows": rows, "parts": states.shape[1]}
-    output = Output.to(states), Layout(states.shape, ("rows", "parts", None))
-    _split(builder, sweep, lengths, output, {"x": (x, Layout(shape, ("rows", "parts"), segments))})
+    output = Output.to(states), Footprint(states.shape, ("rows", "parts", None))
+    _split(
+        builder, sweep, lengths, output, {"x": (x, Footprint(shape, ("rows", "parts"), segments))}
+    )
     return states
 
 
@@ -119,8 +123,8 @@ def _split(
     builder: Builder,
     sweep: _Sweep,
     lengths: Lengths,
-    output: tuple[Output, Layout],
-    inputs: Mapping[str, tuple[Formula, Layout]],
+    output: tuple[Output, Footprint],
+    inputs: Mapping[str, tuple[Formula, Footprint]],
 ) -> None:
     def compute(block: Block, y: Output, **parts: Part) -> None:
         _launch(builder, sweep, parts["x"].shape, y, {n: part.formula for n, part in parts.items()})

@@ -27,7 +27,7 @@ from wgrt.planning.formulas import (
     scalar,
 )
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Layout, Sum
+from wgrt.planning.splitting import Footprint, Sum
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
 from wgrt.planning.views import View
@@ -125,13 +125,15 @@ def _combine_axes(
         outer, length, inner = rules.split_at(tuple(lengths), axis)
         is_last = axis == pending[-1]
         totals = output if is_last else Output.to(builder.new([outer * inner], values.dtype))
-        layout = Layout((outer, length, inner), ("outer", "length", "inner"), itemsize=_MOST_LEFT)
+        footprint = Footprint(
+            (outer, length, inner), ("outer", "length", "inner"), itemsize=_MOST_LEFT
+        )
         splitting.split(
             builder,
             lambda block, y, x: _reduce(builder, x.formula, x.shape, rule, y),
             {"outer": outer, "length": length, "inner": inner},
-            (totals, Layout((outer, inner), ("outer", "inner"), itemsize=values.dtype.itemsize)),
-            {"x": (values, layout)},
+            (totals, Footprint((outer, inner), ("outer", "inner"), itemsize=values.dtype.itemsize)),
+            {"x": (values, footprint)},
             summed=Sum(["length"], values.dtype, rule.combine),
             least={"length": 64},
         )
@@ -149,7 +151,7 @@ def search(shape: Shape, largest: bool, builder: Builder, output: Output, values
         return
     # Blocks are combined by value alone, so it takes two: the extreme, then its least position.
     extremes = combine_axes(builder, values, shape, (1,), True, rule)
-    positions = Index((View.of((length, 1)).broadcast(shape).simplified(),))
+    positions = Index((View.of((length, 1)).broadcast(shape).simplify(),))
     loses = f"less_{carrier}({{0}}, {{1}})" if largest else f"less_{carrier}({{1}}, {{0}})"
     code = Code(
         f"select({{2}}, ~0u, {loses} | (is_nan_{carrier}({{1}}) & !is_nan_{carrier}({{0}})))"
@@ -215,7 +217,7 @@ def _reduce(
 
 def _along_rows(builder: Builder, rows: int, length: int, dtype: DType) -> _Pass:
     # Several loads for each member hide the cost of merging, and many teams fill a GPU.
-    teams = Teams.chosen(builder, "reduce_rows", [rows, length], dtype, ceil_div(length, 16))
+    teams = Teams.choose(builder, "reduce_rows", [rows, length], dtype, ceil_div(length, 16))
     chunk = 4 * _RUN * (_RUN if teams.kind == "alone" else teams.size)
     parts = ceil_div(length, chunk)
     chunk = min(chunk, round_up(ceil_div(length, parts), 4))
