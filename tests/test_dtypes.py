@@ -1,6 +1,7 @@
 """What the two tables promise. `test_kernel_cases.py` runs each operation in each dtype."""
 
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -102,6 +103,7 @@ def test_python_s_numbers_fit_their_own_kind_and_wider_ones():
     assert [wgrt.array([each]).dtype for each in (True, 1, 1.0, 1j)] == ["?", "i8", "f4", "c8"]
     z, flags = wgrt.zeros(3, "c64"), wgrt.zeros(3, bool)
     z.write([1, 2.5, 3j])
+    flags.write([1, 0, 0])
     z[1:2], flags[::2] = -1j, True
     assert z.numpy().tolist() == [1, -1j, 3j] and flags.numpy().tolist() == [True, False, True]
     for call, error, message in [
@@ -111,6 +113,13 @@ def test_python_s_numbers_fit_their_own_kind_and_wider_ones():
         (lambda: wgrt.zeros(1).write([1j]), wgrt.DTypeError, "does not fit f32"),
         (lambda: ops.blur(np.ones((2, 2), "f4"), sigma=1j), wgrt.ArgumentError, "real number"),
         (lambda: ops.clip(wgrt.zeros(1), 1j), wgrt.DTypeError, "not c64"),
+        (lambda: z + Fraction(10**400), wgrt.ArgumentError, "too large"),
+        (lambda: ops.less(flags, Fraction(10**400)), wgrt.ArgumentError, "too large"),
+        (lambda: wgrt.reduction("x", "a + b", 1j), wgrt.ArgumentError, "identity"),
+        (lambda: -flags, wgrt.DTypeError, "must be numbers, not bool"),
+        (lambda: wgrt.zeros(1, "i8"), wgrt.DTypeError, "'int8' or 'i64'"),
+        (lambda: ops.pad(z, [1, 2, 3]), wgrt.ShapeError, "no pair for each axis"),
+        (lambda: ops.pad(z, -1), wgrt.ArgumentError, "at least 0"),
         (lambda: ops.reduce_max(z), wgrt.DTypeError, "not c64"),
         (lambda: ops.take(z, flags), wgrt.DTypeError, "must be integers"),
         (lambda: wgrt.elementwise("x")(z), wgrt.DTypeError, "not c64"),
@@ -135,3 +144,36 @@ def test_expressions_take_the_new_integers_and_give_bool(each_device):
         -128,
         127,
     ]
+
+
+def test_a_list_of_u64_is_kept_exactly():
+    hashes = [2**63 + 12345, 7, 2**64 - 1]
+    buffer = wgrt.array(hashes, "u64")
+    assert buffer.numpy().tolist() == hashes
+    buffer[::-1] = hashes
+    assert buffer.numpy().tolist() == hashes[::-1]
+    with pytest.raises(wgrt.ArgumentError, match="out of range"):
+        wgrt.array([2**63, -1], "u64")
+
+
+def test_a_bool_in_an_expression_is_wgsl_s_own():
+    x, y = np.array([[True, True, False, False], [True, False, True, False]])
+    assert_array_equal(wgrt.elementwise("x && !y", ["x", "y"])(x, y).numpy(), x & ~y, strict=True)
+    for dtype in ("f32", "i64"):
+        assert wgrt.elementwise("select(2, 5, x)", dtype=dtype)(y).numpy().tolist() == [5, 2, 5, 2]
+    assert wgrt.reduction("!x", "a + b", 0)(x).numpy() == 2
+    every = wgrt.reduction("x", "a && b", True, dtype=bool)
+    for values in (np.int32([1, 2]), np.float32([0.5, 2]), np.int64([2**32]), np.int32([1, 0]), x):
+        assert every(values).numpy() == values.all()
+
+
+def test_a_shader_from_complex_numbers_to_floats_gives_floats():
+    magnitude = wgrt.Kernel("""
+        @group(0) @binding(0) var<storage> z: array<vec2f>;
+        @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(1)
+        fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] = dot(z[id.x], z[id.x]); }
+    """)
+    assert_array_equal(
+        magnitude(np.complex64([3 + 4j, 2j])).numpy(), np.float32([25, 4]), strict=True
+    )

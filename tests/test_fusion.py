@@ -138,3 +138,9 @@ def test_values_that_are_only_picked_keep_every_bit(each_device, dtype):
     x, mask = x.view(dtype), RANDOM.random((9, 1)) < 0.5
     result = wgrt.pipeline(lambda x, mask: ops.where(mask, ops.pad(x, (0, 1))[:9, 1:], x))(x, mask)
     assert result.numpy().tobytes() == np.where(mask, np.pad(x, (0, 1))[:9, 1:], x).tobytes()
+
+
+def test_steps_leave_out_the_copies_that_alignment_needs():
+    pipeline = wgrt.pipeline(lambda x: ops.softmax(x[1:5]))
+    pipeline(ROW)
+    assert [step.name for step in pipeline.steps] == ["softmax"]

@@ -22,6 +22,11 @@ def load(request):
     return lambda name: pickle.loads((request.param / f"{name}.pickle").read_bytes())
 
 
+def test_public_functions_and_classes(load):
+    stored = load("public_names")
+    assert "register" in stored and stored == {name: getattr(wgrt, name) for name in stored}
+
+
 def test_built_in_kernels(load):
     kernels = load("built_in")
     assert kernels == {name: getattr(ops, name) for name in kernels}

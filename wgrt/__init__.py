@@ -1,14 +1,15 @@
 """An async GPU compute runtime for any vendor's GPU. Importing it opens no device."""
 
 from wgrt import ops
+from wgrt.core.adapters import devices, is_available
 from wgrt.core.buffer import Buffer
 from wgrt.core.creation import array, from_bytes, zeros
 from wgrt.core.device import Device, device, open
 from wgrt.core.imap import imap
-from wgrt.core.kernel import Kernel
+from wgrt.core.kernel import Kernel, register
 from wgrt.core.pipeline import Pipeline
 from wgrt.core.profiling import profile
-from wgrt.core.registry import clear_registry, kernels, lookup, register, unregister
+from wgrt.core.registry import clear_registry, kernels, lookup, unregister
 from wgrt.core.stream import Stream, current_stream
 from wgrt.core.submit import ready, submit, synchronize
 from wgrt.core.traced import pipeline
@@ -35,7 +36,6 @@ from wgrt.errors import (
 from wgrt.gpu.adapter import Adapter
 from wgrt.lut import Lut
 from wgrt.ops.custom import elementwise, reduction
-from wgrt.runtime.adapters import devices, is_available
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Status
 from wgrt.spec import Spec

@@ -118,8 +118,9 @@ def as_dtype(value: npt.DTypeLike) -> DType:
         dtype = None
     if dtype is not None and (dtype.kind, dtype.itemsize) in _BY_SIZE:
         return _BY_SIZE[dtype.kind, dtype.itemsize]
+    hint = " (it could mean 'int8' or 'i64')" * (counts_bytes and value == "i8")
     raise DTypeError(
-        f"dtype {repr(value) if dtype is None else dtype} is not supported; "
+        f"dtype {repr(value) if dtype is None else dtype} is not supported{hint}; "
         f"use one of {', '.join(map(dtype_name, DTYPES))}"
     )
 

@@ -73,6 +73,7 @@ def _loaded(load, name, text):
 def make():
     identity = np.stack(np.meshgrid(*[[0.0, 1.0]] * 3, indexing="ij"), axis=-1)
     return {
+        "public_names": {name: getattr(wgrt, name) for name in wgrt.__all__ if name != "ops"},
         "built_in": {name: getattr(ops, name) for name in ops.__all__},
         "custom": wgrt.Kernel(SCALE, name="scaled"),
         "custom_inout": wgrt.Kernel(TWO_ENTRIES, entry_point="accumulate", inout=["y"], threads=3),

@@ -233,7 +233,9 @@ class Buffer:
         raise TypeError("a buffer has no truth value; read it, or test it with `is None`")
 
     def _compare(self, other: object) -> NoReturn:
-        raise TypeError("buffers cannot be compared; read them first, or use `is`")
+        raise TypeError(
+            "buffers cannot be compared; read them first, or use `is`, ops.equal or ops.less"
+        )
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
     __hash__ = object.__hash__

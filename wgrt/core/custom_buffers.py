@@ -57,7 +57,9 @@ def is_odd(resource: Resource, spec: Spec) -> bool:
 
 def is_alike(resource: Resource, model: Resource, spec: Spec) -> bool:
     """Whether `spec`, which is that of the buffer for `model`, also serves for `resource`."""
-    if resource.type.scalars != model.type.scalars:
+    # A shader from pairs to single floats gives real numbers.
+    is_other_shape = spec.dtype.kind == "c" and resource.type.name != model.type.name
+    if resource.type.scalars != model.type.scalars or is_other_shape:
         return False
     try:
         elements(resource, spec)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.dtypes import C64, C128, F32, F64, DType, as_dtype, dtype_name
+from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.spec import Array, as_shape
 
@@ -48,9 +48,19 @@ def dtype_for(data: Any, values: Array, dtype: npt.DTypeLike | None) -> DType:
     return {F64: F32, C128: C64}.get(own, own) if _is_python_data(data) else own
 
 
+def _keep_integers(data: Any, values: Array, dtype: DType) -> Array:
+    """NumPy makes floats of a list that has integers on both sides of 2**63."""
+    if dtype == U64 and values.dtype == F64 and _is_python_data(data):
+        items = np.array(data, object)
+        if all(isinstance(item, int) and item >= 0 for item in items.flat):
+            return items.astype(U64)
+    return values
+
+
 def copy_as(data: Any, values: Array, dtype: DType) -> Array:
     """A contiguous copy of `values`, the view of `data`, as `dtype`."""
     as_shape(values.shape)
+    values = _keep_integers(data, values, dtype)
     if values.dtype.kind == "c" and dtype.kind not in "bc":
         raise DTypeError(f"{values.dtype} cannot become {dtype_name(dtype)}; pass its .real")
     if values.dtype == dtype:
@@ -68,10 +78,12 @@ def copy_as(data: Any, values: Array, dtype: DType) -> Array:
 
 def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
     """A copy of `data` for an existing buffer. It is never narrowed."""
-    values = view_of(data)
+    values = _keep_integers(data, view_of(data), dtype)
     if values.shape != shape:
         raise ShapeError(f"write: the data has shape {values.shape}, and the buffer {shape}")
     is_weak = _is_python_data(data) and _RANKS[values.dtype.kind] <= _RANKS[dtype.kind]
+    if dtype.kind == "b" and values.dtype.kind == "i":
+        is_weak = _is_python_data(data) and bool(np.isin(values, (0, 1)).all())
     if not (is_weak or np.can_cast(values.dtype, dtype) or values.size == 0):
         raise DTypeError(
             f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
@@ -83,12 +95,24 @@ def is_number(value: Any) -> bool:
     return isinstance(value, _NUMBERS)
 
 
+def kind_of(number: Any) -> type[bool | int | float | complex]:
+    """Which of Python's own types it is like."""
+    if isinstance(number, bool | np.bool_):
+        return bool
+    if isinstance(number, int | np.integer):
+        return int
+    return complex if isinstance(number, complex | np.complexfloating) else float
+
+
+def is_real(value: Any) -> bool:
+    return is_number(value) and kind_of(value) is not complex
+
+
 def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
     """`value` in `dtype`, which must be able to hold it if it is an integer type."""
     if not is_number(value):
         raise ArgumentError(f"{name} must be a number, not {value!r}")
-    is_complex = isinstance(value, complex | np.complexfloating)
-    if is_complex and dtype.kind != "c":
+    if kind_of(value) is complex and dtype.kind != "c":
         raise ArgumentError(f"{name} must be a real number, not {value!r}")
     if dtype.kind in "biu":
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

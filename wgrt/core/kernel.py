@@ -18,6 +18,19 @@ from wgrt.planning.delivery import Results
 from wgrt.runtime.channel import Channel
 from wgrt.runtime.engine import Engine
 
+# The built-ins of the first release. This never grows: programs may already register a kernel of
+# their own under any other name, and it then hides the built-in from `lookup`.
+_RESERVED = """
+    _fill _slice _write abs add argmax argmin blur cast clip concatenate conv2d copy div dot
+    elementwise_add elementwise_div elementwise_mul elementwise_sub exp gelu grayscale
+    layer_norm log lut matmul maximum minimum mul neg reduce_max reduce_mean reduce_min
+    reduce_sum relu reshape resize scalar_mul sharpen sigmoid softmax sqrt sub take tanh
+    transpose
+""".split()  # noqa: SIM905
+
+# Users' kernels, which `registry` finds.
+registered: "dict[str, Kernel]" = {}
+
 
 class Kernel(Work):
     """A WGSL compute shader. Calling a kernel submits it and returns its output.
@@ -129,3 +142,20 @@ def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
 
 def operand_places(kernel: Kernel) -> Collection[int]:
     return kernel._operand_places
+
+
+def register(kernel: Kernel, name: str | None = None) -> Kernel:
+    """Lets `submit` find `kernel` by name. It replaces a custom kernel of that name.
+
+    The names of the built-ins of version 0.1.0 are refused. A later built-in gives way, and stays
+    in `wgrt.ops`.
+    """
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(f"register: expected a wgrt.Kernel, not {type(kernel).__name__}")
+    name = kernel.name if name is None else name
+    if not isinstance(name, str) or not name:
+        raise ArgumentError(f"a kernel is registered under a non-empty string, not {name!r}")
+    if name in _RESERVED:
+        raise ArgumentError(f"{name!r} is a built-in kernel and cannot be replaced")
+    registered[name] = kernel
+    return kernel

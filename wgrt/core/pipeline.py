@@ -80,6 +80,8 @@ class Pipeline(Work):
         out: Out,
         params: dict[str, Any],
     ) -> Runnable:
+        if not self._is_fixed:
+            return super()._bind(engine, channel, inputs, out, params)
         if inputs or params or out is not None:
             raise ArgumentError(
                 "pipeline: it runs on fixed buffers and takes no arguments; write to its inputs, "

@@ -115,9 +115,6 @@ class TracedPipeline(Pipeline):
             return function.__qualname__
         return TracedPipeline, (function, self._fuse)
 
-    # Unlike a pipeline on fixed buffers, it takes arguments.
-    _bind = Work._bind
-
     def _find_plan(self, arguments: Arguments) -> Prepared:
         prepared = self._plan_for(arguments, ())
         # An argument that is also closed over must be one slot, which takes a plan of its own.

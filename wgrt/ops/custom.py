@@ -13,7 +13,7 @@ from wgrt.core import hostdata
 from wgrt.core.custom_limits import LoopWarning
 from wgrt.core.custom_params import REQUIRED, check_names, match_arguments
 from wgrt.core.kernel import Kernel
-from wgrt.dtypes import BOOL, F16, F32, DType, accumulator_of, as_dtype, carrier_of
+from wgrt.dtypes import BOOL, F16, F32, U32, DType, accumulator_of, as_dtype, carrier_of
 from wgrt.errors import ArgumentError, Error, LimitError, named
 from wgrt.language.snippets import Snippet
 from wgrt.ops import rules
@@ -147,9 +147,14 @@ class _Elementwise(Kernel):
 
     def _formula(self, builder: Builder, values: list[Any], dtype: DType) -> tuple[Shape, Formula]:
         common = self._common_dtype(values)
-        if dtype.itemsize == 8 and common.itemsize < 8 and np.can_cast(common, dtype):
+        if (
+            dtype.itemsize == 8
+            and common.itemsize < 8
+            and common != BOOL
+            and np.can_cast(common, dtype)
+        ):
             common = dtype
-        common = accumulator_of(common)
+        common = _computed_in(common)
         names = (*self.inputs, *self._defaults)
         for name, value in zip(names, values, strict=True):
             if not isinstance(value, Tensor):
@@ -158,15 +163,22 @@ class _Elementwise(Kernel):
         # WGSL's own conversions serve among its 32-bit types, and `cast`'s for the rest.
         saturates = common == F32 and dtype.kind != "f" and dtype.itemsize < 4
         is_cast = saturates or dtype == BOOL or 8 in (common.itemsize, dtype.itemsize)
-        result = _call(
-            self._snippet, common if is_cast else dtype, *as_formulas(values, shape, common)
-        )
-        return shape, cast(result, dtype)
+        own = dtype if not is_cast else U32 if common == BOOL else common
+        return shape, cast(_call(self._snippet, own, *as_formulas(values, shape, common)), dtype)
+
+
+def _computed_in(dtype: DType) -> DType:
+    return dtype if dtype == BOOL else accumulator_of(dtype)
 
 
 def _call(snippet: Snippet, dtype: DType, *arguments: Formula) -> Formula:
-    function, text = snippet.function(carrier_of(arguments[0].dtype), carrier_of(dtype))
-    places = ", ".join(f"{{{index}}}" for index in range(len(arguments)))
+    # A user's bool is WGSL's own, which buffers cannot hold.
+    is_bool = arguments[0].dtype == BOOL
+    kind, place = (
+        ("bool", "{{{}}} != 0u") if is_bool else (carrier_of(arguments[0].dtype), "{{{}}}")
+    )
+    function, text = snippet.function(kind, carrier_of(dtype))
+    places = ", ".join(map(place.format, range(len(arguments))))
     code = Code(
         f"{function}({places})",
         definitions=text,
@@ -184,7 +196,7 @@ class _Reduction(_Elementwise):
         super().__init__(*arguments)
         try:
             _check_text(combine=combine)
-            if not hostdata.is_number(identity):
+            if not hostdata.is_real(identity):
                 raise ArgumentError(f"identity must be a number, not {identity!r}")
             self._combine = Snippet("combine", combine, ("a", "b"), arguments[-1])
         except Error as error:
@@ -200,8 +212,8 @@ class _Reduction(_Elementwise):
     def _result(self, builder: Builder, values: list[Any], options: dict[str, Any]) -> Tensor:
         promoted = self._common_dtype(values)
         dtype = self._dtype or (F16 if promoted == F16 else accumulator_of(promoted))
-        total, identity = accumulator_of(dtype), self._rule[1]
-        if total.kind != "f" and abs(identity) == math.inf:
+        total, identity = _computed_in(dtype), self._rule[1]
+        if total.kind in "iu" and abs(identity) == math.inf:
             identity = np.iinfo(total).max if identity > 0 else np.iinfo(total).min
         start = Scalar(hostdata.as_scalar(identity, total, "the identity"), total)
         shape, formula = self._formula(builder, values, total)
@@ -229,6 +241,6 @@ def _defaults(params: Any) -> dict[str, Any]:
     if not isinstance(params, Mapping):
         return dict.fromkeys(_names(params or (), "params"), REQUIRED)
     for name, default in params.items():
-        if default is not REQUIRED and not hostdata.is_number(default):
+        if default is not REQUIRED and not hostdata.is_real(default):
             raise ArgumentError(f"the default of {name} must be a number, not {default!r}")
     return dict(params)

@@ -235,7 +235,7 @@ def _refuse_index(item: Any) -> NoReturn:
     kind = "an array" if isinstance(item, Tensor | np.ndarray) else type(item).__name__
     raise ArgumentError(
         f"an index holds integers, slices, ... and None, not {kind}; "
-        "ops.take(x, indices, axis) picks by an array of integers"
+        "ops.take(x, indices, axis) picks by an array of integers, and ops.where by a mask"
     )
 
 

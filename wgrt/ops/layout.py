@@ -42,11 +42,11 @@ def reshape(x: Input, shape: int | Sequence[int], *, out: Buffer | None = None) 
 
 def _plan_pad(builder: Builder, x: Tensor, widths: Any, value: Any) -> Tensor:
     fill = Scalar(hostdata.as_scalar(value, x.dtype, "the value"), x.dtype)
-    is_nested = isinstance(widths, tuple | list) and any(map(np.iterable, widths))
-    if is_nested and len(widths) not in (1, x.ndim):
-        raise ShapeError(f"widths has {len(widths)} pairs, and shape {x.shape} has {x.ndim} axes")
-    pairs = [rules.integers(pair, "widths", 0) for pair in (widths if is_nested else [widths])]
-    pairs = pairs if len(pairs) == x.ndim else pairs * x.ndim
+    try:
+        rows = np.broadcast_to(np.array(widths, object), (x.ndim, 2))
+    except ValueError:
+        raise ShapeError(f"widths {widths} give no pair for each axis of shape {x.shape}") from None
+    pairs = [[rules.integer(width, "widths", least=0) for width in row] for row in rows]
     result = builder.new((n + sum(pair) for n, pair in zip(x.shape, pairs, strict=True)), x.dtype)
     box = [range(-before, n + after) for n, (before, after) in zip(x.shape, pairs, strict=True)]
     builder.store(formulas.pad(x, View.of(x.shape).select(box), fill), result)

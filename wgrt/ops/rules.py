@@ -13,17 +13,7 @@ from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
-PARTS_HINT = "its view() as floats has the real and imaginary parts in turn"
-_KINDS = {"b": "bool", "i": "integers", "f": "f16, f32 or f64", "c": "complex"}
-
-
-def plain(number: Any) -> bool | int | float | complex:
-    """As one of Python's own types."""
-    if isinstance(number, bool | np.bool_):
-        return bool(number)
-    if isinstance(number, int | np.integer):
-        return int(number)
-    return complex(number) if isinstance(number, complex | np.complexfloating) else float(number)
+_KINDS = {"f": "f16, f32 or f64", "fc": "f16, f32 or f64, or complex"}
 
 
 def result_dtype(*operands: Any) -> DType:
@@ -31,7 +21,7 @@ def result_dtype(*operands: Any) -> DType:
     dtypes = [operand.dtype for operand in operands if isinstance(operand, Tensor)]
     if len(dtypes) == len(operands) and len(set(dtypes)) == 1:
         return dtypes[0]
-    kinds = (type(plain(each))() for each in operands if not isinstance(each, Tensor))
+    kinds = (hostdata.kind_of(each)() for each in operands if not isinstance(each, Tensor))
     dtype = as_dtype(np.result_type(*(dtypes or [I64]), *kinds))
     if part_of(dtype) == F64 and F64 not in map(part_of, dtypes):
         return C64 if dtype.kind == "c" else F32
@@ -40,9 +30,9 @@ def result_dtype(*operands: Any) -> DType:
 
 def require_kind(dtype: DType, name: str, kinds: str) -> None:
     if dtype.kind not in kinds:
-        wanted = ", or ".join(words for kind, words in _KINDS.items() if kind in kinds)
-        hint = PARTS_HINT if dtype.kind == "c" else "use .astype('f32')"
-        raise DTypeError(f"{name} must be {wanted}, not {dtype_name(dtype)}; {hint}")
+        wanted = _KINDS.get(kinds, "numbers" if dtype.kind == "b" else "real")
+        hint = "" if dtype.kind == "c" else f"; use .astype('{'i32' if 'i' in kinds else 'f32'}')"
+        raise DTypeError(f"{name} must be {wanted}, not {dtype_name(dtype)}{hint}")
 
 
 def require_fit(data: Tensor, dtype: DType) -> None:
@@ -84,15 +74,6 @@ def axes_of(axis: Any, shape: Shape) -> tuple[int, ...]:
     if len(set(axes)) != len(axes):
         raise ShapeError(f"axes {axis} repeat an axis of shape {shape}")
     return axes
-
-
-def integers(value: Any, name: str, least: int, counts: Sequence[int] = (2,)) -> list[int]:
-    """A list of one of those lengths. One integer stands for a pair."""
-    values = value if isinstance(value, tuple | list) else (value, value)
-    if len(values) not in counts:
-        wanted = " or ".join(map(str, counts))
-        raise ArgumentError(f"{name} must be an integer or {wanted} of them, not {value!r}")
-    return [integer(each, name, least) for each in values]
 
 
 def integer(value: Any, name: str, least: int | None = None) -> int:

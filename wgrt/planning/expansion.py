@@ -35,14 +35,21 @@ _MOST_COPIED = 2**20
 
 def expand(builder: Builder, operations: Iterable[Operation]) -> Iterator[Operation]:
     """`builder` gives the temporaries. Its own operations are lost."""
+    for operation in choose_shaders(builder, operations):
+        if isinstance(operation, Launch | CustomLaunch | Zero | Write):
+            yield from _expand_aligned(builder, operation)
+        else:
+            yield operation
+
+
+def choose_shaders(builder: Builder, operations: Iterable[Operation]) -> Iterator[Operation]:
+    """As `expand`, without the copies that only alignment calls for."""
     for operation in operations:
         if isinstance(operation, Task):
             yield from _expand_task(builder, operation)
         elif isinstance(operation, Store):
             step = partial(stores.expand, builder, operation)
-            yield from expand(builder, _added_by(builder, operation.label, step))
-        elif isinstance(operation, Launch | CustomLaunch | Zero | Write):
-            yield from _expand_aligned(builder, operation)
+            yield from choose_shaders(builder, _added_by(builder, operation.label, step))
         elif not isinstance(operation, Claim):
             yield operation
 
@@ -66,7 +73,7 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
         apart = task.with_tensors(lambda t: copies.get(t, t), lambda t: t) if copies else task
         task.expand(builder, apart.output, **apart.inputs)
 
-    operations = list(expand(builder, _added_by(builder, task.label, step)))
+    operations = list(choose_shaders(builder, _added_by(builder, task.label, step)))
     launches = [index for index, each in enumerate(operations) if isinstance(each, Launch)]
     for index in {*launches[:1], *launches[-1:]}:
         before = task.head_labels if index == launches[0] else ()

@@ -25,7 +25,7 @@ class Outline:
 
     def uses(self) -> Iterator[tuple[str, list[int], list[int]]]:
         """Each step's name, the slots that it reads, and those that it writes."""
-        for each in expansion.expand(self._new_builder(), self._operations):
+        for each in expansion.choose_shaders(self._new_builder(), self._operations):
             yield label_of(each), [t.slot for t in each.reads], [t.slot for t in each.writes]
 
     def lower(self, visible: Sequence[int], avoided: frozenset[Variant] = frozenset()) -> Plan:

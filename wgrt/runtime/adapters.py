@@ -56,14 +56,13 @@ def _listing() -> "AdapterList":
     return AdapterList()
 
 
-def devices() -> list[Adapter]:
-    """Every adapter. The first call takes about a second; the list then never changes."""
+def list_all() -> list[Adapter]:
     if not (_listing.cache_info().currsize and _listing().is_whole):
         call(lambda: _listing().start_all())
     return list(_listing().adapters)
 
 
-def _of_backend_asked_for() -> list[Adapter]:
+def of_backend_asked_for() -> list[Adapter]:
     """Starts no other back end, so that `WGRT_DEVICE` can avoid a driver that crashes."""
     backend = choosing.backend_asked_for()
     if backend is None:
@@ -76,9 +75,4 @@ def _of_backend_asked_for() -> list[Adapter]:
 def choose(wanted: Adapter | int | str | None) -> Adapter:
     if isinstance(wanted, Adapter):
         return wanted
-    return choosing.choose((wanted is None and _of_backend_asked_for()) or devices(), wanted)
-
-
-def is_available() -> bool:
-    """Whether there is any adapter, a software one included."""
-    return bool(_of_backend_asked_for() or devices())
+    return choosing.choose((wanted is None and of_backend_asked_for()) or list_all(), wanted)

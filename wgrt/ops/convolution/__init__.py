@@ -8,7 +8,7 @@ from typing import Any, Literal
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import accumulator_of
-from wgrt.errors import LimitError, ShapeError
+from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.convolution.methods import SHADERS, Convolution, Slide, convolve
 from wgrt.ops.elementwise.rows import OPERATIONS, as_formulas
@@ -40,8 +40,8 @@ def _plan_conv2d(
     groups = rules.integer(groups, "groups", 1)
     _check_operands(x, w, bias, groups)
     strides, dilations = (
-        rules.integers(stride, "stride", 1),
-        rules.integers(dilation, "dilation", 1),
+        _integers(stride, "stride", 1),
+        _integers(dilation, "dilation", 1),
     )
     spans = [(taps - 1) * apart + 1 for taps, apart in zip(w.shape[2:], dilations, strict=True)]
     pads = _pads(padding, x.shape[2:], spans, strides)
@@ -100,12 +100,21 @@ def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> N
         raise ShapeError(f"bias must have shape {w.shape[:1]}, one per filter, not {bias.shape}")
 
 
+def _integers(value: Any, name: str, least: int, counts: Sequence[int] = (2,)) -> list[int]:
+    """A list of one of those lengths. One integer stands for a pair."""
+    values = value if isinstance(value, tuple | list) else (value, value)
+    if len(values) not in counts:
+        wanted = " or ".join(map(str, counts))
+        raise ArgumentError(f"{name} must be an integer or {wanted} of them, not {value!r}")
+    return [rules.integer(each, name, least) for each in values]
+
+
 def _pads(
     padding: Any, size: Sequence[int], spans: Sequence[int], strides: Sequence[int]
 ) -> list[int]:
     """Top, left, bottom and right."""
     if not isinstance(padding, str):
-        pads = rules.integers(padding, "padding", 0, (2, 4))
+        pads = _integers(padding, "padding", 0, (2, 4))
         return pads * (4 // len(pads))
     if rules.one_of(padding, "padding", ["same", "valid"]) == "valid":
         return [0] * 4

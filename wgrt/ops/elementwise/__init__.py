@@ -9,7 +9,7 @@ from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
 from wgrt.dtypes import as_dtype
-from wgrt.errors import DTypeError, ShapeError
+from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise import table
 from wgrt.ops.elementwise.rows import OPERATIONS, apply, as_formulas
@@ -22,7 +22,7 @@ from wgrt.planning.tensor import Tensor
 
 def _plan_scalar_mul(builder: Builder, x: Tensor, scalar: Any) -> Tensor:
     if not hostdata.is_number(scalar):
-        hostdata.as_scalar(scalar, x.dtype, "the scalar")
+        raise ArgumentError(f"the scalar must be a number, not {scalar!r}")
     return OPERATIONS["mul"].plan(builder, a=x, b=scalar)
 
 
@@ -59,7 +59,7 @@ def clip(
 def _plan_cast(builder: Builder, x: Tensor, dtype: Any) -> Tensor:
     dtype = as_dtype(dtype)
     if x.dtype.kind == "c" and dtype.kind not in "bc":
-        raise DTypeError(f"{x!r} would lose its imaginary part; {rules.PARTS_HINT}")
+        raise DTypeError(f"{x!r} would lose its imaginary part; view() it as floats for both parts")
     return x if dtype == x.dtype else builder.evaluate(casts.cast(x, dtype), x.shape)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wgrt.core.hostdata import kind_of
 from wgrt.dtypes import BOOL, F32, I32, U64, as_dtype
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import apply, as_formulas
@@ -21,7 +22,7 @@ def to_fractions(values: Sequence[Any], shape: Shape) -> list[Formula]:
 
 def to_choice(values: Sequence[Any], shape: Shape) -> list[Formula]:
     condition, *choices = values
-    are_flags = all(isinstance(each, bool | np.bool_) for each in choices)
+    are_flags = all(kind_of(each) is bool for each in choices)
     condition = condition if isinstance(condition, Tensor) else bool(condition)
     dtype = BOOL if are_flags else rules.result_dtype(*choices)
     return as_formulas([condition], shape, BOOL) + as_formulas(choices, shape, dtype)
@@ -29,7 +30,7 @@ def to_choice(values: Sequence[Any], shape: Shape) -> list[Formula]:
 
 def to_comparable(values: Sequence[Any], shape: Shape) -> list[Formula]:
     """NumPy's own promotion, f64 included, since a narrower one would change the answer."""
-    weak = [each.dtype if isinstance(each, Tensor) else rules.plain(each) for each in values]
+    weak = [each.dtype if isinstance(each, Tensor) else kind_of(each)() for each in values]
     dtype = as_dtype(np.result_type(*weak))
     if all(isinstance(each, Tensor) and each.dtype.kind in "iu" for each in values):
         if dtype.kind == "f":
@@ -37,7 +38,7 @@ def to_comparable(values: Sequence[Any], shape: Shape) -> list[Formula]:
     elif dtype.kind in "iu":
         limits = np.iinfo(dtype)
         # A number that no element can reach decides them all.
-        beyond = [each if isinstance(each, int) else 0 for each in weak]
+        beyond = [0 if isinstance(each, Tensor) else int(each) for each in values]
         if not all(limits.min <= each <= limits.max for each in beyond):
             return [scalar(sorted(beyond).index(each), I32) for each in beyond]
     return as_formulas(values, shape, dtype)
