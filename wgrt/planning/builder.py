@@ -92,10 +92,10 @@ class Builder:
         output: Output,
         inputs: Mapping[str, Formula],
         takes_head: Callable[[str, Formula], bool] = lambda name, formula: False,
-        takes_tail: bool = True,
+        **fields: Any,
     ) -> None:
-        fields: dict[str, Any] = {"takes_head": takes_head, "takes_tail": takes_tail}
-        self.add(Task(expand=expand, output=output, inputs=inputs, label=self.label, **fields))
+        fields |= {"takes_head": takes_head, "label": self.label}
+        self.add(Task(expand=expand, output=output, inputs=inputs, **fields))
 
     def launch(self, shader: str, **fields: Any) -> None:
         """Only for a task's `expand`."""

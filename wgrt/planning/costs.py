@@ -78,11 +78,16 @@ def fits_beside(target: Target, formulas: Sequence[Formula], dtype: DType) -> bo
     return copies * sum(size(target, formula) for formula in formulas) <= MAX_SIZE
 
 
+def bindings(target: Target, formula: Formula) -> int:
+    return len(
+        {
+            # Past the limit, each leaf may get a part of its own.
+            (tensor.region, tensor.dtype) if can_bind(target, tensor := tensor_of(leaf)) else leaf
+            for leaf in leaves(formula)
+        }
+    )
+
+
 def fits_bindings(target: Target, formulas: Iterable[Formula], others: int) -> bool:
-    bound = {
-        # Past the limit, each leaf may get a part of its own.
-        (tensor.region, tensor.dtype) if can_bind(target, tensor := tensor_of(leaf)) else leaf
-        for formula in formulas
-        for leaf in leaves(formula)
-    }
-    return len(bound) + others <= min(target.max_bindings, _MAX_BINDINGS)
+    count = others + sum(bindings(target, formula) for formula in formulas)
+    return count <= min(target.max_bindings, _MAX_BINDINGS)

@@ -169,6 +169,10 @@ def rewrite(formula: Formula, change: Callable[[Formula], Formula | None]) -> Fo
     return done[formula]
 
 
+def substitute(formula: Formula, old: Formula, new: Formula) -> Formula:
+    return rewrite(formula, lambda node: new if node == old else None)
+
+
 def rewrite_leaves(formula: Formula, change: Callable[[Leaf], Formula | None]) -> Formula:
     return rewrite(
         formula, lambda n: change(n) if isinstance(n, Tensor | Strided | Table) else None

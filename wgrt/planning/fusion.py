@@ -14,10 +14,12 @@ from wgrt.planning import costs
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import (
     Formula,
+    Index,
     Leaf,
     Strided,
     Table,
     leaves,
+    nodes,
     only_views,
     rewrite_leaves,
     steps_in,
@@ -26,7 +28,6 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.operations import Operation, Output, Store, Task, is_same_place
 from wgrt.planning.pixels import as_pixels, channels_of, is_pixel
-from wgrt.planning.splitting import can_bind
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
@@ -34,6 +35,8 @@ from wgrt.planning.views import View
 
 # In operators: what a trip through memory is worth for each element, and what a dispatch is.
 _ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
+# That do not compose, on one leaf.
+_MOST_VIEWS = 3
 
 
 def fuse(builder: Builder, first: int, visible: set[int]) -> None:
@@ -146,7 +149,7 @@ def _join(target: Target, early: Store | Task, late: Store | Task) -> Store | Ta
 def _into_store(target: Target, early: Store, late: Store) -> Store | None:
     (value,) = early.writes
     reader = _on_pixels(late, value.dtype)
-    if reader is None or (formula := _inline(target, early, reader.formula)) is None:
+    if reader is None or (formula := _inline(early, reader.formula)) is None:
         return None
     if not (costs.fits_alone(target, formula) and costs.fits_bindings(target, [formula], 1)):
         return None
@@ -157,7 +160,7 @@ def _into_task(target: Target, early: Store, late: Task) -> Task | None:
     inputs = dict(late.inputs)
     for name, old in late.inputs.items():
         if _leaves_on(old, early.writes[0]):
-            new = _inline(target, early, old)
+            new = _inline(early, old)
             if new is None or not late.takes_head(name, new):
                 return None
             inputs[name] = new
@@ -182,8 +185,9 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
 
 def _if_fits(target: Target, task: Task) -> Task | None:
     formulas = [*task.inputs.values(), task.output.tail]
-    # Besides its output, a task may bind one tensor of its own.
-    has_room = costs.fits_bindings(target, formulas, 2)
+    # Each input may be cut or copied apart from the others, so they share no binding.
+    inputs = sum(max(costs.bindings(target, each), 1) for each in task.inputs.values())
+    has_room = costs.fits_bindings(target, [task.output.tail], inputs + 1 + task.own_bindings)
     return task if has_room and costs.fits_beside(target, formulas, task.output.dtype) else None
 
 
@@ -202,7 +206,7 @@ def _leaves_on(formula: Formula, value: Tensor) -> list[Leaf]:
     return [leaf for leaf in leaves(formula) if tensor_of(leaf).slot == value.slot]
 
 
-def _inline(target: Target, early: Store, reader: Formula) -> Formula | None:
+def _inline(early: Store, reader: Formula) -> Formula | None:
     """`reader` with the formula of `early` in place of its value, if that can be."""
     (value,) = early.writes
     replacements: dict[Leaf, Formula] = {}
@@ -223,15 +227,12 @@ def _inline(target: Target, early: Store, reader: Formula) -> Formula | None:
             formula = view_of(formula, View.of((tensor.size,), first))
         for view in reversed(leaf.views) if isinstance(leaf, Strided) else ():
             formula = view_of(formula, view)
-        if not all(_splits_well(target, each) for each in leaves(formula)):
+        if any(
+            len(n.views) > _MOST_VIEWS for n in nodes(formula) if isinstance(n, Strided | Index)
+        ):
             return None
         replacements[leaf] = formula
     return rewrite_leaves(reader, replacements.get)
-
-
-def _splits_well(target: Target, leaf: Leaf) -> bool:
-    """Through several views, even a small block may seem to span all of a tensor."""
-    return not isinstance(leaf, Strided) or len(leaf.views) == 1 or can_bind(target, leaf.tensor)
 
 
 def join_labels(*labels: str) -> str:

@@ -132,7 +132,9 @@ class Task(Operation):
     output: Output
     # Whether a formula may be fused into the input of that name.
     takes_head: Callable[[str, Formula], bool]
-    takes_tail: bool
+    takes_tail: bool = True
+    # The most that one of its launches binds, besides one for each input and for the output.
+    own_bindings: int = 0
     label: str
     # The labels of what has been fused before it, and after.
     head_labels: tuple[str, ...] = ()

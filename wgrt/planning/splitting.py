@@ -1,7 +1,7 @@
 """Cuts work whose tensors are past the device's binding limit into blocks that can be bound whole.
 
-Nothing else knows that limit. A planner names its axes, and says which part of each operand a
-block of them needs. It is then called for each block, as if that were all of the work.
+A planner names its axes, and says which part of each operand a block of them needs. It is then
+called for each block, as if that were all of the work. Others may ask what fits, but never cut.
 """
 
 import itertools
@@ -17,16 +17,19 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import (
     Formula,
+    Index,
     Leaf,
     Strided,
     Table,
     leaves,
     nodes,
+    rewrite,
     rewrite_leaves,
+    substitute,
     tensor_of,
     view_of,
 )
-from wgrt.planning.operations import Output, Place, Store, place_in
+from wgrt.planning.operations import Output, Place, place_in
 from wgrt.planning.pixels import is_pixel
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
@@ -148,8 +151,10 @@ def split(
     needs.append(_need([], replace(footprint, itemsize=(summed or whole).dtype.itemsize)))
     steps = _fitting_steps(target, steps, needs, least or {})
 
+    slicer = _Slicer(builder)
+
     def run(block: Block, part: Output) -> None:
-        parts = {name: _block_of(builder, f, own, block) for name, (f, own) in inputs.items()}
+        parts = {name: slicer.part(f, own, block) for name, (f, own) in inputs.items()}
         compute(block, part, **parts)
 
     def total(blocks: Sequence[Block], size: int) -> Formula:
@@ -168,11 +173,12 @@ def split(
     terms = list(_blocks(summed_axes, lengths, steps))
     for block in _blocks([name for name in lengths if name not in summed_axes], lengths, steps):
         blocks = [{**block, **term} for term in terms]
-        part = whole.part(View.of(footprint.shape).select(footprint.ranges(blocks[0])))
+        tail, box = slicer.part(whole.tail, footprint, blocks[0])
+        part = Output(place_in(whole.place, View.of(footprint.shape).select(box)), tail)
         if len(blocks) > 1:
             builder.fill(part, cast(total(blocks, part.place.size), part.dtype))
         elif isinstance(part.place, Tensor):
-            run(blocks[0], Output(part.place, _bindable(builder, part.tail)))
+            run(blocks[0], part)
         else:
             run(blocks[0], Output.to(results := builder.new([part.place.size], part.dtype)))
             builder.fill(part, results)
@@ -214,26 +220,39 @@ def _blocks(names: Sequence[str], lengths: Lengths, steps: Lengths) -> Iterator[
         yield dict(zip(names, ranges, strict=True))
 
 
-def _block_of(builder: Builder, formula: Formula, footprint: Footprint, block: Block) -> Part:
-    box = footprint.ranges(block)
-    return Part(_bindable(builder, view_of(formula, View.of(footprint.shape).select(box))), box)
+class _Slicer:
+    """Gives blocks their parts of formulas, with a copy of each leaf that is spread too thin."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._in_order: dict[Leaf, Tensor] = {}
+
+    def part(self, formula: Formula, footprint: Footprint, block: Block) -> Part:
+        box = footprint.ranges(block)
+        view = View.of(footprint.shape).select(box)
+
+        def change(node: Formula) -> Formula | None:
+            if isinstance(node, Tensor | Strided):
+                return self._leaf(node, view)
+            return view_of(node, view) if isinstance(node, Index) else None
+
+        return Part(rewrite(formula, change), box)
+
+    def _leaf(self, whole: Place, view: View) -> Place:
+        builder = self._builder
+        leaf = _narrow(builder.target, place_in(self._in_order.get(whole, whole), view))
+        if isinstance(leaf, Tensor) or can_bind(builder.target, leaf.tensor):
+            return leaf
+        if len(leaf.views) == 1:
+            return builder.evaluate(leaf, [leaf.size])
+        # The block cuts across the leaf's own axes, so all of it is put in order, once.
+        self._in_order[whole] = builder.evaluate(whole, [whole.size])
+        return self._leaf(whole, view)
 
 
-def _bindable(builder: Builder, formula: Formula) -> Formula:
-    """With a copy in place of each leaf that is spread too thin to be bound."""
-
-    def change(leaf: Leaf) -> Formula:
-        leaf = narrow(builder.target, leaf)
-        if isinstance(leaf, Strided) and not can_bind(builder.target, leaf.tensor):
-            return builder.evaluate(leaf, leaf.views[0].shape)
-        return leaf
-
-    return rewrite_leaves(formula, change)
-
-
-def narrow(target: Target, leaf: Leaf) -> Leaf:
+def _narrow(target: Target, leaf: Place) -> Place:
     """If its tensor is past the limit: `leaf` on only the part of it that it reads."""
-    if not isinstance(leaf, Strided) or can_bind(target, leaf.tensor):
+    if isinstance(leaf, Tensor) or can_bind(target, leaf.tensor):
         return leaf
     *outer, last = leaf.views
     span, unit = leaf.span or range(1), target.alignment
@@ -242,48 +261,71 @@ def narrow(target: Target, leaf: Leaf) -> Leaf:
     return Strided(leaf.tensor.part(first, span.stop - first), views)
 
 
-def pieces(target: Target, store: Store) -> Iterator[Store]:
-    """Halves `store` until all that each piece spans can be bound. This copies nothing."""
-    whole = [store.place, *leaves(store.formula)]
-    if all(can_bind(target, tensor_of(leaf)) for leaf in whole):
-        yield store
+def split_store(builder: Builder, formula: Formula, place: Place) -> None:
+    """Adds the store in pieces, of which each can bind all that it spans."""
+    target = builder.target
+    shape: Shape = (place.size,)
+    large: list[tuple[Place, View]] = []
+    for leaf in dict.fromkeys([place, *leaves(formula)]):
+        if isinstance(leaf, Table) or can_bind(target, tensor_of(_narrow(target, leaf))):
+            continue
+        found = _on_one_shape(shape, [*(each for each, _ in large), leaf])
+        if found is None:
+            assert isinstance(leaf, Strided)
+            return builder.store(substitute(formula, leaf, _unstack(builder, leaf)), place)
+        shape, large = found
+
+    def narrow(leaf: Leaf) -> Leaf:
+        return leaf if isinstance(leaf, Table) else _narrow(target, leaf)
+
+    for box in _boxes(target, list(map(range, shape)), large):
+        view = View.of(shape).select(box)
+        piece = rewrite_leaves(view_of(formula, view), narrow)
+        builder.store(piece, _narrow(target, place_in(place, view)))
+    return None
+
+
+def _on_one_shape(
+    shape: Shape, own: Sequence[Place]
+) -> tuple[Shape, list[tuple[Place, View]]] | None:
+    """A shape that has the axes of `shape` and of each leaf's view, and those views in it."""
+    stacks = [leaf.views if isinstance(leaf, Strided) else (View.of(shape),) for leaf in own]
+    shapes = [shape, *(views[0].shape for views in stacks)]
+    sizes = sorted({math.prod(each[n:]) for each in shapes for n in range(len(each) + 1)})
+    if any(outer % inner for inner, outer in itertools.pairwise(sizes)):
+        return None
+    shape = tuple(outer // inner for inner, outer in itertools.pairwise(sizes))[::-1]
+    views = [
+        view for first, *rest in stacks if not rest and (view := View.of(shape).through(first))
+    ]
+    return (shape, list(zip(own, views, strict=True))) if len(views) == len(own) else None
+
+
+def _unstack(builder: Builder, leaf: Strided) -> Formula:
+    """`leaf` with one view fewer, on a copy."""
+    *outer, last = leaf.views
+    formula: Formula = builder.evaluate(Strided(leaf.tensor, (last,)), [last.size])
+    for view in reversed(outer):
+        formula = view_of(formula, view)
+    return formula
+
+
+def _boxes(
+    target: Target, box: list[range], large: Sequence[tuple[Place, View]]
+) -> Iterator[list[range]]:
+    """Halves `box` along whichever axis spreads a leaf most, until each can be bound."""
+    parts = [Strided(tensor_of(leaf), (view.select(box),)) for leaf, view in large]
+    widest = max(parts, key=lambda part: len(part.span) * part.dtype.itemsize, default=None)
+    if widest is None or all(can_bind(target, tensor_of(_narrow(target, part))) for part in parts):
+        yield box
         return
-    # The cuts follow the axes of the view that has most to gain by them.
-    strided = [leaf for leaf in whole if isinstance(leaf, Strided)]
-    widest = max(strided, key=lambda leaf: _excess(target, [leaf]), default=None)
-    is_flat = widest is None or not _excess(target, [widest])
-    view = View.of((store.place.size,) if widest is None or is_flat else widest.views[0].shape)
-    if not _excess(target, whole):
-        yield _narrow_store(target, store.formula, store.place, store.label)
-        return
-    cuts = []
-    for index, length in enumerate(view.shape):
-        if length > 1:
-            middle, box = _half(length, target), list(map(range, view.shape))
-            sides = (range(middle), range(middle, length))
-            cuts.append([view.select([*box[:index], side, *box[index + 1 :]]) for side in sides])
-    if not cuts:
+    spreads = [(len(axis.inside) - 1) * abs(axis.stride) for axis in widest.views[0].axes]
+    if max(spreads) <= 0:
         raise _too_small(target)
-
-    def excess_after(halves: list[View]) -> int:
-        return _excess(
-            target, [each for leaf in whole for each in leaves(view_of(leaf, halves[0]))]
-        )
-
-    for half in min(cuts, key=excess_after):
-        piece = Store(view_of(store.formula, half), place_in(store.place, half), store.label)
-        yield from pieces(target, piece)
-
-
-def _narrow_store(target: Target, formula: Formula, place: Place, label: str) -> Store:
-    narrowed = narrow(target, place)
-    assert not isinstance(narrowed, Table)
-    return Store(rewrite_leaves(formula, lambda leaf: narrow(target, leaf)), narrowed, label)
-
-
-def _excess(target: Target, own: Sequence[Leaf]) -> int:
-    tensors = (tensor_of(narrow(target, leaf)) for leaf in own)
-    return sum(tensor.nbytes for tensor in tensors if not can_bind(target, tensor))
+    index = spreads.index(max(spreads))
+    middle = _half(len(box[index]), target)
+    for half in (box[index][:middle], box[index][middle:]):
+        yield from _boxes(target, [*box[:index], half, *box[index + 1 :]], large)
 
 
 def _too_small(target: Target) -> LimitError:

@@ -8,16 +8,16 @@ from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import (
     Formula,
     Index,
+    Leaf,
     Strided,
-    Table,
     as_bits,
     in_units,
     nodes,
     relocate,
-    rewrite,
     rewrite_leaves,
     select,
     steps_in,
+    substitute,
     tensor_of,
     tensors_in,
 )
@@ -31,25 +31,22 @@ from wgrt.spec import ceil_div, round_up
 def expand(builder: Builder, store: Store) -> None:
     """Adds the launches of `store`, or simpler stores."""
     formula, place = store.formula, store.place
-    if not store.runs_in_place:
-        return builder.store(_apart_from(builder, formula, place), place)
-    if is_pixel(place.dtype) and isinstance(place, Strided):
-        pixels = builder.evaluate(formula, [place.size])
-        return builder.store(as_samples(pixels), as_samples(place))
     is_copy = isinstance(formula, Tensor) and isinstance(place, Tensor)
-    if isinstance(formula, Tensor) and isinstance(place, Tensor):
-        if formula.region == place.region:
-            return None
-        if formula.offset % 4 == 0 and builder.can_write(place, 4, 4):
-            return builder.add(Move(formula, place))
-    pieces = list(splitting.pieces(builder.target, store))
-    if pieces[0] is not store:
-        builder.operations += pieces
+    tensors = [*store.reads, *store.writes]
+    if is_copy and tensors[0].region == tensors[1].region:
+        return
+    if not store.runs_in_place:
+        builder.store(_apart_from(builder, formula, place), place)
+    elif is_pixel(place.dtype) and isinstance(place, Strided):
+        builder.store(as_samples(builder.evaluate(formula, [place.size])), as_samples(place))
+    elif is_copy and tensors[0].offset % 4 == 0 and builder.can_write(tensors[1], 4, 4):
+        builder.add(Move(*tensors))
+    elif not all(splitting.can_bind(builder.target, tensor) for tensor in tensors):
+        splitting.split_store(builder, formula, place)
     elif is_copy:
-        _copy_bytes(builder, store.reads[0], store.writes[0])
+        _copy_bytes(builder, *tensors)
     else:
         _compute(builder, *_in_widest_bits(_cut_to_fit(builder, formula, place.size), place))
-    return None
 
 
 def _apart_from(builder: Builder, formula: Formula, place: Place) -> Formula:
@@ -83,13 +80,15 @@ def _cut_to_fit(builder: Builder, formula: Formula, size: int) -> Formula:
         is_trifle = costs.size(target, largest) < costs.MAX_SIZE // 10
         if is_trifle and costs.fits_bindings(target, [formula], 1):
             break
-        formula = rewrite(formula, {largest: builder.evaluate(largest, [size])}.get)  # type: ignore[arg-type]
+        formula = substitute(formula, largest, builder.evaluate(largest, [size]))
     return formula
 
 
 def _in_widest_bits(formula: Formula, place: Place) -> tuple[Formula, Place]:
     """What is only picked moves as integers, and narrow neighbours, such as channels, as one."""
-    bits = None if is_pixel(place.dtype) or place.dtype == BOOL else as_bits(formula)
+    # A condition stays bool, so it could not share a binding with a place that is bits.
+    stays = is_pixel(place.dtype) or (place.dtype == BOOL and steps_in(formula))
+    bits = None if stays else as_bits(formula)
     if bits is None:
         return formula, place
     formula, place = bits, in_units(place, bits.dtype) or place
@@ -106,17 +105,16 @@ def _in_widest_bits(formula: Formula, place: Place) -> tuple[Formula, Place]:
 
 def _compute(builder: Builder, formula: Formula, place: Place) -> None:
     work = transposing.Transposition.find(formula, place)
-    if work and costs.fits_beside(builder.target, [work.head, work.output.tail], place.dtype):
-        if transposing.launch(builder, work):
-            return
-    elif not isinstance(formula, Strided):
+    fits = work and costs.fits_beside(builder.target, [work.head, work.output.tail], place.dtype)
+    if work and fits and transposing.launch(builder, work):
+        return
 
-        def in_order(leaf: Tensor | Strided | Table) -> Formula | None:
-            is_worth_copying = isinstance(leaf, Strided) and transposing.is_scattered(leaf)
-            return builder.evaluate(leaf, [place.size]) if is_worth_copying else None
+    def in_order(leaf: Leaf) -> Formula | None:
+        is_worth_copying = transposing.is_transposed(leaf) and transposing.is_scattered(leaf)
+        return builder.evaluate(leaf, [place.size]) if is_worth_copying else None
 
-        formula = rewrite_leaves(formula, in_order)
-    _launch(builder, formula, place)
+    is_copy = isinstance(formula, Strided)
+    _launch(builder, formula if is_copy else rewrite_leaves(formula, in_order), place)
 
 
 def _launch(builder: Builder, formula: Formula, place: Place) -> None:

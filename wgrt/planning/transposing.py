@@ -13,8 +13,8 @@ from wgrt.planning.formulas import (
     Strided,
     leaves,
     nodes,
-    rewrite,
     rewrite_leaves,
+    substitute,
 )
 from wgrt.planning.operations import Output, Place
 from wgrt.planning.pixels import is_pixel
@@ -68,7 +68,7 @@ class Transposition(NamedTuple):
 
         part = max(filter(is_under_view, nodes(formula)), key=lambda node: len(nodes(node)))
         head = rewrite_leaves(part, lambda leaf: leaf.tensor if isinstance(leaf, Strided) else None)
-        tail = rewrite(formula, lambda node: Argument(part.dtype) if node is part else None)
+        tail = substitute(formula, part, Argument(part.dtype))
         (source,) = views
         if isinstance(place, Tensor):
             return Transposition(head, source, Output(place, tail), View.of(source.shape))

@@ -94,10 +94,12 @@ class View:
 
     def in_units(self, unit: int) -> "View | None":
         """With indexes and addresses counted in runs of `unit`, if it is made of such runs."""
+        if unit == 1:
+            return self
         *outer, (length, stride, inside) = self.simplify().axes
         counts = (length, inside.start, inside.stop, self.offset, *(each.stride for each in outer))
-        if unit == 1 or stride != 1 or math.gcd(*counts) % unit:
-            return self if unit == 1 else None
+        if stride != 1 or math.gcd(*counts) % unit:
+            return None
         inner = Axis(length // unit, 1, range(inside.start // unit, inside.stop // unit))
         axes = (*(each._replace(stride=each.stride // unit) for each in outer), inner)
         return View(axes, self.offset // unit)

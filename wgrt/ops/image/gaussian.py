@@ -77,7 +77,7 @@ def _plan(
         return image
     result = builder.new(image.shape, image.dtype)
     expand = partial(_filter, image.shape[:2], weights, share)
-    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels_of(image)})
+    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels_of(image)}, own_bindings=2)
     return result
 
 

@@ -60,7 +60,7 @@ def plan_resize(builder: Builder, image: Tensor, size: Any, filter: Any) -> Tens
     down, across = _axis(image.shape[0], height, filter), _axis(image.shape[1], width, filter)
     result = builder.new((height, width, *image.shape[2:]), image.dtype)
     expand = partial(run, pixels.shape, down, across, None)
-    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels})
+    builder.task(expand, Output.to(pixels_of(result)), {"x": pixels}, own_bindings=1)
     return result
 
 

@@ -40,7 +40,7 @@ def _plan_softmax(builder: Builder, x: Tensor, axis: Any) -> Tensor:
     shape = rules.split_at(x.shape, rules.axis_of(axis, x.shape))
     result = builder.new(x.shape, x.dtype)
     inputs = {"x": cast(x, accumulator_of(x.dtype))}
-    builder.task(partial(_softmax, shape), Output.to(result), inputs, takes_head)
+    builder.task(partial(_softmax, shape), Output.to(result), inputs, takes_head, own_bindings=1)
     return result
 
 
@@ -82,7 +82,7 @@ def _plan_layer_norm(
         name: cast(each, accumulator_of(result.dtype)) for name, each in {"x": x, **given}.items()
     }
     expand = partial(_layer_norm, (math.prod(x.shape[:axis]), math.prod(row_shape)), eps)
-    builder.task(expand, Output.to(result), inputs, _layer_norm_takes)
+    builder.task(expand, Output.to(result), inputs, _layer_norm_takes, own_bindings=1)
     return result
 
 

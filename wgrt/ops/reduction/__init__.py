@@ -113,7 +113,11 @@ def _plan_search(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims
     shape = (1, x.size, 1) if axis is None else rules.split_at(x.shape, axes[0])
     inputs = {"values": cast(x, accumulator_of(x.dtype))}
     builder.task(
-        partial(passes.search, shape, largest), Output.to(result), inputs, passes.takes_head
+        partial(passes.search, shape, largest),
+        Output.to(result),
+        inputs,
+        passes.takes_head,
+        own_bindings=2,
     )
     return result
 
