@@ -37,6 +37,7 @@ def test_a_transpose_takes_at_most_the_square_of_its_windows(shape):
     [
         (lambda x: ops.softmax(swap(x)), [(300, 1000, 128)]),
         (lambda x, w: swap(x).reshape(-1, 128) @ w, [(300, 1000, 128), (128, 8)]),
+        (lambda x: ops.argmin(x[::7, ::-3], 0), [(6001, 7001)]),
         (lambda x: ops.reduce_sum(swap(x)), [(301, 1001, 127)]),
         (lambda x: ops.take(ops.transpose(x), [0, 1, 5]), [(6001, 7001)]),
         (lambda x: ops.reduce_sum(ops.pad(x, (0, 3)), 0), [(3, 11_200_001)]),

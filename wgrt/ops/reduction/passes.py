@@ -27,7 +27,7 @@ from wgrt.planning.formulas import (
     scalar,
 )
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Footprint, Sum
+from wgrt.planning.splitting import Block, Footprint, Part, Sum
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
 from wgrt.planning.views import View
@@ -142,12 +142,18 @@ def _combine_axes(
 
 def search(shape: Shape, largest: bool, builder: Builder, output: Output, values: Formula) -> None:
     """Finds the position of an extreme along the middle axis of three."""
-    _, length, inner = shape
+    outer, length, inner = shape
     rule, carrier = extreme(values.dtype, largest), carrier_of(values.dtype)
-    if math.prod(shape) <= splitting.longest_run(builder.target, values, output.tail):
-        arguments = (Argument(U32), scalar(inner, U32), scalar(length, U32))
+
+    def compute(block: Block, y: Output, x: Part) -> None:
+        arguments = (Argument(U32), scalar(x.shape[2], U32), scalar(length, U32))
         position = Apply(Code("I64_from_u32({0} / {1} % {2})"), arguments, I64)
-        _reduce(builder, values, shape, Search(largest, rule.identity), output.after(position))
+        _reduce(builder, x.formula, x.shape, Search(largest, rule.identity), y.after(position))
+
+    if length * inner <= splitting.longest_run(builder.target, values, output.tail):
+        y = output, Footprint((outer, inner), ("outer", None), itemsize=I64.itemsize)
+        x = values, Footprint(shape, ("outer", None, None), itemsize=_MOST_LEFT)
+        splitting.split(builder, compute, {"outer": outer}, y, {"x": x})
         return
     # Blocks are combined by value alone, so it takes two: the extreme, then its least position.
     extremes = combine_axes(builder, values, shape, (1,), True, rule)
