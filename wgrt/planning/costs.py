@@ -24,7 +24,7 @@ from wgrt.wgsl import loader
 # In operators. FXC takes about three seconds for this many, and its time grows as their square.
 MAX_SIZE = 2600
 # Where compiling is slow, a larger formula is compiled once and looped over the lanes of a quad.
-MOST_UNROLLED, MOST_UNROLLED_BESIDE = 400, 150
+MOST_UNROLLED, MOST_UNROLLED_BESIDE = 600, 150
 # Each may have a scalar in the uniform.
 _MAX_STEPS = 128
 # Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.

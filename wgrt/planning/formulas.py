@@ -83,6 +83,8 @@ class Code(NamedTuple):
     # The files that it calls besides those of `math/`, which may name its arguments too.
     files: tuple[str, ...] = ()
     is_cast: bool = False
+    # Whether it is inside a kernel, so that it need not be rounded as if it had been stored.
+    is_inner: bool = False
     # Functions that a user wrote.
     definitions: str = ""
     has_loops: bool = False

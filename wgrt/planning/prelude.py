@@ -177,7 +177,8 @@ class _Prelude:
             else:
                 expression = f"leaf{varying.index(node)}"
             is_settled = settles and (settles_last or node is not formula)
-            if is_settled and isinstance(node, Apply | Argument):
+            is_result = isinstance(node, Apply) and not node.code.is_inner
+            if is_settled and (is_result or isinstance(node, Argument)):
                 expression = TRAITS[node.dtype].settle.format(f"({expression})")
             values[node] = f"value{len(values)}"
             lines.append(f"  let {values[node]} = {expression};\n")

@@ -72,7 +72,7 @@ class _Grade(NamedTuple):
         pixel, peak = pixels.dtype, peak_of(pixels.dtype)
         graded = pixel_dtype(4 if has_alpha(pixel) else 3, sample_of(pixel))
         if pixel != graded:
-            pixels = Apply(Code("{0}.rrra"), (pixels,), accumulator_of(graded))
+            pixels = Apply(Code("{0}.rrra", is_inner=True), (pixels,), accumulator_of(graded))
         colour = pixels
         for index, stage in enumerate(self.stages):
             colour = stage.decode(

@@ -47,13 +47,13 @@ class Stage(NamedTuple):
         if self.layout == "curve":
             code = Code("linear_{1}({0}, {2}, {3}, {4})", ("image/curve S={1}",))
         arguments = (scalar(side, U32), _vector(low), _vector((side - 1) / (high - low)))
-        return Apply(code, (colour, table, *arguments), COLOUR)
+        return Apply(code._replace(is_inner=True), (colour, table, *arguments), COLOUR)
 
     def decode(self, entries: Formula) -> Formula:
         if self.layout in ("curve", "floats"):
             return entries
         arguments = (_vector(self.unit), entries, _vector([self.offset] * 3))
-        return Apply(Code("fma({0}, {1}, {2})"), arguments, COLOUR)
+        return Apply(Code("fma({0}, {1}, {2})", is_inner=True), arguments, COLOUR)
 
 
 class PackedLut(NamedTuple):
