@@ -12,7 +12,7 @@ import sys
 from harness import print_table
 
 import wgrt
-from wgrt.checks.case import upload, variants
+from wgrt.checks.case import upload
 from wgrt.checks.table import CASES
 from wgrt.gpu import programs
 
@@ -22,7 +22,7 @@ GOAL_SECONDS = 5
 def compiles_of(case):
     """(seconds, shader, case, variant) for each shader that no earlier case has used."""
     inputs = upload(case.values())
-    for variant in variants(wgrt.device()):
+    for variant in case.variants(wgrt.device()):
         with wgrt.profile() as report:
             case.run(inputs).numpy()
         for record in report.records:

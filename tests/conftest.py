@@ -5,7 +5,7 @@ import os
 import hypothesis
 import pytest
 import trio
-from support import CRAMPED_LIMITS, poison_pool
+from support import BASELINE, CRAMPED, CRAMPED_LIMITS, poison_pool
 
 import wgrt
 
@@ -44,7 +44,7 @@ def kernel_devices():
         device.close()
 
 
-@pytest.fixture(params=["native", "baseline", "cramped"])
+@pytest.fixture(params=["native", BASELINE, CRAMPED])
 def each_device(request, kernel_devices):
     with kernel_devices[request.param].use() as device:
         yield device

@@ -7,9 +7,10 @@ import threading
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 
 import wgrt
-from wgrt.checks.case import upload, variants
+from wgrt.checks.case import upload
 from wgrt.plan import Region, Upload
 from wgrt.scheduler.job import Failure
 
@@ -19,6 +20,9 @@ CRAMPED_LIMITS = {
     "max-storage-buffers-per-shader-stage": 5,
     "min-storage-buffer-offset-alignment": 512,
 }
+# Values of `each_device`. Limits and missing features are the planner's business, which is the same
+# on every driver.
+BASELINE, CRAMPED = (pytest.param(n, marks=pytest.mark.one_driver) for n in ("baseline", "cramped"))
 
 
 def poison_pool(device):
@@ -41,7 +45,7 @@ def check_case(case, device):
     expected = case.expected(values)
     with device.use():
         inputs = upload(values)
-    for variant in variants(device):
+    for variant in case.variants(device):
         result = case.run(inputs)
         guarded = wgrt.array(np.full(512 + result.nbytes + 512, 0xA5, np.uint8))
         guarded.numpy()

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support import BASELINE
 
 import wgrt
 from wgrt import ops
@@ -15,7 +16,7 @@ from wgrt.dtypes import DTYPES, dtype_name
 from wgrt.ops.elementwise.rows import OPERATIONS
 
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
-TWO_DEVICES = pytest.mark.parametrize("each_device", ["native", "baseline"], indirect=True)
+TWO_DEVICES = pytest.mark.parametrize("each_device", ["native", BASELINE], indirect=True)
 
 
 @pytest.mark.parametrize(("name", "dtype"), list(itertools.product(OPERATIONS, DTYPES)), ids=str)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import CRAMPED
 
 import wgrt
 from wgrt import ops
@@ -80,7 +81,7 @@ def test_fusing_changes_no_result(name, each_device):
         ((4, 9001), (9001, 20)),
     ],
 )
-@pytest.mark.parametrize("each_device", ["native", "cramped"], indirect=True)
+@pytest.mark.parametrize("each_device", ["native", CRAMPED], indirect=True)
 def test_transposed_operands_in_every_variant(each_device, a, b):
     # Whole numbers, whose sums are exact in any order.
     a, b = (RANDOM.integers(-4, 5, shape).astype(np.float32) for shape in (a, b))

@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 import wgrt
 from wgrt import ops
 
+pytestmark = pytest.mark.one_driver
+
 
 def swap(x):
     return ops.transpose(x, (1, 0, 2))
@@ -23,7 +25,6 @@ def count_steps(function, *shapes):
         return len(pipeline.steps)
 
 
-@pytest.mark.one_driver
 @pytest.mark.parametrize("shape", [(50, 101, 103, 105), (3, 4001, 5003)])
 def test_a_transpose_takes_at_most_the_square_of_its_windows(shape):
     # Each side is two windows, which halving by round numbers may make three or four.
@@ -31,7 +32,6 @@ def test_a_transpose_takes_at_most_the_square_of_its_windows(shape):
         assert count_steps(lambda x, axes=axes: ops.transpose(x, axes), shape) <= 16, axes
 
 
-@pytest.mark.one_driver
 @pytest.mark.parametrize(
     ("function", "shapes"),
     [

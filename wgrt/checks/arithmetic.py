@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -98,7 +99,9 @@ def cast_case(source: DType, dtype: DType) -> Case:
             values = np.array(
                 [*_EDGES, -0.0, 0.9, -2.7, 255.5, 65519, 7e4, 3e9, -3e9, 1e19], source
             )
-    return Case("cast", [values], {"dtype": dtype_name(dtype)}, reference=_cast)
+    return Case(
+        "cast", [values], {"dtype": dtype_name(dtype)}, reference=_cast, needs_one_variant=True
+    )
 
 
 _BROADCASTS = [
@@ -134,7 +137,7 @@ _MIXED = [
 
 CASES = [
     *(
-        each
+        replace(each, needs_one_variant=True)
         for kernel, operation in OPERATIONS.items()
         for dtype in DTYPES
         if dtype.kind in operation.kinds or kernel == "div"

@@ -104,6 +104,11 @@ class Case(Call):
     """`reference` takes the inputs as arrays, and the parameters."""
 
     reference: Callable[..., Expected] = field(kw_only=True)
+    # For a case of the arithmetic alone, which its kernel's variants share.
+    needs_one_variant: bool = field(default=False, kw_only=True)
+
+    def variants(self, device: Device) -> Iterator[str]:
+        return variants(device, only_default=self.needs_one_variant)
 
     def expected(self, values: Sequence[Any]) -> Expected:
         with np.errstate(all="ignore"):
@@ -136,11 +141,11 @@ def choosing(device: Device, chooser: Chooser) -> Iterator[None]:
         yield
 
 
-def variants(device: Device) -> Iterator[str]:
+def variants(device: Device, only_default: bool = False) -> Iterator[str]:
     """Forces each variant that the loop's body turns out to have, the defaults first."""
     pending: list[dict[str, str]] = [{}]
     seen: set[tuple[str, str]] = set()
-    for forced in pending:
+    for forced in pending[:1] if only_default else pending:
 
         def chooser(
             family: str, bucket: str, names: Sequence[str], forced: dict[str, str] = forced

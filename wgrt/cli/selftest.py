@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import wgrt
-from wgrt.checks.case import Case, upload, variants
+from wgrt.checks.case import Case, upload
 from wgrt.gpu.adapter import BASELINE_LIMITS
 
 _SHOWN_FAILURES = 20
@@ -22,7 +22,7 @@ def _outcomes(case: Case) -> Iterator[tuple[str, str | None]]:
     """Each variant of the case, and what was wrong with it if anything."""
     values = case.values()
     expected, inputs = case.expected(values), upload(values)
-    for variant in variants(wgrt.device()):
+    for variant in case.variants(wgrt.device()):
         try:
             problem = expected.mismatch(case.run(inputs).numpy())
         except wgrt.Error as error:

@@ -21,7 +21,7 @@ from wgrt.wgsl import loader
 Signature = ParamSpec("Signature")
 Input: TypeAlias = Buffer | Array
 # An input that may also be a number.
-Operand: TypeAlias = Buffer | Array | float
+Operand: TypeAlias = Buffer | Array | complex
 _OPERANDS = (Operand, Operand | None)
 _BUFFERS = (Input, Input | None, *_OPERANDS)
 # Takes a builder and every argument by name, with tensors for buffers, and returns the result.
