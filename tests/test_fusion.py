@@ -8,6 +8,7 @@ from support import CRAMPED
 import wgrt
 from wgrt import ops
 from wgrt.checks.case import variants
+from wgrt.core.device import engine_of
 
 RANDOM = np.random.default_rng(0)
 X, ROW = RANDOM.random((70, 90), np.float32), RANDOM.random(90, np.float32)
@@ -52,7 +53,9 @@ ONE_DISPATCH = {
 @pytest.mark.parametrize("name", ONE_DISPATCH)
 def test_it_is_one_dispatch(name, kernel_devices):
     function, *inputs = ONE_DISPATCH[name]
-    with kernel_devices["native"].use():
+    with kernel_devices["native"].use() as device:
+        if name in ("blur to floats", "graded") and engine_of(device).target.may_use_fxc:
+            pytest.skip("a filter with this much after it would be slow for FXC to compile")
         fused = wgrt.pipeline(function)
         fused(*inputs).numpy()
     assert len(fused.steps) == 1, fused.steps
