@@ -242,8 +242,8 @@ def views(workloads):
         times = harness.race({"fused": run(fused), "rival": run(rival or function)}, rounds=15)
         own, other = (median for median, _ in times.values())
         figures = [len(fused.steps), milliseconds(own), rival_title, milliseconds(other)]
-        rows.append([title, *figures, f"{own / other:.2f}x"])
-    header = ["", "steps", "traced ms", "beside", "its ms", "time"]
+        rows.append([title, *figures, f"{other / own:.2f}x"])
+    header = ["", "steps", "traced ms", "beside", "its ms", "ratio"]
     harness.print_table("Views in traced pipelines", header, rows)
 
 
