@@ -86,7 +86,7 @@ def test_any_geometry_is_right_on_a_cramped_device(kernel_devices, case):
 def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, x, w, params):
     device = kernel_devices["baseline"]
     monkeypatch.setattr(
-        device._engine, "target", dataclasses.replace(device._engine.target, software=False)
+        device._engine, "target", dataclasses.replace(device._engine.target, kind="discrete")
     )
     inputs = [Random(x), Random(w), Random(w[:1])]
     check_case(Case("conv2d", inputs, params, reference=convolution), device)

@@ -30,7 +30,7 @@ def plan_on_metal(inputs, uniforms):
     lines += ["var<storage, read_write> y: array<f32>;"]
     source = "".join(f"@group(0) @binding({n}) {line}" for n, line in enumerate(lines))
     source += f"@compute @workgroup_size(1) fn main() {{ y[0] = {' + '.join(terms)}; }}"
-    builder = Builder(Target(False, frozenset(), ROOMY, 2**30, "Metal"))
+    builder = Builder(Target("discrete", frozenset(), ROOMY, 2**30, "Metal"))
     tensors = [builder.new([1], F32) for _ in range(inputs)]
     wgrt.Kernel(source)._plan(builder, tensors, {f"u{n}": 0 for n in range(uniforms)}, None)
     return builder.operations[-1]
@@ -41,11 +41,11 @@ def test_metal_s_slots_also_hold_the_uniforms_and_a_table_of_sizes():
     assert plan_on_metal(24, 5).origin is None and len(plan_on_metal(24, 5).shader.bindings) == 30
     with pytest.raises(wgrt.LimitError, match="31 storage bindings and uniforms together"):
         plan_on_metal(24, 6)
-    assert Target(False, frozenset(), ROOMY, 2**30, "Metal").max_bindings == 29
+    assert Target("discrete", frozenset(), ROOMY, 2**30, "Metal").max_bindings == 29
 
 
 def test_a_gpu_s_own_f64_division_is_not_used():
-    gpu = Target(False, frozenset({"shader-f64", "shader-int64"}), ROOMY, 2**30, "Vulkan")
+    gpu = Target("discrete", frozenset({"shader-f64", "shader-int64"}), ROOMY, 2**30, "Vulkan")
     assert {"math/f64_native", "math/f64_soft_division"} <= set(arithmetic_files({"F64"}, gpu))
 
 

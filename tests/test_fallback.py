@@ -28,7 +28,7 @@ def refusing(monkeypatch):
 
     monkeypatch.setattr(native, "create_shader_module", create_or_refuse)
     with wgrt.Device() as device:
-        object.__setattr__(device._engine.target, "software", False)
+        object.__setattr__(device._engine.target, "kind", "discrete")
         yield refused
 
 

@@ -65,7 +65,7 @@ def test_any_shape_is_right_on_a_cramped_device(kernel_devices, batches, rows, d
 def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, a, b):
     device = kernel_devices["baseline"]
     monkeypatch.setattr(
-        device._engine, "target", dataclasses.replace(device._engine.target, software=False)
+        device._engine, "target", dataclasses.replace(device._engine.target, kind="discrete")
     )
     check_case(Case("matmul", [Random(a), Random(b)], reference=product), device)
 

@@ -158,3 +158,5 @@ class Plan:
     overwritten: frozenset[int] = frozenset()
     # Plans the same work on the same first slots, without the given variants where it can.
     replan: "Callable[[frozenset[Variant]], Plan] | None" = None
+    # The same in shaders that serve every size and parameter, to run while these compile.
+    generalize: "Callable[[], Plan] | None" = None

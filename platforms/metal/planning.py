@@ -15,7 +15,7 @@ from wgrt.planning.target import Target
 from wgrt.runtime.channel import Channel
 
 _BASELINE = Target(
-    software=False,
+    kind="integrated",
     features=frozenset(),
     limits=BASELINE_LIMITS,
     memory_limit=2**33,
@@ -23,6 +23,7 @@ _BASELINE = Target(
 )
 _APPLE = dataclasses.replace(
     _BASELINE,
+    vendor="apple",
     features=frozenset({"shader-f16", "shader-float32-atomic", "shader-int64", "subgroup"}),
     limits=BASELINE_LIMITS
     | {

@@ -47,6 +47,14 @@ _WANTED_FEATURES = {
 }
 MAPPABLE = "mappable-primary-buffers"
 NO_MEMORY_LIMIT = 2**62
+_PCI_VENDORS = {
+    0x1002: "amd",
+    0x106B: "apple",
+    0x10DE: "nvidia",
+    0x13B5: "arm",
+    0x5143: "qualcomm",
+    0x8086: "intel",
+}
 # In wgpu's order.
 BACKENDS = ("Vulkan", "Metal", "D3D12", "OpenGL")
 _BACKEND_NAMES = {name.lower(): name for name in BACKENDS} | {"dx12": "D3D12", "gl": "OpenGL"}
@@ -73,6 +81,13 @@ class Adapter:
 
 def wgpu_adapter_of(adapter: Adapter) -> Any:
     return adapter._raw
+
+
+def vendor_of(adapter: Adapter) -> str | None:
+    """The chip's maker. wgpu's own `vendor` is the driver's name, or on DX12 its version."""
+    if adapter.backend == "Metal" and adapter.name.startswith("Apple"):
+        return "apple"
+    return _PCI_VENDORS.get(adapter._raw.info["vendor_id"])
 
 
 def choose(adapters: Sequence[Adapter], wanted: Adapter | int | str | None) -> Adapter:

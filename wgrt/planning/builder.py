@@ -33,8 +33,11 @@ def check_allocation(target: Target, nbytes: int) -> None:
 
 
 class Builder:
-    def __init__(self, target: Target, avoided: frozenset[Variant] = frozenset()) -> None:
-        self.target, self._avoided = target, avoided
+    def __init__(
+        self, target: Target, avoided: frozenset[Variant] = frozenset(), is_general: bool = False
+    ) -> None:
+        self.target, self._avoided, self._is_general = target, avoided, is_general
+        self.has_general_form = False
         self.slot_sizes: list[int] = []
         self.operations: list[Operation] = []
         # The kernel being planned, which names its launches in errors and profiles.
@@ -118,6 +121,14 @@ class Builder:
         chosen = self.target.chooser(family, bucket, offered)
         self._variant = family, chosen if chosen is not None and chosen in offered else offered[0]
         return self._variant[1]
+
+    def may_specialize(self) -> bool:
+        """For a task that can also run in general shaders, which no size or parameter changes.
+
+        Where this is false it must take those. They run while the special ones compile.
+        """
+        self.has_general_form = True
+        return not self._is_general
 
     def can_write(self, tensor: Tensor, start: int, end: int) -> bool:
         """Whether it starts on a multiple of `start`, and may be written up to one of `end`."""

@@ -28,8 +28,14 @@ class Outline:
         for each in expansion.choose_shaders(self._new_builder(), self._operations):
             yield label_of(each), [t.slot for t in each.reads], [t.slot for t in each.writes]
 
-    def lower(self, visible: Sequence[int], avoided: frozenset[Variant] = frozenset()) -> Plan:
-        builder, number = self._new_builder(avoided), {slot: n for n, slot in enumerate(visible)}
+    def lower(
+        self,
+        visible: Sequence[int],
+        avoided: frozenset[Variant] = frozenset(),
+        is_general: bool = False,
+    ) -> Plan:
+        builder = self._new_builder(avoided, is_general)
+        number = {slot: n for n, slot in enumerate(visible)}
         operations = expansion.expand(builder, self._operations)
         steps = [step for operation in operations for step in _steps(operation, self._target)]
         uses = (
@@ -41,11 +47,15 @@ class Outline:
         )
         plan = assemble(steps, uses, builder.slot_sizes, visible)
         if any(isinstance(step, Dispatch) and step.variant for step in steps):
-            return replace(plan, replan=partial(self.lower, visible))
+            plan = replace(plan, replan=partial(self.lower, visible, is_general=is_general))
+        if builder.has_general_form and not is_general:
+            plan = replace(plan, generalize=partial(self.lower, visible, is_general=True))
         return plan
 
-    def _new_builder(self, avoided: frozenset[Variant] = frozenset()) -> Builder:
-        builder = Builder(self._target, avoided)
+    def _new_builder(
+        self, avoided: frozenset[Variant] = frozenset(), is_general: bool = False
+    ) -> Builder:
+        builder = Builder(self._target, avoided, is_general)
         builder.slot_sizes += self._slot_sizes
         return builder
 

@@ -19,7 +19,8 @@ def _defaults(family: str, bucket: str, variants: Sequence[str]) -> None:
 class Target:
     """Plans are cached by the identity of their target, so a new target plans afresh."""
 
-    software: bool
+    # discrete, integrated or software, or None where the driver does not say.
+    kind: str | None
     features: frozenset[str]
     limits: Mapping[str, int]
     memory_limit: int
@@ -27,6 +28,12 @@ class Target:
     backend: str
     cuts_long_loops: bool = False
     chooser: Chooser = field(default=_defaults)
+    # Who made the chip: amd, apple, arm, intel, nvidia or qualcomm, or None for any other.
+    vendor: str | None = None
+
+    @property
+    def software(self) -> bool:
+        return self.kind == "software"
 
     @property
     def max_binding(self) -> int:

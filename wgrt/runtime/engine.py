@@ -41,13 +41,14 @@ class Engine:
         self.adapter = adapter
         # Only the methods below replace it.
         self.target = target = Target(
-            software=adapter.kind == "software",
+            kind=adapter.kind,
             features=choosing.features_for(adapter, baseline),
             limits=MappingProxyType(choosing.limits_for(adapter, baseline, limits)),
             memory_limit=memory_limit or choosing.memory_limit_for(adapter, _host_memory()),
             backend=adapter.backend,
             cuts_long_loops=choosing.cuts_long_loops(adapter),
             chooser=tuned.chooser(tuned.load(adapter)),
+            vendor=choosing.vendor_of(adapter),
         )
         self.gpu, self.scheduler, self.driver, self._finalizer = adapters.call(
             lambda: _start(adapter, target)
