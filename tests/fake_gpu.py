@@ -1,12 +1,13 @@
 """A `Backend` with no driver behind it, for testing the scheduler alone.
 
 Steps take effect only when their batch is waited for. Seeded chance decides where batches end,
-which dispatches are cut in two, and how long a batch takes.
+which dispatches are cut in two, how long a batch takes, and when shaders must be compiled again.
 """
 
 import random
 import threading
 import time
+from collections import deque
 from unittest import mock
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 import wgrt
 from wgrt.core.work import Work
 from wgrt.gpu.backend import Stats
+from wgrt.gpu.hostpool import HostPool
 from wgrt.gpu.pacing import BATCH_SECONDS
 from wgrt.gpu.pool import Pool, Storage
 from wgrt.plan import Binding, Clear, Copy, Dispatch, Shader, Upload
@@ -57,7 +59,9 @@ class FakeGpu:
     def __init__(self, seed):
         self._random = random.Random(seed)
         self._pool = Pool(self._create, lambda _: None, lambda: None, limit=2**30, largest=2**30)
-        self._open, self._flying = [], None
+        self._open, self._flying = [], deque()
+        self.compiled, self.host = {}, HostPool()
+        self.depth, self.compiles_anywhere = (1, False) if seed % 3 == 2 else (2, True)
         self.dead, self.memory, self.trim = self._pool.dead, self._pool.memory, self._pool.trim
         self.stats, self.seconds, self.observer = Stats(), 0.0, None
         self.is_software = seed % 2 == 0
@@ -68,8 +72,8 @@ class FakeGpu:
     def _create(self, capacity, mappable):
         return Storage(np.full(capacity, 0xEE, np.uint8), 0, capacity, mappable)
 
-    def acquire(self, nbytes, clear):
-        storage = self._pool.acquire(nbytes)
+    def acquire(self, nbytes, clear, wanted=None):
+        storage = self._pool.acquire(nbytes, False, wanted)
         if clear:
             self._open.append(lambda: storage.buffer.fill(0))
         return storage
@@ -101,23 +105,32 @@ class FakeGpu:
         else:
             data[step.offset :][: step.source.nbytes] = memory(step.source)
 
-    def needs_compile(self, step):
-        return self._random.random() < 0.05
+    def replay(self, plan, index, slots, limit):
+        return 0
 
-    def compile(self, step):
-        pass
+    def compile(self, shader):
+        time.sleep(self._random.choice([0, 0.002]))
+
+    def install(self, step, program):
+        assert not (self.is_software and self._flying)
+        self.compiled[step.shader] = program
+
+    def should_submit(self):
+        return self._random.random() < 0.3
 
     def submit(self):
-        assert self._flying is None
-        self._flying, self._open, self.seconds = self._open, [], 0.0
+        assert len(self._flying) < self.depth
+        self._flying.append(self._open)
+        self._open, self.seconds = [], 0.0
         self.stats.submissions += 1
+        if self._random.random() < 0.1:
+            self.compiled.clear()
 
     def wait(self):
         self.running.wait()
         time.sleep(self._random.choice([0, 0, 0, 0.001]))
-        for run in self._flying or ():
+        for run in self._flying.popleft():
             run()
-        self._flying = None
 
     def close(self):
         self._pool.close()

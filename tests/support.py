@@ -29,8 +29,8 @@ def poison_pool(device):
     gpu, acquire = device._engine.gpu, device._engine.gpu.acquire
     poison = np.full(2**22, 0xFF, np.uint8)
 
-    def acquire_poisoned(nbytes, clear):
-        storage = acquire(nbytes, clear)
+    def acquire_poisoned(nbytes, clear, wanted=None):
+        storage = acquire(nbytes, clear, wanted)
         if not clear:
             region = Region(0, 0, min(storage.capacity, poison.nbytes))
             gpu.record(Upload(region, 0), [storage], poison, 0)

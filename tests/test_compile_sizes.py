@@ -53,6 +53,6 @@ def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
     assert_allclose(ops.matmul(x, x.T.copy()).numpy(), x @ x.T, rtol=1e-12)
     assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-12)
     assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-12)
-    programs = planned_for_fxc._engine.gpu._programs._programs
+    programs = planned_for_fxc._engine.gpu.compiled
     looping = {shader.name for shader in programs if " + opaque_zero(); lane" in shader.source}
     assert looping >= {"matmul/direct", "reduce/columns", "elementwise"}

@@ -68,7 +68,7 @@ def slices(fresh_device, monkeypatch):
         dispatch(compute_pass, x, y, z)
 
     monkeypatch.setattr(native, "dispatch", counted)
-    monkeypatch.setattr(native, "submit", lambda *each: (batches.append(0), submit(*each)))
+    monkeypatch.setattr(native, "submit", lambda *each: batches.append(0) or submit(*each))
     # What has been timed is then never cut, however slow this machine is.
     monkeypatch.setattr(pacing, "CUT_SECONDS", 1e6)
 

@@ -58,7 +58,7 @@ def test_only_memory_that_is_the_host_s_has_a_default_limit(kind, is_limited):
 def test_uploads_take_little_staging_memory_at_a_time(monkeypatch):
     batches, write, submit = [[]], native.write_buffer, native.submit
     monkeypatch.setattr(native, "write_buffer", lambda *a: (batches[-1].append(a[-1]), write(*a)))
-    monkeypatch.setattr(native, "submit", lambda *a: (batches.append([]), submit(*a)))
+    monkeypatch.setattr(native, "submit", lambda *a: batches.append([]) or submit(*a))
     data = np.arange(25_000_001, dtype=np.uint32)
     with wgrt.Device(baseline=True):
         assert (wgrt.array(data).numpy() == data).all()

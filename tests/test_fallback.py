@@ -48,7 +48,7 @@ def test_the_next_variant_is_tried_first(refusing, monkeypatch):
     refusing[:] = ["const SIDE = 16u"]
     with choosing(wgrt.device(), lambda family, bucket, names: "tiles64"):
         assert_allclose(ops.matmul(A, A).numpy(), A @ A, rtol=1e-5)
-    (shader,) = wgrt.device()._engine.gpu._programs._programs
+    (shader,) = wgrt.device()._engine.gpu.compiled
     assert shader.name == "matmul/tiles"
 
 

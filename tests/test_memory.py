@@ -28,8 +28,8 @@ def live_objects():
 
 def forget_bind_groups(device):
     """As evicting their storage does."""
-    for key in list(device._engine.gpu._programs.bound):
-        device._engine.gpu._programs.forget(key)
+    bindings = device._engine.gpu._bindings
+    bindings.forget(bindings.bound)
 
 
 def test_size_classes_waste_at_most_an_eighth():
@@ -147,7 +147,7 @@ def test_memory_and_wgpu_objects_level_off(fresh_device):
 
 @pytest.mark.parametrize("evicting", [False, True])
 def test_ever_new_parameters_leave_few_objects(monkeypatch, fresh_device, evicting):
-    monkeypatch.setattr("wgrt.gpu.programs._MAX_BOUND", 16)
+    monkeypatch.setattr("wgrt.gpu.bindings._MAX_BOUND", 16)
     x, before = wgrt.zeros(4), sum(live_objects().values())
     for value in range(300):
         x += value

@@ -46,18 +46,19 @@ class FakeMetal(FakeGpu):
 
     def __init__(self, *arguments):
         super().__init__(0)
-        self._counted = 0
+        self._counted = self._ended = 0
 
     def wait(self):
         from wgrt.gpu.receipts import check_count
 
         polling.wait_until(self.running.is_set)
-        if self.stats.submissions == self.killed:
-            del self._flying[len(self._flying) // 2 :]
+        self._ended += 1
+        if self._ended == self.killed:
+            del self._flying[0][len(self._flying[0]) // 2 :]
         else:
             self._counted += 1
         super().wait()
-        check_count(self._counted, self.stats.submissions)
+        check_count(self._counted, self._ended)
 
 
 def test_on_the_fake_gpu_no_waiter_is_given_a_killed_batch_s_results():

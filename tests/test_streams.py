@@ -44,7 +44,7 @@ def test_urgent_work_overtakes_a_long_kernel(fresh_device, monkeypatch):
     large, small = wgrt.zeros(2**23), wgrt.zeros(4)
     wgrt.submit("add", small, 1).result()
     monkeypatch.setattr(pacing, "learn", lambda *arguments: None)
-    for program in fresh_device._engine.gpu._programs._programs.values():
+    for program in fresh_device._engine.gpu.compiled.values():
         program.rate.seconds = 1e-6
     before = fresh_device.stats().submissions
     slow = wgrt.Stream(priority=-1).submit("add", large, 1)

@@ -8,6 +8,7 @@ from wgrt.core.device import Device, device, open
 from wgrt.core.imap import imap
 from wgrt.core.kernel import Kernel, register
 from wgrt.core.pipeline import Pipeline
+from wgrt.core.preparing import prepare
 from wgrt.core.profiling import profile
 from wgrt.core.registry import clear_registry, kernels, lookup, unregister
 from wgrt.core.stream import Stream, current_stream
@@ -86,6 +87,7 @@ __all__ = [
     "open",
     "ops",
     "pipeline",
+    "prepare",
     "profile",
     "ready",
     "reduction",

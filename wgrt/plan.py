@@ -160,3 +160,9 @@ class Plan:
     replan: "Callable[[frozenset[Variant]], Plan] | None" = None
     # The same in shaders that serve every size and parameter, to run while these compile.
     generalize: "Callable[[], Plan] | None" = None
+    # Each of its shaders, with a step that runs it.
+    shaders: dict[Shader, Dispatch] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        shaders = {step.shader: step for step in self.steps if type(step) is Dispatch}
+        object.__setattr__(self, "shaders", shaders)

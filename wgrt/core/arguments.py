@@ -50,22 +50,22 @@ class Arguments:
         elif out is not None:
             key += _OUTS, key_of(out, buffers)
 
-        allocations: list[Allocation] = []
+        slots: dict[Allocation, int] = {}
         for buffer in buffers:
             home, allocation, layout = parts_of(buffer)
             if home is not engine:
                 raise mixed_devices(name, engine, home)
             key.append(layout)
-            if allocation in allocations:
-                key.append(allocations.index(allocation))
+            if allocation in slots:
+                key.append(slots[allocation])
             else:
-                allocations.append(allocation)
+                slots[allocation] = len(slots)
 
         self.engine = engine
         self.given = inputs, params, out
         self.buffers = buffers
         # Each once, in the order of the plan's slots.
-        self.allocations = allocations
+        self.allocations = [*slots]
         self.key = tuple(key)
 
 

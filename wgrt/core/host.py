@@ -34,7 +34,7 @@ def call_job(engine: Engine, lane: Lane, fn: Callable[..., Any], args: Sequence[
     buffers: list[Buffer] = list(arguments.find_all(args, Buffer))
     name = _name_of("call", engine, fn, buffers)
     starts = np.cumsum([0, *(round_up(buffer.nbytes, 64) for buffer in buffers)]).tolist()
-    data = np.empty(starts[-1], U8)
+    data = engine.gpu.host.empty((starts[-1],), U8)
     arrays = (
         data[start : start + buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
         for start, buffer in zip(starts, buffers, strict=False)

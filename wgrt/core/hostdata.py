@@ -8,6 +8,7 @@ import numpy.typing as npt
 
 from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
+from wgrt.gpu.hostpool import HostPool
 from wgrt.spec import Array, as_shape
 
 # Python's own come first, since the abstract class is slow to ask.
@@ -57,16 +58,18 @@ def _keep_integers(data: Any, values: Array, dtype: DType) -> Array:
     return values
 
 
-def copy_as(data: Any, values: Array, dtype: DType) -> Array:
+def copy_as(data: Any, values: Array, dtype: DType, memory: HostPool) -> Array:
     """A contiguous copy of `values`, the view of `data`, as `dtype`."""
     as_shape(values.shape)
     values = _keep_integers(data, values, dtype)
     if values.dtype.kind == "c" and dtype.kind not in "bc":
         raise DTypeError(f"{values.dtype} cannot become {dtype_name(dtype)}; pass its .real")
+    result = memory.empty(values.shape, dtype)
     if values.dtype == dtype:
-        return np.array(values, order="C")
+        result[...] = values
+        return result
     with np.errstate(invalid="ignore", over="ignore"):
-        result = np.array(values, dtype, order="C")
+        result[...] = values
     if (
         dtype.kind in "iu"
         and _is_python_data(data)
@@ -76,7 +79,7 @@ def copy_as(data: Any, values: Array, dtype: DType) -> Array:
     return result
 
 
-def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
+def for_writing(data: Any, shape: tuple[int, ...], dtype: DType, memory: HostPool) -> Array:
     """A copy of `data` for an existing buffer. It is never narrowed."""
     values = _keep_integers(data, view_of(data), dtype)
     if values.shape != shape:
@@ -88,7 +91,7 @@ def for_writing(data: Any, shape: tuple[int, ...], dtype: DType) -> Array:
         raise DTypeError(
             f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
         )
-    return copy_as(data, values, dtype)
+    return copy_as(data, values, dtype, memory)
 
 
 def is_number(value: Any) -> bool:

@@ -100,7 +100,7 @@ class Mapped:
 
         def share(job: Job) -> Array:
             assert allocation.storage is not None
-            allocation.storage = gpu.share(allocation.storage)
+            allocation.adopt(gpu.share(allocation.storage))
             data = (allocation.storage.address + offset, is_read_only)
             interface = {"version": 3, "shape": shape, "typestr": dtype.str, "data": data}
             return np.asarray(_Pinned(allocation, interface))

@@ -1,7 +1,7 @@
 """What can be submitted, and the path of one submission: arguments, a cached plan, a job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wgrt.core.arguments import Arguments, Out, check_out, find_all, replace_all, upload_arrays
@@ -12,6 +12,7 @@ from wgrt.plan import Plan
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
 from wgrt.planning.lowering import lower
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.runtime import context
 from wgrt.runtime.channel import Channel
@@ -20,9 +21,13 @@ from wgrt.runtime.layout import Layout
 from wgrt.runtime.script import Runnable, Script, Submission, check_usable
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Failure
+from wgrt.weakmap import WeakKeyMap
 
 # Arguments that need no uploading or converting.
 _READY = frozenset({Buffer, int, float, bool, str, type(None)})
+# The names of the work that has been prepared. No other runs in general shaders, so that tuning
+# and the self-test get the variants that they ask for.
+_prepared: WeakKeyMap[Target, set[str]] = WeakKeyMap()
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,9 +158,12 @@ class Work:
 
     def _lower(self, builder: Builder, visible: Sequence[int]) -> Plan:
         try:
-            return lower(builder, visible)
+            plan = lower(builder, visible)
         except Error as error:
             raise named(self.name, error) from None
+        if plan.generalize is None or self.name in (_prepared.get(builder.target) or ()):
+            return plan
+        return replace(plan, generalize=None)
 
     def _remember(self, cache: dict[Any, Any], key: Any, value: Any) -> None:
         if len(cache) >= self._max_plans:
@@ -202,6 +210,23 @@ def append_to_script(
     script.extend(engine, [Submission(work.name, plan, allocations, output)])
     _spoil_until_run(work, output, (inputs, out, params))
     return output
+
+
+def home_of(work: Work, values: Any) -> Engine:
+    return work._home(values)
+
+
+def plan_ahead(
+    work: Work,
+    engine: Engine,
+    channel: Channel,
+    inputs: Sequence[Any],
+    out: Out,
+    params: dict[str, Any],
+) -> Plan:
+    """Caches the plan of one call. From now on, those of `work` keep their general form."""
+    _prepared.setdefault(engine.target, set()).add(work.name)
+    return work._bind(engine, channel, inputs, out, params)[0]
 
 
 def upload_arguments(

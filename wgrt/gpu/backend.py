@@ -1,12 +1,13 @@
 """What the scheduler needs from a GPU. `Gpu` is the real one."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from wgrt.gpu.hostpool import HostPool
 from wgrt.gpu.pool import Memory, Storage
-from wgrt.plan import Dispatch, Step
+from wgrt.plan import Dispatch, Plan, Shader, Step
 from wgrt.spec import Array
 
 
@@ -33,7 +34,7 @@ Observer = Callable[[Span], None]
 
 
 class Backend(Protocol):
-    """Steps are recorded into an open batch. At most one other batch is in flight.
+    """Steps are recorded into an open batch, while up to `depth` others are in flight.
 
     Any method may raise `DeviceLostError`. Another `wgrt.Error` concerns only the step or, from
     `submit`, the batch.
@@ -44,6 +45,13 @@ class Backend(Protocol):
     stats: Stats
     # Whether the GPU's work takes the host's own cores.
     is_software: bool
+    depth: int
+    # Whether `compile` may be called on other threads, and on several at once.
+    compiles_anywhere: bool
+    # The shaders that need no compiling.
+    compiled: Mapping[Shader, object]
+    # Memory for uploads and results. Any thread may use it.
+    host: HostPool
     # Storage that nothing will use again. Any thread may append.
     dead: deque[Storage]
     # While set, is told of each step that is recorded, once its time is known.
@@ -53,22 +61,32 @@ class Backend(Protocol):
     def seconds(self) -> float:
         """The estimated GPU time of the open batch."""
 
-    def acquire(self, nbytes: int, clear: bool) -> Storage:
-        """Storage that steps recorded from now on may use."""
+    def acquire(self, nbytes: int, clear: bool, wanted: Storage | None = None) -> Storage:
+        """Storage that steps recorded from now on may use: `wanted`, if that is free."""
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         """Records `step` from its unit `done`. Returns 0 if all is in, or the units now done."""
 
-    def needs_compile(self, step: Step) -> bool: ...
+    def replay(self, plan: Plan, index: int, slots: list[Storage], limit: float) -> int:
+        """Records several steps from `index`, if `seconds` stays under `limit`. Gives how many."""
 
-    def compile(self, step: Dispatch) -> None:
-        """Raises `ShaderError` if the driver refuses the shader. `record` also compiles."""
+    def compile(self, shader: Shader) -> Any:
+        """A program for `install`. Raises `ShaderError` if the driver refuses the shader."""
+
+    def install(self, step: Dispatch, program: Any) -> None:
+        """Adds the shader of `step` to `compiled`.
+
+        A software driver does most of its compiling here, and the GPU must then be idle.
+        """
+
+    def should_submit(self) -> bool:
+        """Whether the open batch had better start than grow."""
 
     def submit(self) -> None:
-        """Starts the open batch. None may be in flight."""
+        """Starts the open batch."""
 
     def wait(self) -> None:
-        """Returns once the batch in flight has run and its downloads are filled."""
+        """Returns once the oldest batch in flight has run and its downloads are filled."""
 
     def share(self, storage: Storage) -> Storage:
         """Storage with the same contents that the host can see. The GPU must be idle."""

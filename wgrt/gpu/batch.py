@@ -6,6 +6,7 @@ from wgrt.gpu import pacing
 from wgrt.gpu.backend import Observer
 from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.pool import Storage
+from wgrt.gpu.receipts import Receipt
 from wgrt.gpu.timestamps import Timestamps
 from wgrt.spec import Array
 
@@ -15,8 +16,10 @@ class Batch:
         "_is_estimated",
         "downloads",
         "encoder",
+        "index",
         "number",
         "on_timed",
+        "receipt",
         "seconds",
         "shares",
         "staging",
@@ -39,7 +42,9 @@ class Batch:
         self.seconds = 0.0
         self.shares: dict[pacing.Rate, float] = {}
         self._is_estimated = True
-        self.started = 0.0
+        # Once it is submitted: when, wgpu's index for it, and on Metal how to know its end.
+        self.started, self.index = 0.0, 0
+        self.receipt: Receipt | None = None
         self.on_timed: Callable[[float], None] | None = None
 
     def fill(self) -> None:
@@ -47,8 +52,10 @@ class Batch:
         self.seconds = max(self.seconds, pacing.CUT_SECONDS)
         self._is_estimated = False
 
-    def learn(self, measured: float) -> None:
+    def learn(self, previous_end: float, end: float) -> None:
+        """The times are those at which the batch before it, and it, were seen to have run."""
+        longest, shortest = end - self.started, end - max(self.started, previous_end)
         if self.on_timed is not None:
-            self.on_timed(measured)
+            self.on_timed(longest)
         if self.shares and self._is_estimated:
-            pacing.learn(self.shares, self.seconds, measured)
+            pacing.learn(self.shares, self.seconds, min(max(self.seconds, shortest), longest))

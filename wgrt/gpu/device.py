@@ -1,31 +1,34 @@
 """The real `Backend`: one wgpu device."""
 
-import ctypes
+import contextlib
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import wgpu
 
-from wgrt.errors import DeviceLostError, NoDeviceError
+from wgrt.errors import DeviceLostError, Error, NoDeviceError
 from wgrt.gpu import faults, native, pacing, polling
 from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter, wgpu_adapter_of
-from wgrt.gpu.backend import Observer, Span, Stats
+from wgrt.gpu.backend import Observer, Stats
 from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.encoder import Encoder
+from wgrt.gpu.hostpool import HostPool
 from wgrt.gpu.pool import Memory, Pool, Storage
-from wgrt.gpu.programs import Programs
+from wgrt.gpu.programs import Program, Programs
 from wgrt.gpu.receipts import Receipts
-from wgrt.plan import Clear, Copy, Dispatch, Download, Step, Upload
+from wgrt.gpu.replay import Replays
+from wgrt.gpu.transfers import Transfers
+from wgrt.gpu.uniforms import Uniforms
+from wgrt.gpu.warming import Warmer
+from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Shader, Step, Upload
 from wgrt.spec import Array, round_up
 
 _USAGE = wgpu.BufferUsage
 _STORAGE = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
-# A write needs staging memory of wgpu's own, and loses the device if there is none. So writes are
-# short, and a command buffer ends once it has this much of them.
-_WRITE_BYTES, _BATCH_WRITE_BYTES = 4 * 2**20, 32 * 2**20
 
 
 class Gpu:
@@ -44,23 +47,37 @@ class Gpu:
         self._always_mappable = MAPPABLE in features and self.is_software
         self.name = str(adapter)
         self.stats = Stats()
-        self._programs = Programs(self._device)
+        is_opengl, self._is_metal = adapter.backend == "OpenGL", adapter.backend == "Metal"
+        # OpenGL may run the work inside the submit, and aborts if a second thread calls meanwhile.
+        self.depth, self.compiles_anywhere = (1, False) if is_opengl else (2, True)
+        largest = limits["max-buffer-size"]
+
+        self._programs = Programs(self._device, pacing.FIRST_GUESS[adapter.kind])
+        self.compiled: Mapping[Shader, object] = self._programs.ready
+        create_page = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.COPY_DST)
+        alignment = limits["min-uniform-buffer-offset-alignment"]
+        self._uniforms = Uniforms(create_page, self._queue, alignment, largest)
         can_time = "timestamp-query" in features
         self._dispatcher = Dispatcher(
-            self._device, self._programs, self.stats, adapter.kind, limits, can_time
+            self._device, self._programs, self._uniforms, self.stats, adapter.kind, limits, can_time
         )
-        self._is_metal = adapter.backend == "Metal"
+        self._bindings, self._replays = self._dispatcher.bindings, Replays(self._dispatcher)
         self._receipts = Receipts(self._device, self._programs) if self._is_metal else None
-        largest = limits["max-buffer-size"]
+        create_scratch = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.STORAGE)
+        self._warmer = Warmer(self._handle, self._queue, create_scratch, is_opengl)
+
         self._pool = Pool(self._create, self._free, self._settle, limit=memory, largest=largest)
         # Outside the memory limit, so that a full device can still be read.
         self._staging = Pool(
             self._create_staging, self._free, self._settle, limit=NO_MEMORY_LIMIT, largest=largest
         )
+        self._transfers = Transfers(self._handle, self._queue, self._staging, self.is_software)
+        self.host = HostPool()
         self._open: Batch | None = None
-        self._flying: Batch | None = None
-        # The number of the open batch, and of the last one that is known to have run.
-        self._batch, self._finished = 1, 0
+        # None for a batch with nothing in it.
+        self._flying: deque[Batch | None] = deque()
+        # The number of the open batch, and when the last one was seen to have run.
+        self._batch, self._last_end = 1, 0.0
         self.dead = self._pool.dead
         self.observer: Observer | None = None
 
@@ -68,85 +85,111 @@ class Gpu:
     def seconds(self) -> float:
         return 0.0 if self._open is None else self._open.seconds
 
-    def acquire(self, nbytes: int, clear: bool) -> Storage:
-        storage = self._pool.acquire(nbytes, self._always_mappable)
+    def acquire(self, nbytes: int, clear: bool, wanted: Storage | None = None) -> Storage:
+        storage = self._pool.acquire(nbytes, self._always_mappable, wanted)
         # wgpu zeroes new buffers itself, and aborts if it is asked to clear no bytes.
         if clear and storage.batch >= 0 and nbytes:
-            self._clear(storage, 0, round_up(nbytes, 4))
+            self._transfers.clear(self._current(), storage, 0, round_up(nbytes, 4))
         return storage
 
-    def needs_compile(self, step: Step) -> bool:
-        return type(step) is Dispatch and self._programs.find(step.shader) is None
+    def compile(self, shader: Shader) -> Program:
+        return self._programs.compile(shader)
 
-    def compile(self, step: Dispatch) -> None:
-        try:
-            self._dispatcher.program(step, self.observer)
-        except native.GPUError as error:
-            raise faults.as_wgrt_error(error) from None
+    def install(self, step: Dispatch, program: Program) -> None:
+        self._programs.ready.setdefault(step.shader, program)
+        self.stats.compiles += 1
+        if self.is_software:
+            # The step itself will report what is wrong, if it is more than the scratch's size.
+            with contextlib.suppress(native.GPUError, Error):
+                self._warmer.warm(step, program)
+                self._settle()
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
+        batch, transfers = self._open or self._current(), self._transfers
         try:
             if type(step) is Dispatch:
-                batch = self._open or self._current()
                 return self._dispatcher.record(batch, step, slots, done, self.observer)
             if type(step) is Copy:
-                (source, source_start, _), (target, start, stop) = step
-                self._copy(slots[source], source_start, slots[target], start, stop - start)
+                (source, skip, _), (target, start, stop) = step
+                transfers.copy(batch, slots[source], skip, slots[target], start, stop - start)
             elif type(step) is Clear:
-                self._clear(slots[step.target.slot], step.target.start, step.target.nbytes)
+                target, start, stop = step.target
+                transfers.clear(batch, slots[target], start, stop - start)
             elif type(step) is Upload:
-                self._upload(step, slots[step.target.slot], data)
+                transfers.upload(batch, step, slots[step.target.slot], data, self.observer)
             elif type(step) is Download:
                 assert data is not None
-                self._download(step, slots[step.source.slot], data)
+                transfers.download(batch, step, slots[step.source.slot], data, self.observer)
         except native.GPUError as error:
             raise faults.as_wgrt_error(error) from None
         return 0
 
+    def replay(self, plan: Plan, index: int, slots: list[Storage], limit: float) -> int:
+        if self.observer is not None:
+            return 0
+        try:
+            count = self._replays.record(self._current(), plan, index, slots, limit)
+        except native.GPUError as error:
+            raise faults.as_wgrt_error(error) from None
+        self.stats.dispatches += count
+        return count
+
+    def should_submit(self) -> bool:
+        # Filling its downloads can then overlap the next batch.
+        has_downloads = self._open is not None and bool(self._open.downloads)
+        return has_downloads or not self._flying or native.is_idle(self._handle)
+
     def submit(self) -> None:
         batch, self._open = self._open, None
         if batch is None:
+            self._flying.append(None)
             return
+        self._batch += 1
         try:
+            self._uniforms.flush()
             if self._receipts is not None:
-                self._receipts.request(batch.encoder)
+                batch.receipt = self._receipts.request(batch.encoder)
             commands = batch.encoder.finish()
         except native.GPUError as error:
-            self._staging.dead.extend(batch.staging)
             raise faults.as_wgrt_error(error) from None
-        finally:
-            self._batch += 1
+        if self._flying and (batch.on_timed or batch.timestamps):
+            # Its time is wanted without that of the one before.
+            self._settle()
         batch.started = time.perf_counter()
-        native.submit(self._queue, [*batch.trials, commands])
+        batch.index = native.submit(self._queue, [*batch.trials, commands])
+        if self._is_metal:
+            batch.index = native.watch_latest_submission(self._device.queue)
         self.stats.submissions += 1
-        self._flying = batch
+        self._flying.append(batch)
+        self._evict()
 
     def wait(self) -> None:
-        batch, self._flying = self._flying, None
+        batch = self._flying.popleft()
         if batch is None:
             return
-        self._settle()
-        self._finished = self._batch - 1
-        batch.learn(time.perf_counter() - batch.started)
+        if self._is_metal:
+            polling.wait_until(partial(native.has_run, self._handle, batch.index))
+        else:
+            native.wait(self._handle, batch.index)
+        previous_end, self._last_end = self._last_end, time.perf_counter()
+        batch.learn(previous_end, self._last_end)
         try:
-            if self._receipts is not None:
-                self._receipts.check()
-            if batch.downloads:
-                self._fill_downloads(batch)
+            if self._receipts is not None and batch.receipt is not None:
+                self._receipts.check(batch.receipt)
+            self._transfers.finish(batch)
             if batch.timestamps:
                 batch.timestamps.report(batch.started)
         except native.GPUError as error:
             raise DeviceLostError(f"the device was lost: {error}") from None
-        self._staging.dead.extend(batch.staging)
 
     def share(self, storage: Storage) -> Storage:
         if not storage.mappable:
             private, storage = storage, self._pool.acquire(storage.capacity, mappable=True)
-            self._copy(private, 0, storage, 0, private.capacity)
+            self._transfers.copy(self._current(), private, 0, storage, 0, private.capacity)
             self.submit()
             self.wait()
             self.dead.append(private)
-        self._map(storage)
+        self._transfers.map(storage)
         storage.shared = True
         return storage
 
@@ -169,20 +212,27 @@ class Gpu:
         return self._pool.memory()
 
     def trim(self) -> bool:
-        return self._pool.trim() | self._staging.trim()
+        return self._pool.trim() | self._staging.trim() | self.host.trim()
 
     def close(self) -> None:
-        self._programs.close()
-        self._receipts = None
+        self._bindings.forget(self._bindings.bound)
+        self._programs.ready.clear()
+        if self._receipts is not None:
+            self._receipts.stamp.release()
+        for page in self._uniforms.take_pages():
+            self._free(page)
         has_views = self._pool.close()
         self._staging.close()
+        self.host.trim(idle_seconds=0)
         self.dead.clear()
-        self._open = self._flying = None
+        self._flying.clear()
+        self._open = self._receipts = None
+        del self._warmer
         # Releasing a lost device frees all its memory. Views keep it alive through their buffers.
         if not has_views:
             native.release(self._device)
         # wgpu-py's finalizers are Python, and would swallow a Ctrl-C on the user's thread.
-        del self._device, self._programs, self._dispatcher
+        del self._device, self._programs, self._dispatcher, self._replays
 
     def _current(self) -> Batch:
         if self._open is None:
@@ -190,88 +240,14 @@ class Gpu:
             self._open = Batch(self._batch, Encoder(self._handle, closing))
         return self._open
 
-    def _copy(self, source: Storage, skip: int, target: Storage, start: int, nbytes: int) -> None:
-        self._current().encoder.copy(source.handle, skip, target.handle, start, nbytes)
-        source.batch = target.batch = self._batch
-        self._current().seconds += nbytes * pacing.SECONDS_PER_BYTE
-
-    def _clear(self, target: Storage, start: int, nbytes: int) -> None:
-        self._current().encoder.clear(target.handle, start, nbytes)
-        target.batch = self._batch
-        slow, quick = pacing.SOFTWARE_SECONDS_PER_CLEARED_BYTE, pacing.SECONDS_PER_BYTE
-        self._current().seconds += nbytes * (slow if self.is_software else quick)
-
-    def _upload(self, step: Upload, target: Storage, data: Array | None) -> None:
-        started = time.perf_counter()
-        data = data if step.data is None else np.frombuffer(step.data, np.uint8)
-        assert data is not None
-        _, start, stop = step.target
-        data = data[step.offset : step.offset + stop - start]
-        is_idle = target.batch <= self._finished
-        if (
-            is_idle
-            and target.mappable
-            and not (target.address or self._flying or len(data) < 2**16)
-        ):
-            self._map(target)
-        if is_idle and target.address:
-            ctypes.memmove(target.address + start, data.ctypes.data, len(data))
-        elif target.batch < self._batch:
-            self._write(target, start, data)
-        else:
-            # A write would overtake the steps that are recorded and not yet submitted.
-            staging = self._staging.acquire(len(data), mappable=False)
-            self._current().staging.append(staging)
-            self._write(staging, 0, data)
-            self._copy(staging, 0, target, start, round_up(len(data), 4))
-        if self.observer is not None:
-            seconds = time.perf_counter() - started
-            self.observer(Span("upload", "upload", started, seconds, len(data)))
-
-    def _write(self, target: Storage, start: int, data: Array) -> None:
-        words, spare = len(data) // 4 * 4, len(data) % 4
-        for at in range(0, words, _WRITE_BYTES):
-            nbytes = min(words - at, _WRITE_BYTES)
-            native.write_buffer(
-                self._queue, target.handle, start + at, data.ctypes.data + at, nbytes
-            )
-        if spare:
-            last = data[words:].tobytes().ljust(4, b"\0")
-            native.write_buffer(self._queue, target.handle, start + words, last, 4)
-        batch, target.batch = self._current(), self._batch
-        batch.seconds += len(data) * pacing.SECONDS_PER_BYTE
-        batch.written += len(data)
-        if batch.written >= _BATCH_WRITE_BYTES:
-            batch.fill()
-
-    def _download(self, step: Download, source: Storage, data: Array) -> None:
-        _, start, stop = step.source
-        skip = start % 4
-        nbytes = round_up(stop - start + skip, 4)
-        staging = self._staging.acquire(nbytes, mappable=True)
-        self._current().staging.append(staging)
-        self._copy(source, start - skip, staging, 0, nbytes)
-        into = data[step.offset : step.offset + stop - start]
-        self._current().downloads.append((staging, skip, into, self.observer))
-
-    def _fill_downloads(self, batch: Batch) -> None:
-        addresses = native.map_now(self._handle, [each[0].buffer for each in batch.downloads])
-        for address, (staging, skip, into, observer) in zip(
-            addresses, batch.downloads, strict=True
-        ):
-            started = time.perf_counter()
-            ctypes.memmove(into.ctypes.data, address + skip, len(into))
-            native.unmap(staging.handle)
-            if observer is not None:
-                seconds = time.perf_counter() - started
-                observer(Span("download", "download", started, seconds, len(into)))
-
-    def _map(self, storage: Storage) -> None:
-        # These buffers stay mapped underneath, and are coherent. Unmapping at once means that no
-        # submit can ever meet a mapped buffer, which would abort the process.
-        (storage.address,) = native.map_now(self._handle, [storage.buffer])
-        native.unmap(storage.handle)
-        storage.batch = max(storage.batch, 0)
+    def _evict(self) -> None:
+        """Bounds the caches. Only between batches, so that no handle goes while it is in use."""
+        for program in self._programs.take_surplus():
+            self._bindings.forget(program.bindings)
+        if self._uniforms.is_full:
+            for page in self._uniforms.take_pages():
+                self._free(page)
+        self._bindings.forget_surplus()
 
     def _create(self, capacity: int, mappable: bool) -> Storage:
         # The host writes these too. MAP_WRITE would ask for uncached memory, which is slow to read.
@@ -282,7 +258,7 @@ class Gpu:
         usage = _USAGE.COPY_DST | (_USAGE.MAP_READ if mappable else _USAGE.COPY_SRC)
         return self._create_buffer(capacity, usage, mappable)
 
-    def _create_buffer(self, capacity: int, usage: int, mappable: bool) -> Storage:
+    def _create_buffer(self, capacity: int, usage: int, mappable: bool = False) -> Storage:
         if self.is_software:
             faults.check_host_memory(capacity)
         try:
@@ -292,8 +268,7 @@ class Gpu:
         return Storage(buffer, native.handle(buffer), capacity, mappable)
 
     def _free(self, storage: Storage) -> None:
-        for key in list(storage.bindings):
-            self._programs.forget(key)
+        self._bindings.forget(storage.bindings)
         native.release(storage.buffer)
         storage.buffer = None
 

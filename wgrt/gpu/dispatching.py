@@ -10,14 +10,15 @@ from wgrt.gpu import native, pacing
 from wgrt.gpu.adapter import Kind
 from wgrt.gpu.backend import Observer, Span, Stats
 from wgrt.gpu.batch import Batch
+from wgrt.gpu.bindings import Bindings, Bound, bind
 from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.pool import Storage
-from wgrt.gpu.programs import Bound, Program, Programs
+from wgrt.gpu.programs import Program, Programs
 from wgrt.gpu.timestamps import Timestamps
-from wgrt.plan import Dispatch, Grid, Loops
+from wgrt.gpu.uniforms import Uniforms
+from wgrt.plan import Dispatch, Grid, Loops, Shader
 from wgrt.spec import ceil_div
 
-_START = (0, 0, 0)
 _MAX_TRIED = 256
 # Loops that follow data may be far longer this time, so a command buffer takes few such runs.
 _LEAST_UNSURE_SECONDS = pacing.BATCH_SECONDS / 8
@@ -28,28 +29,32 @@ class Dispatcher:
         self,
         device: Any,
         programs: Programs,
+        uniforms: Uniforms,
         stats: Stats,
         kind: Kind | None,
         limits: Mapping[str, int],
         can_time: bool,
     ) -> None:
         self._device, self._programs, self._stats = device, programs, stats
-        self._bound = programs.bound
-        self._first_guess, self._full_load = pacing.FIRST_GUESS[kind], pacing.FULL_LOAD[kind]
+        self._handle, self._uniforms = native.handle(device), uniforms
+        self.bindings = Bindings()
+        self._full_load = pacing.FULL_LOAD[kind]
         self._longest_side = limits["max-compute-workgroups-per-dimension"]
         self._can_time = can_time
         # Those of the runs that are under way, each by the identity of its job's slots.
         self._probes: dict[int, pacing.Probe] = {}
 
-    def program(self, step: Dispatch, observer: Observer | None) -> Program:
-        program = self._programs.find(step.shader)
+    def program(self, shader: Shader) -> Program:
+        program = self._programs.ready.get(shader)
         if program is None:
-            started = time.perf_counter()
-            program = self._programs.compile(step.shader, pacing.Rate(self._first_guess))
+            # It was compiled for this job, and has been evicted since.
+            program = self._programs.ready[shader] = self._programs.compile(shader)
             self._stats.compiles += 1
-            if observer is not None:
-                observer(Span("compile", step.label, started, time.perf_counter() - started))
         return program
+
+    def is_plain(self, step: Dispatch) -> bool:
+        """Whether it is recorded whole, as long as it is short."""
+        return step.loops is None and max(step.grid) <= self._longest_side
 
     def record(
         self,
@@ -60,10 +65,45 @@ class Dispatcher:
         observer: Observer | None,
     ) -> int:
         """Records from the workgroup `done`. Returns 0 if all is in, or the workgroups now done."""
-        key: tuple[Any, ...] = (step, step.pick(slots))
-        bound = self._bound.get(key)
-        program = bound.program if bound else self.program(step, observer)
-        grid, first = step.grid, _START
+        program = self.program(step.shader)
+        rate, grid = program.rate, step.grid
+        seconds = step.work * rate.seconds
+        if done or seconds >= pacing.CUT_SECONDS or not self.is_plain(step):
+            return self._record_slice(batch, program, step, slots, done, observer)
+        self._dispatch(batch, step, slots, step.origin, grid, observer)
+        batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
+        batch.seconds += seconds + pacing.DISPATCH_SECONDS
+        return 0
+
+    def bind(
+        self, batch: Batch, step: Dispatch, slots: list[Storage], origin: Grid | None
+    ) -> tuple[Bound, bytes]:
+        """The bind groups of `step`, and their dynamic offset."""
+        offset, uniforms = self._uniforms.place(step.uniforms, origin)
+        key = step.shader, step.regions, step.pick(slots), uniforms
+        bound = self.bindings.bound.get(key)
+        if bound is None:
+            bound = bind(self._handle, self.program(step.shader), step, slots, uniforms)
+            self._programs.ready.move_to_end(step.shader)
+            self.bindings.keep(key, bound)
+            try:
+                if not step.shader.trusted:
+                    self._try_alone(batch, step, bound, offset)
+            except native.GPUError:
+                self.bindings.forget([key])
+                raise
+        return bound, offset
+
+    def _record_slice(
+        self,
+        batch: Batch,
+        program: Program,
+        step: Dispatch,
+        slots: list[Storage],
+        done: int,
+        observer: Observer | None,
+    ) -> int:
+        grid, origin = step.grid, step.origin
         count = total = grid[0] * grid[1] * grid[2]
         rate, seconds, probe = program.rate, step.work * program.rate.seconds, None
         if step.loops is not None:
@@ -78,12 +118,13 @@ class Dispatcher:
         if probe is not None or seconds >= pacing.CUT_SECONDS:
             wanted = probe.wanted if probe else int(total * pacing.BATCH_SECONDS / seconds)
             wanted = max(wanted, self._least_slice(step.loops))
-        if step.origin is not None and (done or wanted < total or max(grid) > self._longest_side):
-            first, grid = pacing.next_box(grid, done, wanted, self._longest_side)
-            key, count = (*key, first), grid[0] * grid[1] * grid[2]
-            bound = self._bound.get(key)
-        bound = bound or self._bind(batch, key, program, step, slots, first, grid)
-        self._dispatch(batch, bound, grid, observer, step.label)
+        if origin is not None and (done or wanted < total or max(grid) > self._longest_side):
+            (x, y, z), grid = pacing.next_box(grid, done, wanted, self._longest_side)
+            origin = origin[0] + x, origin[1] + y, origin[2] + z
+            count = grid[0] * grid[1] * grid[2]
+        if max(grid) > self._longest_side:
+            raise ShaderError(f"a grid of {grid} has a side past {self._longest_side:,}")
+        self._dispatch(batch, step, slots, origin, grid, observer)
 
         if probe is None:
             seconds *= count / total
@@ -112,42 +153,30 @@ class Dispatcher:
         return probe if done and probe else pacing.Probe()
 
     def _dispatch(
-        self, batch: Batch, bound: Bound, grid: Grid, observer: Observer | None, label: str
+        self,
+        batch: Batch,
+        step: Dispatch,
+        slots: list[Storage],
+        origin: Grid | None,
+        grid: Grid,
+        observer: Observer | None,
     ) -> None:
+        bound, offset = self.bind(batch, step, slots, origin)
         if observer is None:
-            batch.encoder.dispatch(bound, grid)
+            batch.encoder.dispatch(bound, offset, grid)
         elif self._can_time:
             batch.timestamps = batch.timestamps or Timestamps(self._device)
-            batch.timestamps.dispatch(batch.encoder, bound, grid, observer, label)
+            batch.timestamps.begin(batch.encoder, observer, step.label)
+            batch.encoder.dispatch(bound, offset, grid)
+            batch.encoder.end_pass()
         else:
-            batch.encoder.dispatch(bound, grid)
-            observer(Span("kernel", label, time.perf_counter(), float("nan")))
+            batch.encoder.dispatch(bound, offset, grid)
+            observer(Span("kernel", step.label, time.perf_counter(), float("nan")))
         for storage in bound.storages:
             storage.batch = batch.number
         self._stats.dispatches += 1
 
-    def _bind(
-        self,
-        batch: Batch,
-        key: Any,
-        program: Program,
-        step: Dispatch,
-        slots: list[Storage],
-        first: Grid,
-        grid: Grid,
-    ) -> Bound:
-        if max(grid) > self._longest_side:
-            raise ShaderError(f"a grid of {grid} has a side past {self._longest_side:,}")
-        bound = self._programs.bind(key, program, step, slots, first)
-        if not step.shader.trusted:
-            try:
-                self._try_alone(batch, step, bound)
-            except native.GPUError:
-                self._programs.forget(key)
-                raise
-        return bound
-
-    def _try_alone(self, batch: Batch, step: Dispatch, bound: Bound) -> None:
+    def _try_alone(self, batch: Batch, step: Dispatch, bound: Bound, offset: bytes) -> None:
         """wgpu rejects a whole command buffer without saying which dispatch was at fault.
 
         Its checks are of the bindings' sizes, and of which share a buffer. No workgroup need run.
@@ -155,8 +184,8 @@ class Dispatcher:
         sizes = (*(region.nbytes for region in step.regions), *map(len, step.uniforms))
         layout, tried = (sizes, *map(bound.storages.index, bound.storages)), bound.program.tried
         if layout not in tried:
-            trial = Encoder(native.handle(self._device))
-            trial.dispatch(bound, (0, 0, 0))
+            trial = Encoder(self._handle)
+            trial.dispatch(bound, offset, (0, 0, 0))
             batch.trials.append(trial.finish())
             if len(tried) >= _MAX_TRIED:
                 tried.clear()

@@ -6,10 +6,13 @@ keeping the GIL, with integers for handles. The calls that block let it go.
 """
 
 import ctypes
+import itertools
 import os
 import re
-from collections.abc import Mapping, Sequence
+import struct
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from functools import partial
 from typing import Any
 
 if "XDG_RUNTIME_DIR" not in os.environ:
@@ -77,10 +80,17 @@ release_bind_group = _quick("BindGroupRelease", None, _P)
 unmap = _quick("BufferUnmap", None, _P)
 _create_bind_group = _quick("DeviceCreateBindGroup", _P, _P, _P)
 _mapped_range = _quick("BufferGetMappedRange", _P, _P, c_size_t, c_size_t)
-_submit = _blocking("QueueSubmit", None, _P, c_size_t, _P)
+_submit = _blocking("QueueSubmitForIndex", _U64, _P, c_size_t, _P)
 _poll = _blocking("DevicePoll", c_int, _P, c_int, _P)
+_poll_briefly = _quick("DevicePoll", c_int, _P, c_int, _P)
 _write_short = _quick("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
 _write_long = _blocking("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
+# Without argument types a call is twice as quick, and takes only arguments that are converted.
+_untyped = ctypes.PyDLL(str(_ffi.lib_path))
+_set_pipeline = _untyped.wgpuComputePassEncoderSetPipeline
+_set_bind_group = _untyped.wgpuComputePassEncoderSetBindGroup
+_dispatch = _untyped.wgpuComputePassEncoderDispatchWorkgroups
+_set_pipeline.restype = _set_bind_group.restype = _dispatch.restype = None
 
 
 def handle(wgpu_object: Any) -> int:
@@ -150,22 +160,65 @@ def raise_errors() -> None:
         raise GPUError(error[1])
 
 
-def submit(queue: int, commands: Sequence[int]) -> None:
+def submit(queue: int, commands: Sequence[int]) -> int:
     """Any error in here aborts the process, so `commands` must be known to be valid.
 
     Only this frees a finished command buffer: releasing one that was never submitted leaks it.
+    It returns an index for `wait`.
     """
-    _submit(queue, len(commands), (c_void_p * len(commands))(*commands))
+    index: int = _submit(queue, len(commands), struct.pack(f"{len(commands)}P", *commands))
     for each in commands:
         release_commands(each)
+    return index
 
 
-def wait(device: int) -> None:
-    _poll(device, 1, None)
+def wait(device: int, index: int | None = None) -> None:
+    """Blocks until that submission has run, or else all of them."""
+    _poll(device, 1, None if index is None else struct.pack("Q", index))
 
 
 def is_idle(device: int) -> bool:
-    return bool(_poll(device, 0, None))
+    return bool(_poll_briefly(device, 0, None))
+
+
+_tickets = itertools.count(1)
+_unfinished: set[int] = set()
+
+
+@ffi.callback("WGPUQueueWorkDoneCallback")  # type: ignore[untyped-decorator]
+def _on_work_done(status: int, message: Any, ticket: Any, unused: Any) -> None:
+    _unfinished.discard(_address(ticket))
+
+
+def watch_latest_submission(queue: Any) -> int:
+    """A ticket for `has_run`."""
+    ticket, info = next(_tickets), ffi.new("WGPUQueueWorkDoneCallbackInfo *")
+    info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_work_done
+    info.userdata1 = ffi.cast("void *", ticket)
+    _unfinished.add(ticket)
+    lib.wgpuQueueOnSubmittedWorkDone(queue._internal, info[0])
+    return ticket
+
+
+def has_run(device: int, ticket: int) -> bool:
+    return is_idle(device) or ticket not in _unfinished
+
+
+def dispatch_calls(
+    compute_pass: c_void_p,
+    pipeline: int | None,
+    groups: Sequence[tuple[int, int, int]],
+    offset: bytes,
+    grid: Sequence[int],
+) -> list[Callable[[], None]]:
+    """Each call records into the pass that `compute_pass` then points to."""
+    pointer, calls = c_void_p.from_param, []
+    if pipeline is not None:
+        calls.append(partial(_set_pipeline, compute_pass, pointer(pipeline)))
+    for index, group, count in groups:
+        arguments = index, pointer(group), c_size_t.from_param(count), offset
+        calls.append(partial(_set_bind_group, compute_pass, *arguments))
+    return [*calls, partial(_dispatch, compute_pass, *grid)]
 
 
 def write_buffer(queue: int, buffer: int, offset: int, data: int | bytes, nbytes: int) -> None:
@@ -175,17 +228,13 @@ def write_buffer(queue: int, buffer: int, offset: int, data: int | bytes, nbytes
 
 
 def create_bind_group(
-    device: int, layout: Any, entries: Sequence[tuple[int, Any, int, int]]
+    device: int, layout: Any, entries: Sequence[tuple[int, int, int, int]]
 ) -> int:
-    """Entries are (binding, wgpu buffer, offset, size)."""
+    """Entries are (binding, buffer, offset, size)."""
     c_entries = ffi.new("WGPUBindGroupEntry[]", len(entries))
     for entry, (binding, buffer, offset, size) in zip(c_entries, entries, strict=True):
-        entry.binding, entry.buffer, entry.offset, entry.size = (
-            binding,
-            buffer._internal,
-            offset,
-            size,
-        )
+        entry.binding, entry.offset, entry.size = binding, offset, size
+        entry.buffer = ffi.cast("WGPUBuffer", buffer)
     descriptor = ffi.new("WGPUBindGroupDescriptor *")
     descriptor.layout = layout._internal
     descriptor.entryCount, descriptor.entries = len(entries), c_entries
@@ -240,7 +289,7 @@ def _on_mapped(status: int, message: Any, buffer: Any, unused: Any) -> None:
 
 
 def map_now(device: int, buffers: Sequence[Any]) -> list[int]:
-    """Waits for the GPU, maps each buffer whole for reading and returns their addresses."""
+    """Maps each buffer whole for reading, once the GPU is done with it. Returns the addresses."""
     info = ffi.new("WGPUBufferMapCallbackInfo *")
     info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_mapped
     mode = lib.WGPUMapMode_Read
@@ -248,6 +297,7 @@ def map_now(device: int, buffers: Sequence[Any]) -> list[int]:
         info.userdata1 = buffer._internal
         _api.libf.wgpuBufferMapAsync(buffer._internal, mode, 0, buffer.size, info[0])
     handles = [handle(buffer) for buffer in buffers]
+    is_idle(device)
     # Another thread's poll may be the one that runs the callback.
     while not all(each in _map_statuses for each in handles):
         wait(device)

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from wgrt.errors import OutOfMemoryError
@@ -57,6 +58,7 @@ class Memory:
     limit: int
 
 
+@lru_cache(1024)
 def size_class(nbytes: int) -> int:
     """Eight sizes to each power of two, so past 512 bytes at most an eighth is wasted."""
     return round_up(max(nbytes, 256), max(2 ** (nbytes - 1).bit_length() // 16, PADDING))
@@ -77,7 +79,7 @@ class Pool:
         self._limit, self._largest = limit, largest // PADDING * PADDING
         # Finalizers append here, from any thread.
         self.dead: deque[Storage] = deque()
-        self._classes: defaultdict[tuple[int, bool], deque[Storage]] = defaultdict(deque)
+        self._classes: defaultdict[tuple[int, bool], dict[Storage, None]] = defaultdict(dict)
         self._free_since: dict[Storage, float] = {}
         self._all: set[Storage] = set()
         self._live = self._pooled = self._peak = 0
@@ -90,8 +92,13 @@ class Pool:
                 dying = sum(storage.capacity for storage in dead if storage in self._all)
                 return Memory(live - dying, pooled + dying, self._peak, self._limit)
 
-    def acquire(self, nbytes: int, mappable: bool = False) -> Storage:
-        """Storage with unspecified contents, which GPU work that is already encoded may use."""
+    def acquire(
+        self, nbytes: int, mappable: bool = False, wanted: Storage | None = None
+    ) -> Storage:
+        """Storage with unspecified contents, which GPU work that is already encoded may use.
+
+        It is `wanted`, if that is free and fits.
+        """
         if self.dead:
             self._collect()
         capacity = size_class(nbytes)
@@ -99,8 +106,10 @@ class Pool:
             capacity = round_up(max(nbytes, 1), PADDING)
         similar = self._classes.get((capacity, mappable))
         if similar:
-            storage = similar.pop()
-            del self._free_since[storage]
+            storage = (
+                wanted if wanted is not None and wanted in similar else next(reversed(similar))
+            )
+            del similar[storage], self._free_since[storage]
             self._pooled -= capacity
         else:
             storage = self._allocate(capacity, mappable)
@@ -135,14 +144,14 @@ class Pool:
             storage.shared = False
             self._live -= storage.capacity
             self._pooled += storage.capacity
-            self._classes[storage.capacity, storage.mappable].append(storage)
+            self._classes[storage.capacity, storage.mappable][storage] = None
             self._free_since[storage] = now
 
     def _evict_while(self, condition: Callable[[Storage], bool]) -> None:
         while self._free_since and condition(oldest := next(iter(self._free_since))):
             del self._free_since[oldest]
             key = (oldest.capacity, oldest.mappable)
-            self._classes[key].popleft()
+            del self._classes[key][oldest]
             if not self._classes[key]:
                 del self._classes[key]
             self._pooled -= oldest.capacity

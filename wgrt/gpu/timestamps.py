@@ -8,8 +8,6 @@ import wgpu
 from wgrt.gpu import native
 from wgrt.gpu.backend import Observer, Span
 from wgrt.gpu.encoder import Encoder
-from wgrt.gpu.programs import Bound
-from wgrt.plan import Grid
 
 _PER_SET = 512
 
@@ -22,15 +20,14 @@ class Timestamps:
         self._query_sets: list[Any] = []
         self._dispatches: list[tuple[Observer, str]] = []
 
-    def dispatch(
-        self, encoder: Encoder, bound: Bound, grid: Grid, observer: Observer, label: str
-    ) -> None:
+    def begin(self, encoder: Encoder, observer: Observer, label: str) -> None:
+        """Begins a pass for one dispatch."""
         index = len(self._dispatches) % _PER_SET
         if index == 0:
             self._query_sets.append(
                 self._device.create_query_set(type="timestamp", count=2 * _PER_SET)
             )
-        encoder.timed_dispatch(bound, grid, self._query_sets[-1], 2 * index)
+        encoder.begin_timed_pass(self._query_sets[-1], 2 * index)
         self._dispatches.append((observer, label))
 
     def report(self, started: float) -> None:

@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 from wgrt.errors import ArgumentError
+from wgrt.finalizer import Finalizer
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
 from wgrt.gpu.backend import Backend
@@ -18,7 +19,6 @@ from wgrt.planning.target import Target
 from wgrt.runtime import adapters, process, tuned
 from wgrt.runtime.channel import Channel
 from wgrt.scheduler.driver import Driver
-from wgrt.scheduler.interrupts import Finalizer
 from wgrt.scheduler.job import Allocation
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.scheduler.thread import DriverThread
@@ -86,7 +86,7 @@ def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver
     gpu = Gpu(adapter, target.features, target.limits, target.memory_limit)
     is_shared = adapter.backend == "OpenGL"
     thread = adapters.thread if is_shared else DriverThread("wgrt driver", ends_when_empty=True)
-    scheduler = Scheduler(thread)
+    scheduler = Scheduler(thread, gpu.compiled.keys())
     driver = Driver(scheduler, gpu)
     process.watch(driver, scheduler)
     thread.drivers = [*thread.drivers, driver]

@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-import numpy as np
-
 from wgrt.dtypes import U8
 from wgrt.plan import Plan, Region
 from wgrt.planning.builder import Builder
@@ -22,7 +20,10 @@ from wgrt.spec import Array
 
 def read(name: str, engine: Engine, allocation: Allocation, layout: Layout) -> Command[Array]:
     """Queues a read into a new array, on the current stream."""
-    channel, result = context.current_channel(engine), np.empty(layout.shape, layout.dtype)
+    channel, result = (
+        context.current_channel(engine),
+        engine.gpu.host.empty(layout.shape, layout.dtype),
+    )
     plan = download_plan(Region(0, layout.offset, layout.offset + result.nbytes))
     job = Job(name, channel.lane, plan, (allocation,), Extras(data=_as_bytes(result)))
     job.value = result

@@ -1,59 +1,106 @@
-"""Finds a plan whose shaders the driver accepts, before any step of a job is recorded."""
+"""Finds what a job can run: its plan, a general one meanwhile, or other variants if it is refused.
 
-from collections.abc import Callable
-from dataclasses import replace
+No step of a job is recorded until all of its shaders are compiled.
+"""
+
+import contextlib
+from dataclasses import dataclass, field, replace
 
 from wgrt.errors import Error, ShaderError
 from wgrt.gpu.backend import Backend
 from wgrt.plan import Dispatch, Plan, Variant
-from wgrt.scheduler.job import logger
+from wgrt.scheduler.compiling import BACKGROUND, Compiler, Request
+from wgrt.scheduler.job import Job, logger
 from wgrt.weakmap import WeakKeyMap
 
 
+@dataclass
+class _Substitute:
+    """The same work as a plan, without the variants that the driver has refused."""
+
+    plan: Plan
+    avoided: frozenset[Variant] = frozenset()
+    refusals: list[tuple[Dispatch, ShaderError]] = field(default_factory=list)
+
+
 class Fallbacks:
-    def __init__(self, gpu: Backend, before_compiling: Callable[[], None]) -> None:
-        self._gpu, self._before_compiling = gpu, before_compiling
-        # What runs in place of each plan that has been looked at: None for the plan itself.
-        self._substitutes: WeakKeyMap[Plan, Plan | None] = WeakKeyMap()
+    def __init__(self, gpu: Backend, compiler: Compiler) -> None:
+        self._gpu, self._compiler = gpu, compiler
+        self._substitutes: WeakKeyMap[Plan, _Substitute | None] = WeakKeyMap()
+        # None where it cannot be planned.
+        self._generals: WeakKeyMap[Plan, Plan | None] = WeakKeyMap()
         self._reported: set[str] = set()
 
-    def runnable_plan(self, plan: Plan) -> Plan:
-        """`plan`, or the same work in other variants. It raises the first refusal if none runs."""
+    def look_ahead(self, job: Job) -> None:
+        """Starts on the shaders of a job whose turn has not come. Errors wait for that turn."""
+        with contextlib.suppress(Error):
+            self.runnable_plan(job, job.lane.priority)
+        job.blocker = None
+
+    def runnable_plan(self, job: Job, priority: int) -> Plan | None:
+        """None if the job must wait for its `blocker`. It raises a refusal if nothing can run."""
+        plan = job.plan
+        general = None if plan.generalize is None else self._general_plan(plan)
+        if general is None or not general.shaders.keys() <= self._gpu.compiled.keys():
+            return self.compiled_plan(job, plan, priority)
         try:
-            return self._substitutes[plan] or plan
-        except KeyError:
-            refusal = self._first_refusal(plan)
-        self._substitutes[plan] = None if refusal is None else self._substitute(plan, *refusal)
-        return self._substitutes[plan] or plan
+            own = self.compiled_plan(job, plan, BACKGROUND)
+        except ShaderError:
+            own = None
+        job.blocker = None
+        return own or general
 
-    def _substitute(self, plan: Plan, step: Dispatch, error: ShaderError) -> Plan:
-        refusals = [(step, error)]
-        avoided: frozenset[Variant] = frozenset()
-        while plan.replan is not None and step.variant is not None and step.variant not in avoided:
-            avoided |= {step.variant}
-            try:
-                other = plan.replan(avoided)
-            except Error:
+    def compiled_plan(self, job: Job, plan: Plan, priority: float) -> Plan | None:
+        """As `runnable_plan`, for `plan` or its substitute alone."""
+        while True:
+            substitute = self._substitutes.get(plan)
+            candidate = plan if substitute is None else substitute.plan
+            requests = self._request(job, candidate, priority)
+            failed = next((each for each in requests if each.done.done and each.error), None)
+            if failed is None or failed.error is None:
                 break
-            refusal = self._first_refusal(other)
-            if refusal is None:
-                for refused in refusals:
-                    self._report(*refused)
-                return replace(plan, steps=other.steps, temporaries=other.temporaries, replan=None)
-            refusals.append(refusal)
-            step = refusal[0]
-        # A later refusal with no other variant, such as a mistake in a user's shader, is the cause.
-        raise refusals[-1][1] if step.variant is None else error
+            if not isinstance(failed.error, ShaderError):
+                raise failed.error
+            refused = candidate.shaders[failed.step.shader]
+            self._avoid(plan, substitute or _Substitute(plan), refused, failed.error)
+        job.blocker = next((each.done for each in requests if not each.done.done), None)
+        if job.blocker is not None:
+            return None
+        for refusal in substitute.refusals if substitute else ():
+            self._report(*refusal)
+        return candidate
 
-    def _first_refusal(self, plan: Plan) -> tuple[Dispatch, ShaderError] | None:
-        for step in plan.steps:
-            if type(step) is Dispatch and self._gpu.needs_compile(step):
-                self._before_compiling()
-                try:
-                    self._gpu.compile(step)
-                except ShaderError as error:
-                    return step, error
-        return None
+    def _request(self, job: Job, plan: Plan, priority: float) -> list[Request]:
+        """One for each missing shader. A job asks only once, or evictions could starve it."""
+        requests = []
+        for shader, step in plan.shaders.items():
+            if shader not in self._gpu.compiled:
+                job.compiles = job.compiles or {}
+                if shader not in job.compiles or not job.compiles[shader].done.done:
+                    job.compiles[shader] = self._compiler.request(step, priority)
+                requests.append(job.compiles[shader])
+        return requests
+
+    def _general_plan(self, plan: Plan) -> Plan | None:
+        if plan not in self._generals and plan.generalize is not None:
+            self._compiler.put_off_background()
+            self._generals[plan] = None
+            with contextlib.suppress(Error):
+                self._generals[plan] = plan.generalize()
+        return self._generals[plan]
+
+    def _avoid(self, plan: Plan, last: _Substitute, step: Dispatch, error: ShaderError) -> None:
+        """Gives `plan` a substitute without the variant of `step`."""
+        refusals, variant = [*last.refusals, (step, error)], step.variant
+        self._substitutes[plan] = None
+        if plan.replan is not None and variant is not None and variant not in last.avoided:
+            with contextlib.suppress(Error):
+                other = plan.replan(last.avoided | {variant})
+                other = replace(plan, steps=other.steps, temporaries=other.temporaries)
+                self._substitutes[plan] = _Substitute(other, last.avoided | {variant}, refusals)
+                return
+        # A later refusal with no other variant, such as a mistake in a user's shader, is the cause.
+        raise ShaderError(str(error if variant is None else refusals[0][1]))
 
     def _report(self, step: Dispatch, error: ShaderError) -> None:
         if step.label not in self._reported and step.variant is not None:

@@ -1,4 +1,4 @@
-"""Locks, finalizers and changes of state that Ctrl-C cannot leave half done.
+"""Locks and changes of state that Ctrl-C cannot leave half done.
 
 CPython raises `KeyboardInterrupt` in three places: at the start of a Python function, after a call
 to a C function, and at the end of a loop's turn. So no Python function is sure to run, not even
@@ -6,7 +6,6 @@ from a `finally`, while a C function is.
 """
 
 import _thread
-import operator
 import sys
 from collections.abc import Callable
 from typing import TypeVarTuple
@@ -34,20 +33,6 @@ class Lock(_thread.RLock):  # type: ignore[misc]
                     # It was still waiting for the lock.
                     pass
                 raise
-
-
-class Finalizer:
-    """Calls `action` when it is dropped, on any thread and under any lock.
-
-    Python discards an interrupt that strikes in a finalizer. So `action` is a C callable, such as
-    a `partial` of a built-in method, and no Python code leads to it.
-    """
-
-    __slots__ = ("_action",)
-    __del__ = property(operator.attrgetter("_action"))
-
-    def __init__(self, action: Callable[[], object]) -> None:
-        self._action = action
 
 
 def run_to_end(function: Callable[[*Arguments], None], *arguments: *Arguments) -> None:

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
+from wgrt.finalizer import Finalizer
 from wgrt.gpu.backend import Observer
 from wgrt.gpu.pool import Storage
-from wgrt.plan import Plan, Step
-from wgrt.scheduler.interrupts import Finalizer
+from wgrt.plan import Plan, Shader
 from wgrt.spec import Array
 
 logger = logging.getLogger("wgrt")
@@ -92,19 +92,20 @@ class Allocation(Finalizer):
 
     __slots__ = (
         "_dead",
-        "_storage",
         "guard",
         "kept",
         "nbytes",
         "readers",
         "spoiled",
+        "storage",
         "writer",
         "written",
     )
 
     def __init__(self, nbytes: int, dead: deque[Storage]) -> None:
         self._action = _do_nothing
-        self._storage: Storage | None = None
+        # Only `adopt` sets it.
+        self.storage: Storage | None = None
         self.nbytes = nbytes
         self._dead = dead
         # While set, is called with the name of each job that would use this, and may raise.
@@ -118,19 +119,13 @@ class Allocation(Finalizer):
         # On free-threaded Python, the references of its past jobs, until its last job is encoded.
         self.kept: list[Allocation] | None = None
 
-    @property
-    def storage(self) -> Storage | None:
-        """It goes back to the pool when this is dropped."""
-        return self._storage
-
-    @storage.setter
-    def storage(self, storage: Storage | None) -> None:
-        self._storage = storage
-        self._action = _do_nothing if storage is None else partial(self._dead.append, storage)
+    def adopt(self, storage: Storage) -> None:
+        """`storage` goes back to the pool when this is dropped."""
+        self.storage, self._action = storage, partial(self._dead.append, storage)
 
     def return_storage(self) -> None:
         self._action()
-        self.storage = None
+        self.storage, self._action = None, _do_nothing
 
     def spoil(self, start: int, stop: int, failure: Failure) -> None:
         self.mend(start, stop)
@@ -153,7 +148,16 @@ class Allocation(Finalizer):
 class Extras:
     """What only transfers and host work need. It is kept apart so that a kernel's job is small."""
 
-    __slots__ = ("action", "after", "data", "gate", "holds_lane", "spoils", "upload_bytes")
+    __slots__ = (
+        "action",
+        "after",
+        "data",
+        "gate",
+        "holds_lane",
+        "prepares",
+        "spoils",
+        "upload_bytes",
+    )
 
     def __init__(
         self,
@@ -165,6 +169,7 @@ class Extras:
         action: "Callable[[Job], Any] | None" = None,
         holds_lane: bool = False,
         spoils: bool = True,
+        prepares: bool = False,
     ) -> None:
         # The bytes that the plan uploads or downloads.
         self.data = data
@@ -179,15 +184,19 @@ class Extras:
         self.holds_lane = holds_lane
         # False where the plan's writes only claim the memory, so that a failure loses nothing.
         self.spoils = spoils
+        # The value of `gate` is a list of plans, and the job ends once they are compiled.
+        self.prepares = prepares
 
 
-# (steps, slots, temporaries, the next step, its units that are done)
-Progress: TypeAlias = tuple[tuple[Step, ...], list[Storage], list[Allocation], int, int]
+# (the plan that runs, its slots, the next step, its units that are done)
+Progress: TypeAlias = tuple[Plan, list[Storage], int, int]
 
 
 class Job:
     __slots__ = (
         "allocations",
+        "blocker",
+        "compiles",
         "done",
         "extras",
         "failure",
@@ -224,6 +233,9 @@ class Job:
         self.needs: dict[Lane, int] | None = None
         # For a job that is cut across batches: how far it has got.
         self.progress: Progress | None = None
+        # The compiler's request for each shader that it has lacked, and what it now waits for.
+        self.compiles: dict[Shader, Any] | None = None
+        self.blocker: Job | None = None
         self.failure: Failure | None = None
         self.waiters: list[Any] | None = None
         self.observer: Callable[[], Observer] | None = None

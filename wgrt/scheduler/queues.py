@@ -29,6 +29,8 @@ class Queues:
         # Gates that were parked on since the driver last looked. It has them call `unpark`.
         self.new_gates: list[Job] = []
         self.admitted = 0
+        # The priority of the latest batch.
+        self.serving = 0
         # How many batches there have been, and the last that went to a passed-over priority.
         self._batches = self._aged = 0
 
@@ -66,7 +68,7 @@ class Queues:
             self._list(lane)
 
     def runnable(self) -> Iterator[Job]:
-        """Jobs for one batch. Each is either passed to `issue`, or is the last one taken.
+        """Jobs for one batch. Each is passed to `issue`, or given a `blocker`, or is the last.
 
         They are of one priority, since urgent work would otherwise finish only with the rest.
         """
@@ -76,7 +78,7 @@ class Queues:
             longest = min(self.levels, key=lambda each: (self.levels[each].served, each))
             if self._batches - max(self.levels[longest].served, self._aged) >= AGING_PERIOD:
                 priority, self._aged = longest, self._batches
-        self.levels[priority].served = self._batches
+        self.levels[priority].served, self.serving = self._batches, priority
         lanes = self.levels[priority].lanes
         while lanes:
             lane = lanes[0]
@@ -163,6 +165,8 @@ class Queues:
             if gate is not None and not gate.done and not job.done:
                 return gate
             yield job
+            if job.blocker is not None:
+                return job.blocker
         return None
 
 

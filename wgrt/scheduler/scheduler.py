@@ -2,11 +2,12 @@
 
 import itertools
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextvars import ContextVar
 from functools import partial
 
 from wgrt.errors import CommandCancelledError, DeviceLostError, QueueFullError
+from wgrt.plan import Shader
 from wgrt.scheduler import admission, waiting
 from wgrt.scheduler.interrupts import Lock, run_to_end
 from wgrt.scheduler.job import CANCELLED, PENDING, Failure, Job
@@ -16,8 +17,10 @@ from wgrt.scheduler.thread import DriverThread
 
 
 class Scheduler:
-    def __init__(self, thread: DriverThread) -> None:
-        self.thread = thread
+    def __init__(self, thread: DriverThread, compiled: Set[Shader]) -> None:
+        self.thread, self._compiled = thread, compiled
+        # Jobs that were admitted since the driver last looked, and whose shaders can be started.
+        self.lacking_shaders: list[Job] = []
         self.queues = Queues()
         self.admission = admission.Admission(self._has_room)
         # Makes a job's number, its lane and the inbox agree on the order.
@@ -60,10 +63,12 @@ class Scheduler:
 
     def admit(self) -> None:
         """Empties the inbox into the queues. Only for the driver thread."""
-        inbox, admit = self.inbox, self.queues.admit
+        inbox, admit, compiled = self.inbox, self.queues.admit, self._compiled
         for _ in range(len(inbox)):
             self.active += 1
-            admit(inbox.popleft())
+            admit(job := inbox.popleft())
+            if not job.plan.shaders.keys() <= compiled:
+                self.lacking_shaders.append(job)
 
     def cancel(self, jobs: Sequence[Job]) -> int:
         """Withdraws those that have not started. They stay queued, to spoil their outputs."""
@@ -76,10 +81,11 @@ class Scheduler:
             _mark_cancelled(jobs, cancelled)
         waiting.finish(cancelled)
         for job in cancelled:
-            # Read once, since the driver thread drops it when it reaches the job.
+            # Read once, since the driver thread drops them when it reaches the job.
             extras = job.extras
-            if extras is not None and (gate := extras.gate) is not None:
-                self.thread.post(partial(self.queues.unpark, gate))
+            for gate in (job.blocker, None if extras is None else extras.gate):
+                if gate is not None:
+                    self.thread.post(partial(self.queues.unpark, gate))
 
     def enter(self, ticket: Job) -> None:
         """Queues `ticket` to be finished when there is room."""

@@ -1,0 +1,117 @@
+"""Records a pipeline again from the calls that recorded it last time.
+
+A command buffer cannot be submitted twice. But from one run to the next only a few slots get other
+storage, so nearly every call is the same.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from ctypes import c_void_p
+from itertools import chain
+
+from wgrt.gpu import native, pacing
+from wgrt.gpu.batch import Batch
+from wgrt.gpu.dispatching import Dispatcher
+from wgrt.gpu.pool import Storage
+from wgrt.plan import Dispatch, Plan
+from wgrt.weakmap import WeakKeyMap
+
+# Fewer dispatches are as quickly recorded one by one, and more would not let a job be cut.
+_SHORTEST, _LONGEST = 4, 256
+
+
+class _Run:
+    """Dispatches that follow each other in a plan."""
+
+    def __init__(self, steps: Sequence[Dispatch]) -> None:
+        self.steps = steps
+        self._pass = c_void_p()
+        self._calls: list[list[Callable[[], None]]] = [[] for _ in steps]
+        # For each slot, the steps that use it, and the storage that their calls are for.
+        users: defaultdict[int, list[int]] = defaultdict(list)
+        for index, step in enumerate(steps):
+            for region in step.regions:
+                users[region.slot].append(index)
+        self._users = dict(users)
+        self._storages: list[Storage] = []
+        self._work: dict[pacing.Rate, float] = {}
+        self._epoch = -1
+
+    def record(
+        self, dispatcher: Dispatcher, batch: Batch, slots: list[Storage], limit: float
+    ) -> bool:
+        """Records nothing, and returns False, if the batch would then be longer than `limit`."""
+        is_stale = self._epoch != dispatcher.bindings.epoch
+        if is_stale:
+            self._work = defaultdict(float)
+            for step in self.steps:
+                self._work[dispatcher.program(step.shader).rate] += step.work
+        shares = {rate: work * rate.seconds for rate, work in self._work.items()}
+        seconds = sum(shares.values()) + len(self.steps) * pacing.DISPATCH_SECONDS
+        if batch.seconds + seconds >= limit:
+            return False
+        storages = [slots[slot] for slot in self._users]
+        if is_stale or storages != self._storages:
+            self._rebind(dispatcher, batch, slots, storages, is_stale)
+        batch.encoder.replay(self._pass, chain.from_iterable(self._calls), len(self.steps))
+        for storage in storages:
+            storage.batch = batch.number
+        batch.seconds += seconds
+        for rate, share in shares.items():
+            batch.shares[rate] = batch.shares.get(rate, 0.0) + share
+        return True
+
+    def _rebind(
+        self,
+        dispatcher: Dispatcher,
+        batch: Batch,
+        slots: list[Storage],
+        storages: list[Storage],
+        is_stale: bool,
+    ) -> None:
+        changed = set(range(len(self.steps)) if is_stale else ())
+        for users, old, new in zip(self._users.values(), self._storages, storages, strict=False):
+            if old is not new:
+                changed.update(users)
+        # Stale, should a binding fail half way.
+        self._epoch = -1
+        for index in changed:
+            step = self.steps[index]
+            bound, offset = dispatcher.bind(batch, step, slots, step.origin)
+            is_set = index > 0 and self.steps[index - 1].shader is step.shader
+            pipeline = None if is_set else bound.program.handle
+            self._calls[index] = native.dispatch_calls(
+                self._pass, pipeline, bound.groups, offset, step.grid
+            )
+        self._storages, self._epoch = storages, dispatcher.bindings.epoch
+
+
+class Replays:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        # Each by the index of its first step.
+        self._runs: WeakKeyMap[Plan, dict[int, _Run] | None] = WeakKeyMap()
+
+    def record(
+        self, batch: Batch, plan: Plan, index: int, slots: list[Storage], limit: float
+    ) -> int:
+        """Returns how many steps from `index` it has recorded, which may be none."""
+        runs = self._runs.get(plan)
+        if runs is None and index == 0:
+            # Many plans run only once, and so are not worth preparing.
+            runs = self._runs[plan] = self._find_runs(plan) if plan in self._runs else None
+        run = None if runs is None else runs.get(index)
+        if run is None or not run.record(self._dispatcher, batch, slots, limit):
+            return 0
+        return len(run.steps)
+
+    def _find_runs(self, plan: Plan) -> dict[int, _Run]:
+        rows: list[tuple[int, list[Dispatch]]] = [(0, [])]
+        for index, step in enumerate(plan.steps):
+            if type(step) is Dispatch and self._dispatcher.is_plain(step):
+                if len(rows[-1][1]) == _LONGEST:
+                    rows.append((index, []))
+                rows[-1][1].append(step)
+            else:
+                rows.append((index + 1, []))
+        return {first: _Run(steps) for first, steps in rows if len(steps) >= _SHORTEST}
