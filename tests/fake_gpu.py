@@ -61,6 +61,7 @@ class FakeGpu:
         self._pool = Pool(self._create, lambda _: None, lambda: None, limit=2**30, largest=2**30)
         self._open, self._flying = [], deque()
         self.compiled, self.host = {}, HostPool()
+        self.upload_memory = self.host.empty
         self.depth, self.compiles_anywhere = (1, False) if seed % 3 == 2 else (2, True)
         self.dead, self.memory, self.trim = self._pool.dead, self._pool.memory, self._pool.trim
         self.stats, self.seconds, self.observer = Stats(), 0.0, None

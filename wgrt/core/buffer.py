@@ -112,8 +112,10 @@ class Buffer:
         warn_if_slice_copy(self)
         if isinstance(data, Buffer):
             return upward.submit_builtin("_write", (self, data), None, {})
-        values = hostdata.for_writing(data, self.shape, self.dtype, self._engine.gpu.host)
         tracer, channel = context.current.get().tracer, context.current_channel(self._engine)
+        is_queued = tracer is None and channel.capture is None
+        empty = self._engine.upload_memory if is_queued else np.empty
+        values = hostdata.for_writing(data, self.shape, self.dtype, empty)
         engine, allocation, (_, _, offset, extent) = parts_of(self)
         if tracer is not None:
             return tracer.write(self, values)
@@ -190,7 +192,7 @@ class Buffer:
             view.write(value)
             return
         if is_host_array:
-            value = hostdata.for_writing(value, shape, self.dtype, self._engine.gpu.host)
+            value = hostdata.for_writing(value, shape, self.dtype)
         target, index = (self, index) if view is None else (view, ...)
         indexes = index if isinstance(index, tuple) else (index,)
         upward.submit_builtin("_assign", (target, value, indexes), None, {})

@@ -26,7 +26,7 @@ def upload_array(
     buffer = _allocate(engine, Spec(values.shape, hostdata.dtype_for(data, values, dtype)))
     if channel.capture is not None:
         channel = engine.service_channel
-    contents = hostdata.copy_as(data, values, buffer.dtype, engine.gpu.host)
+    contents = hostdata.copy_as(data, values, buffer.dtype, engine.upload_memory)
     transfers.upload(engine, channel, allocation_of(buffer), 0, contents)
     return buffer
 

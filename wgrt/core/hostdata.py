@@ -1,16 +1,18 @@
 """Turns what callers pass into arrays and scalars that a device can take."""
 
 import numbers
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
-from wgrt.gpu.hostpool import HostPool
-from wgrt.spec import Array, as_shape
+from wgrt.spec import Array, Shape, as_shape
 
+# Gives the memory for a copy.
+Empty: TypeAlias = Callable[[Shape, DType], Array]
 # Python's own come first, since the abstract class is slow to ask.
 _NUMBERS = (int, float, numbers.Complex, np.bool_)
 # Python's numbers fit any dtype of their own rank or a higher one.
@@ -58,13 +60,13 @@ def _keep_integers(data: Any, values: Array, dtype: DType) -> Array:
     return values
 
 
-def copy_as(data: Any, values: Array, dtype: DType, memory: HostPool) -> Array:
+def copy_as(data: Any, values: Array, dtype: DType, empty: Empty = np.empty) -> Array:
     """A contiguous copy of `values`, the view of `data`, as `dtype`."""
     as_shape(values.shape)
     values = _keep_integers(data, values, dtype)
     if values.dtype.kind == "c" and dtype.kind not in "bc":
         raise DTypeError(f"{values.dtype} cannot become {dtype_name(dtype)}; pass its .real")
-    result = memory.empty(values.shape, dtype)
+    result = empty(values.shape, dtype)
     if values.dtype == dtype:
         result[...] = values
         return result
@@ -79,7 +81,7 @@ def copy_as(data: Any, values: Array, dtype: DType, memory: HostPool) -> Array:
     return result
 
 
-def for_writing(data: Any, shape: tuple[int, ...], dtype: DType, memory: HostPool) -> Array:
+def for_writing(data: Any, shape: tuple[int, ...], dtype: DType, empty: Empty = np.empty) -> Array:
     """A copy of `data` for an existing buffer. It is never narrowed."""
     values = _keep_integers(data, view_of(data), dtype)
     if values.shape != shape:
@@ -91,7 +93,7 @@ def for_writing(data: Any, shape: tuple[int, ...], dtype: DType, memory: HostPoo
         raise DTypeError(
             f"write: {values.dtype} data does not fit {dtype_name(dtype)}; convert it with astype"
         )
-    return copy_as(data, values, dtype, memory)
+    return copy_as(data, values, dtype, empty)
 
 
 def is_number(value: Any) -> bool:

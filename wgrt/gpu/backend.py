@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from wgrt.dtypes import DType
 from wgrt.gpu.hostpool import HostPool
 from wgrt.gpu.pool import Memory, Storage
 from wgrt.plan import Dispatch, Plan, Shader, Step
-from wgrt.spec import Array
+from wgrt.spec import Array, Shape
 
 
 @dataclass
@@ -63,6 +64,9 @@ class Backend(Protocol):
 
     def acquire(self, nbytes: int, clear: bool, wanted: Storage | None = None) -> Storage:
         """Storage that steps recorded from now on may use: `wanted`, if that is free."""
+
+    def upload_memory(self, shape: Shape, dtype: DType) -> Array:
+        """An empty array for one job to upload, and for nothing else. Any thread may call this."""
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         """Records `step` from its unit `done`. Returns 0 if all is in, or the units now done."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import wgpu
 
+from wgrt.dtypes import DType
 from wgrt.errors import DeviceLostError, Error, NoDeviceError
 from wgrt.gpu import faults, native, pacing, polling
 from wgrt.gpu.adapter import MAPPABLE, NO_MEMORY_LIMIT, Adapter, wgpu_adapter_of
@@ -17,6 +18,7 @@ from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.encoder import Encoder
 from wgrt.gpu.hostpool import HostPool
+from wgrt.gpu.mailboxes import Mailboxes
 from wgrt.gpu.pool import Memory, Pool, Storage
 from wgrt.gpu.programs import Program, Programs
 from wgrt.gpu.receipts import Receipts
@@ -25,7 +27,7 @@ from wgrt.gpu.transfers import Transfers
 from wgrt.gpu.uniforms import Uniforms
 from wgrt.gpu.warming import Warmer
 from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Shader, Step, Upload
-from wgrt.spec import Array, round_up
+from wgrt.spec import Array, Shape, round_up
 
 _USAGE = wgpu.BufferUsage
 _STORAGE = _USAGE.STORAGE | _USAGE.COPY_SRC | _USAGE.COPY_DST
@@ -71,7 +73,13 @@ class Gpu:
         self._staging = Pool(
             self._create_staging, self._free, self._settle, limit=NO_MEMORY_LIMIT, largest=largest
         )
-        self._transfers = Transfers(self._handle, self._queue, self._staging, self.is_software)
+        create_mailbox = partial(self._create_buffer, usage=_USAGE.MAP_WRITE | _USAGE.COPY_SRC)
+        self._mailboxes = Mailboxes(self._handle, create_mailbox)
+        # A software driver's own memory is written directly, and OpenGL may only pretend to map.
+        self._has_mailboxes = not (self.is_software or is_opengl)
+        self._transfers = Transfers(
+            self._handle, self._queue, self._staging, self._mailboxes, self.is_software
+        )
         self.host = HostPool()
         self._open: Batch | None = None
         # None for a batch with nothing in it.
@@ -91,6 +99,10 @@ class Gpu:
         if clear and storage.batch >= 0 and nbytes:
             self._transfers.clear(self._current(), storage, 0, round_up(nbytes, 4))
         return storage
+
+    def upload_memory(self, shape: Shape, dtype: DType) -> Array:
+        mailbox = self._mailboxes.empty(shape, dtype) if self._has_mailboxes else None
+        return self.host.empty(shape, dtype) if mailbox is None else mailbox
 
     def compile(self, shader: Shader) -> Program:
         return self._programs.compile(shader)
@@ -212,7 +224,7 @@ class Gpu:
         return self._pool.memory()
 
     def trim(self) -> bool:
-        return self._pool.trim() | self._staging.trim() | self.host.trim()
+        return self._pool.trim() | self._staging.trim() | self._mailboxes.trim() | self.host.trim()
 
     def close(self) -> None:
         self._bindings.forget(self._bindings.bound)
@@ -221,12 +233,13 @@ class Gpu:
             self._receipts.stamp.release()
         for page in self._uniforms.take_pages():
             self._free(page)
-        has_views = self._pool.close()
+        has_views = self._pool.close() | self._mailboxes.trim(idle_seconds=0)
         self._staging.close()
         self.host.trim(idle_seconds=0)
         self.dead.clear()
         self._flying.clear()
         self._open = self._receipts = None
+        self._has_mailboxes = False
         del self._warmer
         # Releasing a lost device frees all its memory. Views keep it alive through their buffers.
         if not has_views:

@@ -288,11 +288,11 @@ def _on_mapped(status: int, message: Any, buffer: Any, unused: Any) -> None:
     _map_statuses[_address(buffer)] = status
 
 
-def map_now(device: int, buffers: Sequence[Any]) -> list[int]:
-    """Maps each buffer whole for reading, once the GPU is done with it. Returns the addresses."""
+def map_now(device: int, buffers: Sequence[Any], writable: bool = False) -> list[int]:
+    """Maps each buffer whole, once the GPU is done with it. Returns the addresses."""
     info = ffi.new("WGPUBufferMapCallbackInfo *")
     info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_mapped
-    mode = lib.WGPUMapMode_Read
+    mode = lib.WGPUMapMode_Write if writable else lib.WGPUMapMode_Read
     for buffer in buffers:
         info.userdata1 = buffer._internal
         _api.libf.wgpuBufferMapAsync(buffer._internal, mode, 0, buffer.size, info[0])

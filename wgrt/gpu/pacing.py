@@ -59,9 +59,11 @@ class Probe:
 
 def learn(shares: Mapping[Rate, float], estimated: float, measured: float) -> None:
     """Corrects each rate by its share, in seconds, of one command buffer's estimate."""
-    # A driver compiles during a shader's first run, and a short run is mostly overhead.
+    # A driver may compile during a shader's first run, and a short run is mostly overhead.
     is_telling = max(estimated, measured) > 0.002 and all(rate.has_run for rate in shares)
-    error = min(max(measured / estimated, 1 / 8), 64) if is_telling else 1
+    # However short the run, its shaders took no longer than all of it.
+    error = measured / estimated if is_telling else min(measured / (sum(shares.values()) or 1), 1)
+    error = min(max(error, 1 / 8), 64)
     for rate, share in shares.items():
         rate.has_run = True
         rate.seconds *= error ** (share / estimated)

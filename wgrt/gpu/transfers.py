@@ -8,6 +8,7 @@ import numpy as np
 from wgrt.gpu import native, pacing
 from wgrt.gpu.backend import Observer, Span
 from wgrt.gpu.batch import Batch
+from wgrt.gpu.mailboxes import Mailboxes
 from wgrt.gpu.pool import Pool, Storage
 from wgrt.plan import Download, Upload
 from wgrt.spec import Array, round_up
@@ -19,7 +20,10 @@ _LEAST_MAPPED_BYTES = 2**16
 
 
 class Transfers:
-    def __init__(self, device: int, queue: int, staging: Pool, is_software: bool) -> None:
+    def __init__(
+        self, device: int, queue: int, staging: Pool, mailboxes: Mailboxes, is_software: bool
+    ) -> None:
+        self._mailboxes = mailboxes
         self._device, self._queue, self._staging = device, queue, staging
         slow, quick = pacing.SOFTWARE_SECONDS_PER_CLEARED_BYTE, pacing.SECONDS_PER_BYTE
         self._seconds_per_cleared_byte = slow if is_software else quick
@@ -50,23 +54,13 @@ class Transfers:
         data = data if step.data is None else np.frombuffer(step.data, np.uint8)
         assert data is not None
         _, start, stop = step.target
-        data = data[step.offset : step.offset + stop - start]
-        is_idle = target.batch <= self._finished
-        can_map = target.mappable and batch.number == self._finished + 1
-        if is_idle and can_map and not target.address and len(data) >= _LEAST_MAPPED_BYTES:
-            self.map(target)
-        if is_idle and target.address:
-            ctypes.memmove(target.address + start, data.ctypes.data, len(data))
-        elif target.batch < batch.number:
-            self._write(batch, target, start, data)
+        mailbox = self._mailboxes.seal(data)
+        if mailbox is None:
+            self._upload(batch, target, start, data[step.offset : step.offset + stop - start])
         else:
-            # A write would overtake the steps that are recorded and not yet submitted.
-            staging = self._staging.acquire(len(data), mappable=False)
-            batch.staging.append(staging)
-            self._write(batch, staging, 0, data)
-            self.copy(batch, staging, 0, target, start, round_up(len(data), 4))
+            self.copy(batch, mailbox, step.offset, target, start, round_up(stop - start, 4))
         if observer is not None:
-            observer(Span("upload", "upload", started, time.perf_counter() - started, len(data)))
+            observer(Span("upload", "upload", started, time.perf_counter() - started, stop - start))
 
     def download(
         self, batch: Batch, step: Download, source: Storage, data: Array, observer: Observer | None
@@ -86,6 +80,7 @@ class Transfers:
         if batch.downloads:
             self._fill_downloads(batch)
         self._staging.dead.extend(batch.staging)
+        self._mailboxes.restock(batch.number)
 
     def map(self, storage: Storage) -> None:
         # These buffers stay mapped underneath, and are coherent. Unmapping at once means that no
@@ -93,6 +88,22 @@ class Transfers:
         (storage.address,) = native.map_now(self._device, [storage.buffer])
         native.unmap(storage.handle)
         storage.batch = max(storage.batch, 0)
+
+    def _upload(self, batch: Batch, target: Storage, start: int, data: Array) -> None:
+        is_idle = target.batch <= self._finished
+        can_map = target.mappable and batch.number == self._finished + 1
+        if is_idle and can_map and not target.address and len(data) >= _LEAST_MAPPED_BYTES:
+            self.map(target)
+        if is_idle and target.address:
+            ctypes.memmove(target.address + start, data.ctypes.data, len(data))
+        elif target.batch < batch.number:
+            self._write(batch, target, start, data)
+        else:
+            # A write would overtake the steps that are recorded and not yet submitted.
+            staging = self._staging.acquire(len(data), mappable=False)
+            batch.staging.append(staging)
+            self._write(batch, staging, 0, data)
+            self.copy(batch, staging, 0, target, start, round_up(len(data), 4))
 
     def _write(self, batch: Batch, target: Storage, start: int, data: Array) -> None:
         words, spare = len(data) // 4 * 4, len(data) % 4

@@ -10,6 +10,9 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
+from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError
 from wgrt.finalizer import Finalizer
 from wgrt.gpu import adapter as choosing
@@ -22,6 +25,7 @@ from wgrt.scheduler.driver import Driver
 from wgrt.scheduler.job import Allocation
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.scheduler.thread import DriverThread
+from wgrt.spec import Array, Shape
 from wgrt.weakmap import WeakKeyMap
 
 
@@ -58,6 +62,13 @@ class Engine:
         self.service_channel = Channel(self.scheduler)
         # The device's copy of each table that has been used on it, such as a LUT's.
         self.tables: WeakKeyMap[Any, Allocation] = WeakKeyMap()
+
+    def upload_memory(self, shape: Shape, dtype: DType) -> Array:
+        """An empty array for `transfers.upload` alone."""
+        # A lost device's memory may be gone, and in a forked child it is the parent's.
+        if self.scheduler.closed is not None:
+            return np.empty(shape, dtype)
+        return self.gpu.upload_memory(shape, dtype)
 
     def use_winners(self, winners: Mapping[str, str]) -> None:
         """Plans afresh from now on, with the variants that won in tuning."""
