@@ -106,6 +106,9 @@ class FakeGpu:
         else:
             data[step.offset :][: step.source.nbytes] = memory(step.source)
 
+    def replay_lone(self, step, slots):
+        return False
+
     def replay(self, plan, index, slots, limit):
         return 0
 

@@ -162,7 +162,11 @@ class Plan:
     generalize: "Callable[[], Plan] | None" = None
     # Each of its shaders, with a step that runs it.
     shaders: dict[Shader, Dispatch] = field(init=False, repr=False)
+    # Its only step, if that is a dispatch that needs no temporary.
+    lone: Dispatch | None = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         shaders = {step.shader: step for step in self.steps if type(step) is Dispatch}
         object.__setattr__(self, "shaders", shaders)
+        is_lone = shaders and len(self.steps) == 1 and not self.temporaries
+        object.__setattr__(self, "lone", self.steps[0] if is_lone else None)

@@ -1,5 +1,6 @@
 """One command buffer, with all that is known about it until it has run."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from wgrt.gpu import pacing
@@ -40,7 +41,7 @@ class Batch:
         self.timestamps: Timestamps | None = None
         # Its estimated GPU time, and each rate's part in that.
         self.seconds = 0.0
-        self.shares: dict[pacing.Rate, float] = {}
+        self.shares: defaultdict[pacing.Rate, float] = defaultdict(float)
         self._is_estimated = True
         # Once it is submitted: when, wgpu's index for it, and on Metal how to know its end.
         self.started, self.index = 0.0, 0

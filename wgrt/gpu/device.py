@@ -136,6 +136,14 @@ class Gpu:
             raise faults.as_wgrt_error(error) from None
         return 0
 
+    def replay_lone(self, step: Dispatch, slots: list[Storage]) -> bool:
+        try:
+            is_recorded = self._replays.record_lone(self._open or self._current(), step, slots)
+        except native.GPUError as error:
+            raise faults.as_wgrt_error(error) from None
+        self.stats.dispatches += is_recorded
+        return is_recorded
+
     def replay(self, plan: Plan, index: int, slots: list[Storage], limit: float) -> int:
         if self.observer is not None:
             return 0

@@ -71,7 +71,7 @@ class Dispatcher:
         if done or seconds >= pacing.CUT_SECONDS or not self.is_plain(step):
             return self._record_slice(batch, program, step, slots, done, observer)
         self._dispatch(batch, step, slots, step.origin, grid, observer)
-        batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
+        batch.shares[rate] += seconds
         batch.seconds += seconds + pacing.DISPATCH_SECONDS
         return 0
 
@@ -128,7 +128,7 @@ class Dispatcher:
 
         if probe is None:
             seconds *= count / total
-            batch.shares[rate] = batch.shares.get(rate, 0.0) + seconds
+            batch.shares[rate] += seconds
             batch.seconds += seconds + pacing.DISPATCH_SECONDS
         else:
             is_last = done + count == total

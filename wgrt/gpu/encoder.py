@@ -36,7 +36,7 @@ class Encoder:
 
     def replay(self, cell: c_void_p, calls: Iterable[Callable[[], None]], dispatches: int) -> None:
         """`calls` are those of `native.dispatch_calls` for `cell`."""
-        cell.value = self.begin_pass()
+        cell.value = self._pass or self.begin_pass()
         for call in calls:
             call()
         self._pipeline = 0

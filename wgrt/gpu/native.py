@@ -13,7 +13,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 if "XDG_RUNTIME_DIR" not in os.environ:
     # Mesa's device-select layer prints an error without that folder.
@@ -27,6 +27,7 @@ from wgpu.backends.wgpu_native._mappings import native_flags
 from wgrt.errors import ArgumentError
 
 ffi, lib = _ffi.ffi, _ffi.lib
+Call: TypeAlias = Callable[[], None]
 GPUError: type[Exception] = wgpu.GPUError
 
 _library = ctypes.CDLL(str(_ffi.lib_path))
@@ -204,20 +205,21 @@ def has_run(device: int, ticket: int) -> bool:
     return is_idle(device) or ticket not in _unfinished
 
 
+def pipeline_call(compute_pass: c_void_p, pipeline: int) -> Call:
+    """Like those of `dispatch_calls`, it records into the pass that `compute_pass` then holds."""
+    return partial(_set_pipeline, compute_pass, c_void_p.from_param(pipeline))
+
+
 def dispatch_calls(
     compute_pass: c_void_p,
-    pipeline: int | None,
     groups: Sequence[tuple[int, int, int]],
     offset: bytes,
     grid: Sequence[int],
-) -> list[Callable[[], None]]:
-    """Each call records into the pass that `compute_pass` then points to."""
-    pointer, calls = c_void_p.from_param, []
-    if pipeline is not None:
-        calls.append(partial(_set_pipeline, compute_pass, pointer(pipeline)))
+) -> list[Call]:
+    pointer, size, calls = c_void_p.from_param, c_size_t.from_param, []
     for index, group, count in groups:
-        arguments = index, pointer(group), c_size_t.from_param(count), offset
-        calls.append(partial(_set_bind_group, compute_pass, *arguments))
+        arguments = compute_pass, index, pointer(group), size(count), offset
+        calls.append(partial(_set_bind_group, *arguments))
     return [*calls, partial(_dispatch, compute_pass, *grid)]
 
 

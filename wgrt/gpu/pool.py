@@ -99,9 +99,15 @@ class Pool:
 
         It is `wanted`, if that is free and fits.
         """
-        if self.dead:
+        capacity, dead = size_class(nbytes), self.dead
+        if dead:
+            # In a chain of calls, each takes what the one before has let go.
+            last = dead.pop()
+            if wanted is None and last.capacity == capacity and last.mappable == mappable:
+                last.shared = False
+                return last
+            dead.append(last)
             self._collect()
-        capacity = size_class(nbytes)
         if capacity > self._largest or capacity > self._limit - self._live:
             capacity = round_up(max(nbytes, 1), PADDING)
         similar = self._classes.get((capacity, mappable))

@@ -5,9 +5,10 @@ storage, so nearly every call is the same.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from ctypes import c_void_p
 from itertools import chain
+from typing import Any, NamedTuple
 
 from wgrt.gpu import native, pacing
 from wgrt.gpu.batch import Batch
@@ -18,6 +19,7 @@ from wgrt.weakmap import WeakKeyMap
 
 # Fewer dispatches are as quickly recorded one by one, and more would not let a job be cut.
 _SHORTEST, _LONGEST = 4, 256
+_MAX_LONE = 4096
 
 
 class _Run:
@@ -26,7 +28,7 @@ class _Run:
     def __init__(self, steps: Sequence[Dispatch]) -> None:
         self.steps = steps
         self._pass = c_void_p()
-        self._calls: list[list[Callable[[], None]]] = [[] for _ in steps]
+        self._calls: list[list[native.Call]] = [[] for _ in steps]
         # For each slot, the steps that use it, and the storage that their calls are for.
         users: defaultdict[int, list[int]] = defaultdict(list)
         for index, step in enumerate(steps):
@@ -58,7 +60,7 @@ class _Run:
             storage.batch = batch.number
         batch.seconds += seconds
         for rate, share in shares.items():
-            batch.shares[rate] = batch.shares.get(rate, 0.0) + share
+            batch.shares[rate] += share
         return True
 
     def _rebind(
@@ -78,12 +80,18 @@ class _Run:
         for index in changed:
             step = self.steps[index]
             bound, offset = dispatcher.bind(batch, step, slots, step.origin)
-            is_set = index > 0 and self.steps[index - 1].shader is step.shader
-            pipeline = None if is_set else bound.program.handle
-            self._calls[index] = native.dispatch_calls(
-                self._pass, pipeline, bound.groups, offset, step.grid
-            )
+            calls = native.dispatch_calls(self._pass, bound.groups, offset, step.grid)
+            if index == 0 or self.steps[index - 1].shader is not step.shader:
+                calls.insert(0, native.pipeline_call(self._pass, bound.program.handle))
+            self._calls[index] = calls
         self._storages, self._epoch = storages, dispatcher.bindings.epoch
+
+
+class _Lone(NamedTuple):
+    """A plan's only dispatch, on certain storage."""
+
+    calls: list[native.Call]
+    rate: pacing.Rate
 
 
 class Replays:
@@ -91,6 +99,29 @@ class Replays:
         self._dispatcher = dispatcher
         # Each by the index of its first step.
         self._runs: WeakKeyMap[Plan, dict[int, _Run] | None] = WeakKeyMap()
+        # By a step and its slots. None for what has been seen once.
+        self._lone: dict[Any, _Lone | None] = {}
+        self._lone_epoch, self._pass = 0, c_void_p()
+        self._bindings = dispatcher.bindings
+
+    def record_lone(self, batch: Batch, step: Dispatch, slots: list[Storage]) -> bool:
+        """For the one step of a plain call. Records nothing, and returns False, if it is new."""
+        key = step, *slots
+        lone = self._lone.get(key)
+        if lone is None or self._lone_epoch != self._bindings.epoch:
+            lone = self._prepare_lone(batch, key, step, slots)
+            if lone is None:
+                return False
+        calls, rate = lone
+        seconds = step.work * rate.seconds
+        if seconds >= pacing.CUT_SECONDS:
+            return False
+        batch.encoder.replay(self._pass, calls, 1)
+        for storage in slots:
+            storage.batch = batch.number
+        batch.shares[rate] += seconds
+        batch.seconds += seconds + pacing.DISPATCH_SECONDS
+        return True
 
     def record(
         self, batch: Batch, plan: Plan, index: int, slots: list[Storage], limit: float
@@ -104,6 +135,20 @@ class Replays:
         if run is None or not run.record(self._dispatcher, batch, slots, limit):
             return 0
         return len(run.steps)
+
+    def _prepare_lone(
+        self, batch: Batch, key: Any, step: Dispatch, slots: list[Storage]
+    ) -> _Lone | None:
+        if self._lone_epoch != self._bindings.epoch or len(self._lone) >= _MAX_LONE:
+            self._lone, self._lone_epoch = {}, self._bindings.epoch
+        if key not in self._lone or not self._dispatcher.is_plain(step):
+            self._lone[key] = None
+            return None
+        bound, offset = self._dispatcher.bind(batch, step, slots, step.origin)
+        calls = native.dispatch_calls(self._pass, bound.groups, offset, step.grid)
+        calls.insert(0, native.pipeline_call(self._pass, bound.program.handle))
+        lone = self._lone[key] = _Lone(calls, bound.program.rate)
+        return lone
 
     def _find_runs(self, plan: Plan) -> dict[int, _Run]:
         rows: list[tuple[int, list[Dispatch]]] = [(0, [])]

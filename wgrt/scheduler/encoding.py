@@ -32,6 +32,8 @@ class JobEncoder:
     def encode(self, job: Job, priority: int) -> bool:
         """Returns whether that was all. If not, the job has a `blocker` or else `progress`."""
         try:
+            if self._encode_lone(job):
+                return True
             if job.progress is not None:
                 if not self._record(job, *job.progress):
                     return False
@@ -53,6 +55,40 @@ class JobEncoder:
         job.progress = job.compiles = None
         if job.extras is None or job.extras.action is None:
             drop_allocations(job)
+        return True
+
+    def _encode_lone(self, job: Job) -> bool:
+        """A short cut for most calls: one compiled dispatch, on sound data, that nobody profiles.
+
+        Where it returns False, it has done nothing or has left the job with `progress`.
+        """
+        plan, allocations = job.plan, job.allocations
+        step = plan.lone
+        if step is None or job.extras or job.observer or job.compiles or job.progress:
+            return False
+        for allocation in allocations:
+            if allocation.spoiled or (
+                allocation.storage is None and allocation.nbytes > _TOUCH_BYTES
+            ):
+                return False
+        if step.shader not in self._compiled:
+            return False
+        with waiting.state_lock:
+            if job.status is not PENDING:
+                return False
+            job.status = RUNNING
+        gpu = self._gpu
+        slots: list[Storage] = []
+        for allocation in allocations:
+            storage = allocation.storage
+            if storage is None:
+                storage = gpu.acquire(allocation.nbytes, len(slots) not in plan.overwritten)
+                allocation.adopt(storage)
+            slots.append(storage)
+        if not gpu.replay_lone(step, slots):
+            job.progress = plan, slots, 0, 0
+            return False
+        drop_allocations(job)
         return True
 
     def _start(self, job: Job, priority: int) -> Plan | None:
