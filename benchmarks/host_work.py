@@ -37,15 +37,17 @@ def frames_one_by_one():
     return run, FRAMES
 
 
-def frames_through_imap(count=FRAMES):
-    look, frame = _look(), _frame()
-
+def _through_imap(work, item, count, read):
     async def run():
-        async with wgrt.imap(look, itertools.repeat(frame, count), read=True) as results:
+        async with wgrt.imap(work, itertools.repeat(item, count), read=read) as results:
             async for _ in results:
                 pass
 
     return functools.partial(trio.run, run), count
+
+
+def frames_through_imap(count=FRAMES):
+    return _through_imap(_look(), _frame(), count, read=True)
 
 
 def _network():
@@ -76,6 +78,11 @@ def _ten_times(forward, x):
 def network_traced():
     forward, x = _network()
     return _ten_times(wgrt.pipeline(forward, fuse=False), x)
+
+
+def network_through_imap():
+    forward, x = _network()
+    return _through_imap(wgrt.pipeline(forward, fuse=False), x, 40, read=False)
 
 
 def network_as_calls():

@@ -294,8 +294,8 @@ def new_buffer(engine: Engine, layout: Layout) -> Buffer:
     return Buffer(engine, Allocation(layout.extent, engine.gpu.dead), layout)
 
 
-def parts_of(buffer: Buffer) -> Parts:
-    return buffer._engine, buffer._allocation, buffer._layout
+# In C, since every submit calls it for every buffer.
+parts_of: Callable[[Buffer], Parts] = operator.attrgetter("_engine", "_allocation", "_layout")
 
 
 def allocation_of(buffer: Buffer) -> Allocation:

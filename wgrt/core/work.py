@@ -1,7 +1,7 @@
 """What can be submitted, and the path of one submission: arguments, a cached plan, a job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wgrt.core.arguments import Arguments, Out, check_out, find_all, replace_all, upload_arrays
@@ -39,6 +39,12 @@ class Returns:
     # The builder's slots for the new ones.
     new_slots: tuple[int, ...]
     is_tuple: bool
+    # The output, if it is a single new buffer, as it is for most calls.
+    only_new: Layout | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        first = self.outputs[0] if self.outputs and not self.is_tuple else None
+        object.__setattr__(self, "only_new", first if isinstance(first, Layout) else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +59,9 @@ class Prepared:
         """Completes the arguments' allocations to one for each slot, and makes the new outputs."""
         engine, allocations = arguments.engine, arguments.allocations
         allocations += self.closed_over
+        if (only := self.returns.only_new) is not None:
+            allocations.append(allocation := Allocation(only.extent, engine.gpu.dead))
+            return self.plan, allocations, Buffer(engine, allocation, only)
         outputs = []
         for layout in self.returns.outputs:
             if isinstance(layout, Layout):

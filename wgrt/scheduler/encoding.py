@@ -53,6 +53,9 @@ class JobEncoder:
                 if job.allocations[slot].spoiled is not None:
                     job.allocations[slot].mend(start, stop)
         job.progress = job.compiles = None
+        if job.extras is not None and job.extras.upload_bytes:
+            # Its memory can then take the next upload as soon as this batch has run.
+            job.extras.data = None
         if job.extras is None or job.extras.action is None:
             drop_allocations(job)
         return True
