@@ -1,5 +1,8 @@
 """An async GPU compute runtime for any vendor's GPU. Importing it opens no device."""
 
+import importlib as _importlib
+import typing as _typing
+
 from wgrt import ops
 from wgrt.core.adapters import devices, is_available
 from wgrt.core.buffer import Buffer
@@ -96,3 +99,12 @@ __all__ = [
     "unregister",
     "zeros",
 ]
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        """`wgrt.image` brings in Pillow, so it is imported on first use."""
+        if name == "image":
+            return _importlib.import_module("wgrt.image")
+        raise AttributeError(f"module 'wgrt' has no attribute {name!r}")

@@ -2,17 +2,15 @@
 
 import contextvars
 import dataclasses
-import statistics
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wgrt.checks.case import Call, upload
 from wgrt.core.device import Device, engine_of
 from wgrt.core.device import device as current_device
 from wgrt.core.submit import synchronize
@@ -21,6 +19,10 @@ from wgrt.planning.target import Target
 from wgrt.runtime import tuned
 from wgrt.scheduler.promise import off_loop
 from wgrt.spec import Array
+
+# Importing wgrt should not pay for `checks`, so it is imported where it is used.
+if TYPE_CHECKING:
+    from wgrt.checks.case import Call
 
 _ROUNDS = 5
 # A win by less than this is as likely to be noise.
@@ -48,8 +50,7 @@ class Tuner:
         self._device = device
         self._winners: dict[str, str] = {}
 
-    def trials(self, workloads: Sequence[Call] | None = None) -> Iterator[Trial]:
-        # The table takes a moment to build, which importing wgrt should not pay for.
+    def trials(self, workloads: "Sequence[Call] | None" = None) -> Iterator[Trial]:
         from wgrt.checks.table import WORKLOADS
 
         like = self._device
@@ -57,7 +58,7 @@ class Tuner:
         try:
             for call in WORKLOADS if workloads is None else workloads:
                 try:
-                    yield from self._contests(bench, call)
+                    yield from self.contests(bench, call)
                 except (LimitError, OutOfMemoryError):
                     # What this device cannot run needs no winner.
                     continue
@@ -71,7 +72,10 @@ class Tuner:
         engine_of(self._device).use_winners(winners)
         return tuned.save(adapter, winners)
 
-    def _contests(self, bench: Device, call: Call) -> Iterator[Trial]:
+    def contests(self, bench: Device, call: "Call") -> Iterator[Trial]:
+        """One for each choice that `call` has. Nothing else may be using `bench`."""
+        from wgrt.checks.case import upload
+
         with bench.use():
             inputs = upload(call.values())
         choices: dict[tuple[str, str], Sequence[str]] = {}
@@ -106,7 +110,7 @@ class Tuner:
             for _ in range(_ROUNDS):
                 for name in (name for name in once if once[name] < 4 * best):
                     times[name].append(run(targets[name], repeats)[1])
-            seconds = {name: statistics.median(each[-_ROUNDS:]) for name, each in times.items()}
+            seconds = {name: float(np.median(each[-_ROUNDS:])) for name, each in times.items()}
             winner = min(seconds, key=lambda n: seconds[n] * (_MARGIN if n == variants[0] else 1))
             self._winners[key] = winner
             yield Trial(str(call), family, bucket, seconds, tuple(wrong), winner)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wgrt.errors import ArgumentError, DTypeError, FormatError, LimitError, ShapeError
-from wgrt.image import looks_like_image
 from wgrt.lut.contents import (
     FLOAT32_MAX,
     MAX_CUBE_SIDE,
@@ -19,8 +18,6 @@ from wgrt.lut.contents import (
     Table,
     is_increasing,
 )
-from wgrt.lut.cube_file import read_cube
-from wgrt.lut.hald_file import read_hald
 
 
 class Lut:
@@ -48,6 +45,11 @@ class Lut:
         Raises `FormatError` or `LimitError` naming the file and the cause, or `OSError`.
         Whatever is ignored in the file is reported through `warnings`.
         """
+        # These bring in Pillow, which importing wgrt should not pay for.
+        from wgrt.image import looks_like_image
+        from wgrt.lut.cube_file import read_cube
+        from wgrt.lut.hald_file import read_hald
+
         name = os.fsdecode(path)
         with open(name, "rb") as file:
             read = read_hald if looks_like_image(file.peek()) else read_cube
