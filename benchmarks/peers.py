@@ -2,74 +2,18 @@
 
     pip install onnx onnxruntime onnxruntime-ep-webgpu tinygrad dawn-python
 
-A peer's `prepare(operation, arrays)` puts the inputs on its device, and returns a `Prepared`.
+Each is a `Library` of wgrt/report/libraries.py, which has NumPy and PyTorch.
 """
 
 import importlib.util
 import os
 import platform
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-EPSILON = 1e-5
-
-
-class Prepared(NamedTuple):
-    # Returns once the work has finished, and leaves the result on the device.
-    run: Callable[[], object]
-    read: Callable[[], np.ndarray]
-
-
-def keeping(compute, to_numpy):
-    """Holds the latest result, and frees it before the next run as a user's loop would."""
-    latest = []
-
-    def run():
-        latest.clear()
-        latest.append(compute())
-
-    return Prepared(run, lambda: to_numpy(latest[0]))
-
-
-class NumPy:
-    name = "NumPy"
-    is_webgpu = False
-
-    def prepare(self, operation, arrays):
-        function = {
-            "add": np.add,
-            "sum": np.sum,
-            "matmul": np.matmul,
-            "softmax": self._softmax,
-            "layer_norm": self._layer_norm,
-            "transpose": lambda x: np.ascontiguousarray(x.T),
-            "conv2d": self._conv2d,
-            "chain": lambda a, b: np.maximum((a + b) * a - b, 0) * 0.5,
-        }[operation]
-        return keeping(lambda: function(*arrays), np.asarray)
-
-    @staticmethod
-    def _softmax(x):
-        powers = np.exp(x - x.max(-1, keepdims=True))
-        return powers / powers.sum(-1, keepdims=True)
-
-    @staticmethod
-    def _layer_norm(x, weight, bias):
-        centred = x - x.mean(-1, keepdims=True)
-        deviation = np.sqrt(np.square(centred).mean(-1, keepdims=True) + EPSILON)
-        return centred / deviation * weight + bias
-
-    @staticmethod
-    def _conv2d(x, w):
-        groups, halo = x.shape[1] // w.shape[1], w.shape[-1] // 2
-        padded = np.pad(x, [(0, 0), (0, 0), (halo, halo), (halo, halo)])
-        windows = np.lib.stride_tricks.sliding_window_view(padded, w.shape[2:], (2, 3))
-        columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(len(x), groups, w[0].size, -1)
-        return (w.reshape(groups, -1, w[0].size) @ columns).reshape(len(x), -1, *x.shape[2:])
+from wgrt.report.libraries import EPSILON, NumPy, Torch, keeping
 
 
 class OnnxRuntime:
@@ -106,7 +50,7 @@ class OnnxRuntime:
             session.run_with_iobinding(binding)
             self._fence.run(None, {"x0": self._tiny})
 
-        return Prepared(run, lambda: binding.copy_outputs_to_cpu()[0])
+        return keeping(run, lambda _: binding.copy_outputs_to_cpu()[0])
 
     def _upload(self, array):
         session = self._session([self._node("Neg", ["x0"])], [array])
@@ -204,47 +148,10 @@ class Tinygrad:
         return keeping(compute, lambda result: result.numpy())
 
 
-class TorchCuda:
-    name = "PyTorch CUDA"
-    is_webgpu = False
-
-    def __init__(self):
-        import torch
-
-        if not torch.cuda.is_available():
-            raise RuntimeError("it found no CUDA device")
-        # TF32 would drop 13 bits of every input.
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-        self._torch = torch
-
-    def prepare(self, operation, arrays):
-        torch, functional = self._torch, self._torch.nn.functional
-        function = {
-            "add": torch.add,
-            "sum": torch.sum,
-            "matmul": torch.matmul,
-            "softmax": lambda x: x.softmax(-1),
-            "layer_norm": lambda x, w, bias: functional.layer_norm(x, w.shape, w, bias, EPSILON),
-            "transpose": lambda x: x.T.contiguous(),
-            "conv2d": lambda x, w: functional.conv2d(
-                x, w, padding="same", groups=x.shape[1] // w.shape[1]
-            ),
-            "chain": lambda a, b: ((a + b) * a - b).relu() * 0.5,
-        }[operation]
-        tensors = [torch.from_numpy(array).cuda() for array in arrays]
-
-        def compute():
-            result = function(*tensors)
-            torch.cuda.synchronize()
-            return result
-
-        return keeping(compute, lambda result: result.cpu().numpy())
-
-
 def available():
     """The peers that can run here. Each of the others is reported in a line."""
     peers = []
-    for kind in (OnnxRuntime, Tinygrad, TorchCuda, NumPy):
+    for kind in (OnnxRuntime, Tinygrad, Torch, NumPy):
         try:
             peers.append(kind())
         except Exception as error:  # Each library refuses a driver with errors of its own.

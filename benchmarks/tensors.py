@@ -6,7 +6,6 @@ Each NAME keeps the workloads whose title has it; "peers", "shapes" and "views" 
 table. A full first table is also drawn, in out/tensors.png.
 """
 
-import math
 import os
 import sys
 from collections.abc import Callable
@@ -20,84 +19,14 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import harness
-import numpy as np
 import peers
 
 import wgrt
 from wgrt import ops
+from wgrt.report.libraries import NumPy, Wgrt
+from wgrt.report.workloads import BESIDE_PEERS, CHAIN, CONV2D, MATMUL, SHAPES, Workload, mismatch
 
 CHART = Path("out/tensors.png")
-
-
-class Workload(NamedTuple):
-    title: str
-    operation: str
-    shapes: list[tuple[int, ...]]
-
-    def arrays(self):
-        generator = np.random.default_rng(0)
-        return [generator.random(shape, np.float32) - 0.25 for shape in self.shapes]
-
-    def flops(self, result):
-        a, b = self.shapes
-        return 2 * result.size * (a[-1] if self.operation == "matmul" else math.prod(b[1:]))
-
-    def rate(self, result, seconds):
-        if self.operation in ("matmul", "conv2d"):
-            return f"{self.flops(result) / seconds / 1e9:.1f} GFLOP/s"
-        return self.traffic(result, seconds)
-
-    def traffic(self, result, seconds):
-        """Counts each input and the result once."""
-        return f"{(4 * sum(map(math.prod, self.shapes)) + result.nbytes) / seconds / 1e9:.1f} GB/s"
-
-
-def shaped(operation, *shapes):
-    sizes = " by ".join("x".join(map(str, shape)) for shape in shapes)
-    return Workload(f"{operation} {sizes}", operation, list(shapes))
-
-
-ADD = Workload("add 16M", "add", [(2**24,)] * 2)
-CHAIN = Workload("5-op chain 16M", "chain", ADD.shapes)
-MATMUL = Workload("matmul 1024³", "matmul", [(1024, 1024)] * 2)
-CONV2D = Workload("conv2d 64x56x56, 3x3", "conv2d", [(1, 64, 56, 56), (64, 64, 3, 3)])
-BESIDE_PEERS = [
-    ADD,
-    Workload("sum 16M", "sum", [(2**24,)]),
-    MATMUL,
-    shaped("softmax", (4096, 1024)),
-    Workload("layer_norm 4096x1024", "layer_norm", [(4096, 1024), (1024,), (1024,)]),
-    shaped("transpose", (4096, 4096)),
-    CONV2D,
-    CHAIN,
-]
-# Each is timed in turn with the round workload of its operation.
-SHAPES = [
-    shaped("matmul", (1000, 1023), (1023, 997)),
-    shaped("matmul", (10240, 1024), (1024, 1024)),
-    shaped("matmul", (2208, 2208), (2208, 2208)),
-    shaped("matmul", (1024, 384), (384, 1536)),
-    shaped("matmul", (8, 12, 128, 32), (8, 12, 32, 128)),
-    shaped("matmul", (8, 12, 128, 128), (8, 12, 128, 32)),
-    shaped("matmul", (4096, 4096), (4096,)),
-    shaped("matmul", (4096,), (4096, 4096)),
-    shaped("matmul", (4096, 1024), (1024, 8)),
-    shaped("matmul", (8, 1024), (1024, 4096)),
-    shaped("matmul", (1000000, 3), (3, 3)),
-    shaped("matmul", (100000, 4, 4), (100000, 4, 4)),
-    shaped("matmul", (32, 200000), (200000, 32)),
-    shaped("conv2d", (1, 61, 55, 57), (67, 61, 3, 3)),
-    shaped("conv2d", (10, 64, 56, 56), (64, 64, 3, 3)),
-    shaped("conv2d", (1, 512, 7, 7), (512, 512, 3, 3)),
-    shaped("conv2d", (1, 3, 224, 224), (64, 3, 7, 7)),
-    shaped("conv2d", (1, 256, 56, 56), (64, 256, 1, 1)),
-    shaped("conv2d", (1, 128, 112, 112), (128, 1, 3, 3)),
-]
-
-
-@wgrt.pipeline
-def chain(a, b):
-    return ops.relu((a + b) * a - b) * 0.5
 
 
 class Fused(NamedTuple):
@@ -127,19 +56,6 @@ VIEWS = [
 ]
 
 
-class Wgrt:
-    name = "wgrt"
-    is_webgpu = False
-
-    def prepare(self, operation, arrays):
-        work = {"sum": "reduce_sum", "chain": chain}.get(operation, operation)
-        buffers, params = [wgrt.array(array) for array in arrays], {}
-        if operation == "conv2d":
-            params = {"padding": "same", "groups": arrays[0].shape[1] // arrays[1].shape[1]}
-        wgrt.synchronize().result()
-        return peers.keeping(lambda: wgrt.submit(work, *buffers, **params).result(), np.asarray)
-
-
 def race(workload, others):
     """Each library's (median, first) seconds, and the result that all of them agree on."""
     arrays = workload.arrays()
@@ -160,9 +76,8 @@ def race(workload, others):
 
 
 def check(name, result, expected):
-    allowed = 1e-4 * np.abs(expected).max()
-    assert result.shape == expected.shape, f"{name} gave shape {result.shape}"
-    assert np.abs(result - expected).max() <= allowed, f"{name} disagrees with NumPy"
+    problem = mismatch(result, expected)
+    assert problem is None, f"{name} disagrees with NumPy: {problem}"
 
 
 def milliseconds(seconds):
@@ -213,7 +128,7 @@ def other_shapes(workloads):
         usual = MATMUL if workload.operation == "matmul" else CONV2D
         prepared = {
             "wgrt": Wgrt().prepare(workload.operation, arrays),
-            "NumPy": peers.NumPy().prepare(workload.operation, arrays),
+            "NumPy": NumPy().prepare(workload.operation, arrays),
             "usual": Wgrt().prepare(usual.operation, usual.arrays()),
         }
         times = harness.race({name: each.run for name, each in prepared.items()}, rounds=5)

@@ -17,7 +17,7 @@ import wgrt
 ROOT = Path(__file__).parents[1]
 # A part imports only from those before it.
 LAYERS = """errors weakmap dtypes spec plan image lut wgsl language planning gpu scheduler runtime
-    core ops checks tuning cli"""
+    core ops checks tuning report cli"""
 MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "wgrt").rglob("*.py")

@@ -6,9 +6,15 @@ import sys
 from collections.abc import Sequence
 
 import wgrt
-from wgrt.cli import devices, filtering, selftest, tune
+from wgrt.cli import devices, filtering, report, selftest, tune
 
-_COMMANDS = {"filter": filtering, "devices": devices, "selftest": selftest, "tune": tune}
+_COMMANDS = {
+    "filter": filtering,
+    "devices": devices,
+    "selftest": selftest,
+    "tune": tune,
+    "report": report,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
