@@ -13,8 +13,8 @@ from pathlib import Path
 from wgrt.report import document, parts, supervisor
 from wgrt.report.supervisor import Progress
 
-# Kept back from the time limit, for starting, ending the last process and writing.
-_RESERVE_SECONDS = 2 * supervisor.KILL_SECONDS
+# The rest of the time limit is for starting Python, ending the last process and writing.
+_WORKING_SHARE = 0.97
 _LEAST_SECONDS, _MOST_SECONDS = 10, 86_400
 _UNFINISHED = "Unfinished: the command is still running, or was killed, or the machine stopped."
 
@@ -46,7 +46,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    deadline = time.monotonic() + options.time_limit - _RESERVE_SECONDS
+    deadline = time.monotonic() + options.time_limit * _WORKING_SHARE - supervisor.KILL_SECONDS
     everything = [Progress(part) for part in parts.PARTS]
     # This first write refuses a bad path before any work is done.
     _write(options.output, _UNFINISHED, everything)

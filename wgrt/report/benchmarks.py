@@ -2,11 +2,10 @@
 
 import gc
 import importlib.util
-import statistics
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from statistics import median
 from typing import NamedTuple
 
 import wgrt
@@ -21,7 +20,9 @@ _LOADING_TORCH = "loading PyTorch"
 _QUEUE_SECONDS = 0.1
 _LEAST_QUEUED, _MOST_QUEUED = 3, 200
 _RACE_SECONDS = 2.0
-_LEAST_ROUNDS, _MOST_ROUNDS = 3, 15
+_USUAL_ROUNDS, _MOST_ROUNDS = 3, 15
+# A slow workload gets fewer than the usual rounds, or it would take the time of all the others.
+_SLOW_RACE_SECONDS = 5.0
 
 _ONE_OF_EACH = [workloads.SMALL_ADD, workloads.FRAME, workloads.LAYERS, *workloads.BESIDE_PEERS]
 # Convolutions first, as their shapes differ most in kind.
@@ -86,25 +87,36 @@ def _time_first_call(workload: Workload) -> Result:
     return Result([[workload.title, milliseconds(first), milliseconds(second), str(shaders)]])
 
 
-def race(contenders: Mapping[str, Prepared]) -> dict[str, tuple[float, float]]:
-    """Each one's median seconds for a call, alone and queued. They run in turn."""
-    queued = {}
+class _Samples(NamedTuple):
+    """The seconds for one call, in each round."""
+
+    alone: list[float]
+    queued: list[float]
+
+
+def _race(contenders: Mapping[str, Prepared]) -> dict[str, _Samples]:
+    """They run in turn, so that a machine's drift falls on all of them alike."""
+    calls = {}
     for name, each in contenders.items():
-        calls = round(_QUEUE_SECONDS / _seconds_per_call(each))
-        queued[name] = min(max(calls, _LEAST_QUEUED), _MOST_QUEUED)
-    alone_times, queued_times = defaultdict(list), defaultdict(list)
-    until = time.perf_counter() + _RACE_SECONDS
+        fitting = round(_QUEUE_SECONDS / _seconds_per_call(each))
+        calls[name] = min(max(fitting, _LEAST_QUEUED), _MOST_QUEUED)
+    samples, started = {name: _Samples([], []) for name in contenders}, time.perf_counter()
     for rounds in range(1, _MOST_ROUNDS + 1):
         for name, each in contenders.items():
             # Queued first, so that the single call does not find a GPU that has clocked down.
-            queued_times[name].append(_seconds_per_call(each, queued[name]))
-            alone_times[name].append(_seconds_per_call(each))
-        if rounds >= _LEAST_ROUNDS and time.perf_counter() > until:
+            samples[name].queued.append(_seconds_per_call(each, calls[name]))
+            samples[name].alone.append(_seconds_per_call(each))
+        enough = _RACE_SECONDS if rounds >= _USUAL_ROUNDS else _SLOW_RACE_SECONDS
+        if time.perf_counter() - started > enough:
             break
-    return {
-        name: (statistics.median(alone_times[name]), statistics.median(queued_times[name]))
-        for name in contenders
-    }
+    return samples
+
+
+def _figures(own: Sequence[float], peer: Sequence[float]) -> list[str]:
+    if not peer:
+        return [milliseconds(median(own)), "-", "-"]
+    ratio = median(peer) / median(own)
+    return [milliseconds(median(own)), milliseconds(median(peer)), f"{ratio:.3g}"]
 
 
 def _problem_with(prepared: Prepared, reference: Array) -> str | None:
@@ -131,13 +143,11 @@ def _compare(workload: Workload, library: Library) -> Result:
         contenders.pop(peer, None)
         notes.append(f"{peer} is left out of {workload.title}: {problem}")
 
-    times = race(contenders)
+    samples = _race(contenders)
     for name, each in contenders.items():
         if problem := mismatch(each.read(), reference):
             return Result(failures=[f"{workload.title}, in {name} once timed: {problem}"])
-    row = [workload.title, peer]
-    for own, other in zip(times["wgrt"], times.get(peer, (None, None)), strict=True):
-        beside = [milliseconds(other), f"{other / own:#.3g}"] if other else ["-", "-"]
-        row += [milliseconds(own), *beside]
-    _, queued_seconds = times["wgrt"]
-    return Result([[*row, workload.rate(reference, queued_seconds)]], notes=notes)
+    own, other = samples["wgrt"], samples.get(peer, _Samples([], []))
+    figures = [*_figures(own.alone, other.alone), *_figures(own.queued, other.queued)]
+    rate = workload.rate(reference, median(own.queued))
+    return Result([[workload.title, peer, *figures, rate, str(len(own.alone))]], notes=notes)

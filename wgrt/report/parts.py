@@ -51,12 +51,14 @@ BENCHMARKS = Part(
         "peer queued",
         "ratio",
         "rate",
+        "rounds",
     ),
     "Median milliseconds for one call. A ratio above 1 means that wgrt is faster. *Alone* waits "
     "for the device after every call, and *queued* after a run of them; the rate is wgrt's, "
     "queued. The two libraries run in turn, and both are checked against NumPy before and after. "
     "Tensors are f32 and stay on the device. The frame goes from array to array: queued, through "
-    "`imap(read=True)` in wgrt, and one after another in the peer.",
+    "`imap(read=True)` in wgrt, and one after another in the peer. PyTorch blurs it by depthwise "
+    "convolutions, which are slow on its CPU back end.",
     # OpenBLAS's threads would otherwise spin on, in the time of whichever library is next.
     {"OPENBLAS_THREAD_TIMEOUT": "4"},
 )
