@@ -30,10 +30,11 @@ def _adapter_in_use() -> Result:
     device = wgrt.device()
     unused = ", ".join(sorted(device.adapter.features - device.features)) or "none"
     warning = "The adapter is a software driver, so these figures say nothing about any GPU."
-    return Result(
-        rows=[*describe(device), ("unused features", unused)],
-        notes=[warning] if device.adapter.kind == "software" else [],
-    )
+    notes = [warning] if device.adapter.kind == "software" else []
+    if hasattr(os, "getloadavg"):
+        # Other work on the machine can slow either side of a benchmark many times over.
+        notes.append(f"The machine's load average at the start was {os.getloadavg()[0]:.1f}.")
+    return Result([*describe(device), ("unused features", unused)], notes=notes)
 
 
 def _every_adapter() -> Result:
