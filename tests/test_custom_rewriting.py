@@ -18,9 +18,9 @@ def compiled(fresh_device, monkeypatch):
     """The sources that reach the compiler, without their comments."""
     sources, compile_shader = [], Programs.compile
 
-    def watched(self, shader, rate):
+    def watched(self, shader):
         sources.append(re.sub("//.*", "", shader.source))
-        return compile_shader(self, shader, rate)
+        return compile_shader(self, shader)
 
     monkeypatch.setattr(Programs, "compile", watched)
     yield sources
