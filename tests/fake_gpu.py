@@ -106,8 +106,8 @@ class FakeGpu:
         else:
             data[step.offset :][: step.source.nbytes] = memory(step.source)
 
-    def replay_lone(self, step, slots):
-        return False
+    def replay_call(self, step, slots):
+        return 0
 
     def replay(self, plan, index, slots, limit):
         return 0

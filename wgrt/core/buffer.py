@@ -36,7 +36,7 @@ RELEASED.guard = _refuse_released
 def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
     def apply(first: Any, second: Any, out: "Buffer | None" = None) -> Any:
         for operand in (first, second):
-            if not (isinstance(operand, Buffer | np.ndarray) or hostdata.is_number(operand)):
+            if not (isinstance(operand, (Buffer, np.ndarray)) or hostdata.is_number(operand)):
                 return NotImplemented
         return upward.submit_builtin(name, (first, second), out, {}).output
 

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wgrt.core.arguments import Arguments, Out, check_out, find_all, replace_all, upload_arrays
+from wgrt.core.arguments import (
+    Arguments,
+    Out,
+    check_out,
+    find_all,
+    key_of,
+    replace_all,
+    upload_arrays,
+)
 from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of, warn_if_slice_copy
 from wgrt.core.device import current_engine
 from wgrt.errors import CaptureError, Error, named
@@ -15,16 +23,19 @@ from wgrt.planning.lowering import lower
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.runtime import context
-from wgrt.runtime.channel import Channel
+from wgrt.runtime.channel import Channel, watchers
 from wgrt.runtime.engine import Engine
 from wgrt.runtime.layout import Layout
 from wgrt.runtime.script import Runnable, Script, Submission, check_usable
 from wgrt.scheduler.command import Command
-from wgrt.scheduler.job import Allocation, Failure
+from wgrt.scheduler.job import Allocation, Failure, Job
+from wgrt.scheduler.scheduler import Scheduler
 from wgrt.weakmap import WeakKeyMap
 
 # Arguments that need no uploading or converting.
 _READY = frozenset({Buffer, int, float, bool, str, type(None)})
+# The short cut searches a list of the buffers.
+_MOST_REPEATED = 8
 # The names of the work that has been prepared. No other runs in general shaders, so that tuning
 # and the self-test get the variants that they ask for.
 _prepared: WeakKeyMap[Target, set[str]] = WeakKeyMap()
@@ -91,7 +102,42 @@ class Work:
 
     def __call__(self, *inputs: Any, out: Out = None, **params: Any) -> Any:
         """Submits this, and returns its output at once."""
-        return submit_work(self, inputs, out, params).output
+        if out is None and not params and (queued := self._repeat(inputs)) is not None:
+            return queued[2]
+        return _submit(self, inputs, out, params).output
+
+    def _repeat(self, inputs: Sequence[Any]) -> tuple[Scheduler, Job, Buffer] | None:
+        """A short cut for the commonest call: a known one, from a few buffers to a new one.
+
+        It does what `_submit` would, or else nothing. Its key is that of `Arguments`.
+        """
+        if not 0 < len(inputs) <= _MOST_REPEATED or type(inputs[0]) is not Buffer:
+            return None
+        engine = parts_of(inputs[0])[0]
+        key: list[Any] = [engine.target]
+        layouts: list[Layout] = []
+        allocations: list[Allocation] = []
+        for value in inputs:
+            if type(value) is Buffer:
+                home, allocation, layout = parts_of(value)
+                if home is not engine or allocation.guard is not None or allocation in allocations:
+                    return None
+                layouts.append(layout)
+                allocations.append(allocation)
+            elif type(value) in _READY:
+                key += len(layouts), key_of(value, [])
+            else:
+                return None
+        prepared, current = self._plans.get((*key, *layouts)), context.current.get()
+        channel = current.channels.get(engine) or engine.default_channel
+        if prepared is None or prepared.closed_over or (new := prepared.returns.only_new) is None:
+            return None
+        if current.tracer is not None or channel.latest_capture is not None or watchers:
+            return None
+        allocations.append(allocation := Allocation(new.extent, engine.gpu.dead))
+        job = Job(self.name, channel.lane, prepared.plan, allocations)
+        engine.scheduler.submit(job)
+        return engine.scheduler, job, Buffer(engine, allocation, new)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
@@ -191,6 +237,20 @@ def submit_work(
     channel: Channel | None = None,
 ) -> Command[Any]:
     """Queues, records or traces one call: by default on the current stream of its own device."""
+    is_plain = out is None and not params and engine is None and channel is None
+    if is_plain and (queued := work._repeat(inputs)) is not None:
+        return Command(*queued)
+    return _submit(work, inputs, out, params, engine, channel)
+
+
+def _submit(
+    work: Work,
+    inputs: Sequence[Any],
+    out: Out,
+    params: dict[str, Any],
+    engine: Engine | None = None,
+    channel: Channel | None = None,
+) -> Command[Any]:
     if type(out) is Buffer:
         warn_if_slice_copy(out)
     elif out is not None:

@@ -71,8 +71,8 @@ class Backend(Protocol):
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         """Records `step` from its unit `done`. Returns 0 if all is in, or the units now done."""
 
-    def replay_lone(self, step: Dispatch, slots: list[Storage]) -> bool:
-        """A quicker `record` for a plan's only step. It may decline, and tells no observer."""
+    def replay_call(self, step: Dispatch, slots: list[Storage]) -> float:
+        """A quicker `record` for a plan's only step. Gives `seconds`, or 0 if it declines."""
 
     def replay(self, plan: Plan, index: int, slots: list[Storage], limit: float) -> int:
         """Records several steps from `index`, if `seconds` stays under `limit`. Gives how many."""

@@ -22,7 +22,7 @@ from wgrt.gpu.mailboxes import Mailboxes
 from wgrt.gpu.pool import Memory, Pool, Storage
 from wgrt.gpu.programs import Program, Programs
 from wgrt.gpu.receipts import Receipts
-from wgrt.gpu.replay import Replays
+from wgrt.gpu.replay import CallReplays, Replays
 from wgrt.gpu.transfers import Transfers
 from wgrt.gpu.uniforms import Uniforms
 from wgrt.gpu.warming import Warmer
@@ -64,6 +64,7 @@ class Gpu:
             self._device, self._programs, self._uniforms, self.stats, adapter.kind, limits, can_time
         )
         self._bindings, self._replays = self._dispatcher.bindings, Replays(self._dispatcher)
+        self._calls = CallReplays(self._dispatcher, self.stats)
         self._receipts = Receipts(self._device, self._programs) if self._is_metal else None
         create_scratch = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.STORAGE)
         self._warmer = Warmer(self._handle, self._queue, create_scratch, is_opengl)
@@ -136,13 +137,8 @@ class Gpu:
             raise faults.as_wgrt_error(error) from None
         return 0
 
-    def replay_lone(self, step: Dispatch, slots: list[Storage]) -> bool:
-        try:
-            is_recorded = self._replays.record_lone(self._open or self._current(), step, slots)
-        except native.GPUError as error:
-            raise faults.as_wgrt_error(error) from None
-        self.stats.dispatches += is_recorded
-        return is_recorded
+    def replay_call(self, step: Dispatch, slots: list[Storage]) -> float:
+        return self._calls.record(self._open or self._current(), step, slots)
 
     def replay(self, plan: Plan, index: int, slots: list[Storage], limit: float) -> int:
         if self.observer is not None:
@@ -253,7 +249,7 @@ class Gpu:
         if not has_views:
             native.release(self._device)
         # wgpu-py's finalizers are Python, and would swallow a Ctrl-C on the user's thread.
-        del self._device, self._programs, self._dispatcher, self._replays
+        del self._device, self._programs, self._dispatcher, self._replays, self._calls
 
     def _current(self) -> Batch:
         if self._open is None:

@@ -11,7 +11,7 @@ from wgrt.plan import Grid
 # A command buffer takes no further job once it holds this much.
 BATCH_SECONDS = 0.012
 # It may start once it holds this much, several times what submitting it costs.
-EARLY_SECONDS = 0.001
+EARLY_SECONDS = 0.002
 # A job is cut across command buffers only if it is longer than this.
 CUT_SECONDS = 0.05
 DISPATCH_SECONDS = 20e-6

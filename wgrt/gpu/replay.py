@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from ctypes import c_void_p
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from wgrt.gpu import native, pacing
+from wgrt.gpu import faults, native, pacing
+from wgrt.gpu.backend import Stats
 from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.pool import Storage
@@ -19,7 +20,7 @@ from wgrt.weakmap import WeakKeyMap
 
 # Fewer dispatches are as quickly recorded one by one, and more would not let a job be cut.
 _SHORTEST, _LONGEST = 4, 256
-_MAX_LONE = 4096
+_MAX_CALLS = 4096
 
 
 class _Run:
@@ -87,41 +88,11 @@ class _Run:
         self._storages, self._epoch = storages, dispatcher.bindings.epoch
 
 
-class _Lone(NamedTuple):
-    """A plan's only dispatch, on certain storage."""
-
-    calls: list[native.Call]
-    rate: pacing.Rate
-
-
 class Replays:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         # Each by the index of its first step.
         self._runs: WeakKeyMap[Plan, dict[int, _Run] | None] = WeakKeyMap()
-        # By a step and its slots. None for what has been seen once.
-        self._lone: dict[Any, _Lone | None] = {}
-        self._lone_epoch, self._pass = 0, c_void_p()
-        self._bindings = dispatcher.bindings
-
-    def record_lone(self, batch: Batch, step: Dispatch, slots: list[Storage]) -> bool:
-        """For the one step of a plain call. Records nothing, and returns False, if it is new."""
-        key = step, *slots
-        lone = self._lone.get(key)
-        if lone is None or self._lone_epoch != self._bindings.epoch:
-            lone = self._prepare_lone(batch, key, step, slots)
-            if lone is None:
-                return False
-        calls, rate = lone
-        seconds = step.work * rate.seconds
-        if seconds >= pacing.CUT_SECONDS:
-            return False
-        batch.encoder.replay(self._pass, calls, 1)
-        for storage in slots:
-            storage.batch = batch.number
-        batch.shares[rate] += seconds
-        batch.seconds += seconds + pacing.DISPATCH_SECONDS
-        return True
 
     def record(
         self, batch: Batch, plan: Plan, index: int, slots: list[Storage], limit: float
@@ -136,20 +107,6 @@ class Replays:
             return 0
         return len(run.steps)
 
-    def _prepare_lone(
-        self, batch: Batch, key: Any, step: Dispatch, slots: list[Storage]
-    ) -> _Lone | None:
-        if self._lone_epoch != self._bindings.epoch or len(self._lone) >= _MAX_LONE:
-            self._lone, self._lone_epoch = {}, self._bindings.epoch
-        if key not in self._lone or not self._dispatcher.is_plain(step):
-            self._lone[key] = None
-            return None
-        bound, offset = self._dispatcher.bind(batch, step, slots, step.origin)
-        calls = native.dispatch_calls(self._pass, bound.groups, offset, step.grid)
-        calls.insert(0, native.pipeline_call(self._pass, bound.program.handle))
-        lone = self._lone[key] = _Lone(calls, bound.program.rate)
-        return lone
-
     def _find_runs(self, plan: Plan) -> dict[int, _Run]:
         rows: list[tuple[int, list[Dispatch]]] = [(0, [])]
         for index, step in enumerate(plan.steps):
@@ -160,3 +117,51 @@ class Replays:
             else:
                 rows.append((index + 1, []))
         return {first: _Run(steps) for first, steps in rows if len(steps) >= _SHORTEST}
+
+
+class CallReplays:
+    """For the only step of a plain call, which a loop makes on the same few storages."""
+
+    def __init__(self, dispatcher: Dispatcher, stats: Stats) -> None:
+        self._dispatcher, self._bindings, self._stats = dispatcher, dispatcher.bindings, stats
+        # By a step and its slots. None for what has been seen once, as one with a new scalar is.
+        self._known: dict[Any, tuple[list[native.Call], pacing.Rate] | None] = {}
+        self._epoch, self._pass = 0, c_void_p()
+
+    def record(self, batch: Batch, step: Dispatch, slots: list[Storage]) -> float:
+        """The batch's seconds with it, or 0 if it records nothing."""
+        known = self._known.get((step, *slots))
+        if known is None or self._epoch != self._bindings.epoch:
+            known = self._learn(batch, step, slots)
+            if known is None:
+                return 0
+        calls, rate = known
+        seconds = step.work * rate.seconds
+        if seconds >= pacing.CUT_SECONDS:
+            return 0
+        batch.encoder.replay(self._pass, calls, 1)
+        number = batch.number
+        for storage in slots:
+            storage.batch = number
+        self._stats.dispatches += 1
+        batch.shares[rate] += seconds
+        batch.seconds += seconds + pacing.DISPATCH_SECONDS
+        return batch.seconds
+
+    def _learn(
+        self, batch: Batch, step: Dispatch, slots: list[Storage]
+    ) -> tuple[list[native.Call], pacing.Rate] | None:
+        if self._epoch != self._bindings.epoch or len(self._known) >= _MAX_CALLS:
+            self._known, self._epoch = {}, self._bindings.epoch
+        key = step, *slots
+        if key not in self._known or not self._dispatcher.is_plain(step):
+            self._known[key] = None
+            return None
+        try:
+            bound, offset = self._dispatcher.bind(batch, step, slots, step.origin)
+        except native.GPUError as error:
+            raise faults.as_wgrt_error(error) from None
+        calls = native.dispatch_calls(self._pass, bound.groups, offset, step.grid)
+        calls.insert(0, native.pipeline_call(self._pass, bound.program.handle))
+        known = self._known[key] = calls, bound.program.rate
+        return known

@@ -146,23 +146,27 @@ class Driver:
         self._compiler.advance(max(self._queues.levels, default=-math.inf), self._land_all)
 
     def _fill(self) -> None:
-        queues, gpu, jobs, encode = self._queues, self._gpu, self._open, self._encoder.encode
+        queues, gpu, jobs = self._queues, self._gpu, self._open
         next_look = EARLY_SECONDS
         for job in queues.runnable():
-            if not encode(job, queues.serving):
-                if job.blocker is not None:
-                    continue
-                self._is_cut = True
-                break
-            queues.issue(job)
-            jobs.append(job)
+            lane, count = job.lane, len(jobs)
+            # A lane that only lends a hand to a more urgent one must not run on.
+            last = queues.admitted if lane.priority == queues.serving else job.number
+            self._encoder.encode_calls(lane, last, jobs, next_look)
+            if len(jobs) == count:
+                if not self._encoder.encode(job, queues.serving):
+                    if job.blocker is not None:
+                        continue
+                    self._is_cut = True
+                    break
+                queues.issue(job)
+                jobs.append(job)
             extras = job.extras
             if extras is not None and extras.action is not None and job.failure is None:
-                if extras.holds_lane:
-                    job.lane.gate = job
-                else:
+                if not extras.holds_lane:
                     # No later job may run before the action has.
                     break
+                lane.gate = job
             if len(jobs) >= MAX_BATCH_JOBS:
                 break
             if (seconds := gpu.seconds) >= next_look:

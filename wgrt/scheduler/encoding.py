@@ -1,7 +1,7 @@
 """Records one job: its shaders, its storage, and as many of its steps as fit in the batch."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -13,7 +13,7 @@ from wgrt.plan import Clear, Plan, Region, Step
 from wgrt.scheduler import waiting
 from wgrt.scheduler.fallback import Fallbacks
 from wgrt.scheduler.freethreading import drop_allocations
-from wgrt.scheduler.job import PENDING, RUNNING, Failure, Job
+from wgrt.scheduler.job import PENDING, RUNNING, Allocation, Failure, Job, Lane
 from wgrt.spec import round_up
 from wgrt.weakmap import WeakKeyMap
 
@@ -32,8 +32,6 @@ class JobEncoder:
     def encode(self, job: Job, priority: int) -> bool:
         """Returns whether that was all. If not, the job has a `blocker` or else `progress`."""
         try:
-            if self._encode_lone(job):
-                return True
             if job.progress is not None:
                 if not self._record(job, *job.progress):
                     return False
@@ -60,39 +58,47 @@ class JobEncoder:
             drop_allocations(job)
         return True
 
-    def _encode_lone(self, job: Job) -> bool:
-        """A short cut for most calls: one compiled dispatch, on sound data, that nobody profiles.
+    def encode_calls(self, lane: Lane, last: int, into: list[Job], seconds: float) -> None:
+        """A short cut for plain calls: one compiled dispatch, on sound data, that nobody profiles.
 
-        Where it returns False, it has done nothing or has left the job with `progress`.
+        It issues such jobs from the head of `lane`, up to the number `last` or until the batch
+        holds `seconds`, and appends them to `into`. It may leave the next one started.
         """
-        plan, allocations = job.plan, job.allocations
-        step = plan.lone
-        if step is None or job.extras or job.observer or job.compiles or job.progress:
-            return False
-        for allocation in allocations:
-            if allocation.spoiled or (
-                allocation.storage is None and allocation.nbytes > _TOUCH_BYTES
-            ):
-                return False
-        if step.shader not in self._compiled:
-            return False
-        with waiting.state_lock:
-            if job.status is not PENDING:
-                return False
-            job.status = RUNNING
-        gpu = self._gpu
-        slots: list[Storage] = []
-        for allocation in allocations:
-            storage = allocation.storage
-            if storage is None:
-                storage = gpu.acquire(allocation.nbytes, len(slots) not in plan.overwritten)
-                allocation.adopt(storage)
-            slots.append(storage)
-        if not gpu.replay_lone(step, slots):
-            job.progress = plan, slots, 0, 0
-            return False
-        drop_allocations(job)
-        return True
+        jobs, compiled, lock = lane.jobs, self._compiled, waiting.state_lock
+        acquire, replay = self._gpu.acquire, self._gpu.replay_call
+        while jobs and (job := jobs[0]).number <= last:
+            plan, allocations = job.plan, job.allocations
+            step = plan.lone
+            if step is None or job.needs or job.extras or job.observer or job.compiles:
+                break
+            if step.shader not in compiled or not _are_plain(allocations):
+                break
+            with lock:
+                if job.status is not PENDING:
+                    break
+                job.status = RUNNING
+            slots: list[Storage] = []
+            try:
+                for allocation in allocations:
+                    storage = allocation.storage
+                    if storage is None:
+                        storage = acquire(allocation.nbytes, len(slots) not in plan.overwritten)
+                        allocation.adopt(storage)
+                    slots.append(storage)
+                reached = replay(step, slots)
+            except DeviceLostError:
+                raise
+            except Error as error:
+                self._fail(job, Failure(named(job.name, error), lane))
+                break
+            if not reached:
+                job.progress = plan, slots, 0, 0
+                break
+            drop_allocations(job)
+            lane.issued = job.number
+            into.append(jobs.popleft())
+            if reached >= seconds:
+                break
 
     def _start(self, job: Job, priority: int) -> Plan | None:
         """What to record, unless the job is cancelled, has failed or must wait for a shader."""
@@ -204,6 +210,13 @@ class JobEncoder:
             gpu.observer = None
             if plan.temporaries and job.progress is None:
                 gpu.dead.extend(slots[-len(plan.temporaries) :])
+
+
+def _are_plain(allocations: Sequence[Allocation]) -> bool:
+    for each in allocations:
+        if each.spoiled or (each.storage is None and each.nbytes > _TOUCH_BYTES):
+            return False
+    return True
 
 
 def _report_compiles(job: Job) -> None:

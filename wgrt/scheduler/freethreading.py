@@ -30,5 +30,5 @@ def drop_allocations(job: Job) -> None:
 
 
 def _has_another_job(allocation: Allocation, job: Job) -> bool:
-    uses = [(allocation.writer, allocation.written), *(allocation.readers or {}).items()]
+    uses = [(allocation.writer, allocation.used), *(allocation.readers or {}).items()]
     return any(lane and lane.issued < number and number != job.number for lane, number in uses)

@@ -98,6 +98,7 @@ class Allocation(Finalizer):
         "readers",
         "spoiled",
         "storage",
+        "used",
         "writer",
         "written",
     )
@@ -110,9 +111,10 @@ class Allocation(Finalizer):
         self._dead = dead
         # While set, is called with the name of each job that would use this, and may raise.
         self.guard: Callable[[str], None] | None = None
-        # The last job to write it, as a lane and a number, and each lane's last reader since.
+        # The last job to write it, as a lane and a number, and that lane's last job to use it.
         self.writer: Lane | None = None
-        self.written = 0
+        self.written = self.used = 0
+        # Each other lane's last reader since.
         self.readers: dict[Lane, int] | None = None
         # (start, stop, why) for each range of bytes that a failed job should have written.
         self.spoiled: list[tuple[int, int, Failure]] | None = None

@@ -40,7 +40,10 @@ class Queues:
         self.admitted = number
         for slot, _, _ in job.plan.reads:
             allocation = allocations[slot]
-            if allocation.writer is not lane and allocation.writer is not None:
+            if allocation.writer is lane:
+                allocation.used = number
+                continue
+            if allocation.writer is not None:
                 _follow(job, allocation.writer, allocation.written)
             readers = allocation.readers
             if readers is None:
@@ -54,13 +57,14 @@ class Queues:
         for slot, _, _ in job.plan.writes:
             allocation = allocations[slot]
             if allocation.writer is not lane and allocation.writer is not None:
-                _follow(job, allocation.writer, allocation.written)
+                _follow(job, allocation.writer, allocation.used)
             if allocation.readers is not None:
                 for reader, read in allocation.readers.items():
                     if reader is not lane:
                         _follow(job, reader, read)
                 allocation.readers = None
-            allocation.writer, allocation.written = lane, number
+            allocation.writer = lane
+            allocation.written = allocation.used = number
         if job.extras is not None and job.extras.after is not None:
             _follow(job, job.extras.after.lane, job.extras.after.number)
             job.extras.after = None
