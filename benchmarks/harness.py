@@ -1,10 +1,17 @@
 """Times contenders in turn, so that a machine's drift falls on all of them alike."""
 
 import gc
+import io
 import statistics
+import subprocess
+import tarfile
 import time
+from pathlib import Path
 
 import wgrt
+
+# The commit of the first release.
+RELEASE = "4dc5b08"
 
 
 def seconds(function):
@@ -27,12 +34,19 @@ def race(contenders, rounds=9):
     return {name: (statistics.median(times[name]), first[name]) for name in contenders}
 
 
-def print_table(title, header, rows):
+def check_out(commit, folder):
+    """Puts the package as it was at `commit` in `folder`, to be named in PYTHONPATH."""
+    command = ["git", "archive", commit, "wgrt"]
+    archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+
+
+def print_table(title, header, rows, adapter=None):
     """Prints Markdown, with the adapter's name."""
     lines = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    print(f"\n## {title}\n\n{wgrt.device().adapter}\n")
+    print(f"\n## {title}\n\n{adapter or wgrt.device().adapter}\n")
     for line in lines:
         cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
         print(f"| {' | '.join(cells)} |", flush=True)

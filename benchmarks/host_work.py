@@ -1,6 +1,7 @@
 """The workloads of `host.py`. They use only the first release's API, so that it can run them too.
 
-Usage: python host_work.py. For each name on stdin it runs that work once, and prints its seconds.
+Usage: python host_work.py. For each line of stdin, which is a function's name or else
+`trace WORKLOAD STEPS`, it runs that work once and prints the seconds of one item.
 """
 
 import functools
@@ -9,6 +10,7 @@ import sys
 import time
 
 import numpy as np
+import tracing
 import trio
 
 import wgrt
@@ -114,12 +116,19 @@ def _ready(name):
     return run, count
 
 
+def _seconds(name, *arguments):
+    if name == "trace":
+        workload, steps = arguments
+        return tracing.seconds_per_step(tracing.WORKLOADS[workload], int(steps))
+    run, count = _ready(name)
+    started = time.perf_counter()
+    run()
+    return (time.perf_counter() - started) / count
+
+
 def main():
     for line in sys.stdin:
-        run, count = _ready(line.strip())
-        started = time.perf_counter()
-        run()
-        print((time.perf_counter() - started) / count, flush=True)
+        print(_seconds(*line.split()), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,15 +14,15 @@ from operator import attrgetter
 from typing import Any
 
 from wgrt.gpu.backend import Backend, Span
-from wgrt.plan import Dispatch, Shader
+from wgrt.plan import Dispatch, Plan, Shader
 from wgrt.scheduler import waiting
 from wgrt.scheduler.promise import signal
 from wgrt.scheduler.queues import AGING_PERIOD
+from wgrt.weakmap import WeakKeyMap
 
 # The priority of a shader that nothing waits for, because a general one stands in for it.
 BACKGROUND = -math.inf
-# Such a shader takes the device only once no other has been asked for in this long. A slider that
-# is being dragged has then come to rest.
+# Such a shader takes the device only once every slider has been at rest for this long.
 QUIET_SECONDS = 0.5
 # A compiler can take hundreds of megabytes.
 _WORKERS = min(max(os.cpu_count() or 1, 2), 8)
@@ -49,6 +49,7 @@ class Compiler:
         self._gpu, self._wake = gpu, wake
         self._needs_device = gpu.is_software or not gpu.compiles_anywhere
         self.requests: dict[Shader, Request] = {}
+        self._last_uses: WeakKeyMap[Plan, float] = WeakKeyMap()
         self._quiet_at = 0.0
         self._passed_over = 0
         # Guards the three below, which the workers share.
@@ -72,8 +73,12 @@ class Compiler:
             self._add_worker(request)
         return request
 
-    def put_off_background(self) -> None:
-        self._quiet_at = time.monotonic() + QUIET_SECONDS
+    def note_use(self, plan: Plan) -> None:
+        """For one that has a general form. If it has not just run, a slider is being dragged."""
+        now = time.monotonic()
+        if now - (self._last_uses.get(plan) or -math.inf) > QUIET_SECONDS:
+            self._quiet_at = now + QUIET_SECONDS
+        self._last_uses[plan] = now
 
     def rest(self) -> float | None:
         """How long until `advance` has work, unless a worker wakes the thread first."""
@@ -86,7 +91,7 @@ class Compiler:
     def advance(self, queued_priority: float, empty_gpu: Callable[[], None]) -> None:
         """Installs what is compiled. `queued_priority` is the highest of work that could run."""
         if not self._needs_device:
-            for each in [each for each in self.requests.values() if each.is_compiled]:
+            for each in [each for each in self.requests.values() if self._is_due(each)]:
                 self._install(each)
             return
         request = self._next()
@@ -113,7 +118,11 @@ class Compiler:
         if self._needs_device and requests:
             highest = max(map(_priority, requests))
             requests = [request for request in requests if request.priority == highest]
-        return next((each for each in requests if each.is_compiled or not self._workers), None)
+        return next(filter(self._is_due, requests), None)
+
+    def _is_due(self, request: Request) -> bool:
+        """Whether no worker has anything more to do with it."""
+        return request.is_compiled or not self._workers
 
     def _install(self, request: Request) -> None:
         if not request.is_compiled:

@@ -120,7 +120,7 @@ class Driver:
         if flying and flying[0].seconds > _OVERLAP_SECONDS[gpu.is_software]:
             self._land()
         scheduler.admit()
-        if scheduler.lacking_shaders or self._compiler.requests:
+        if scheduler.for_compiler or self._compiler.requests:
             self._compile()
         if self._queues.levels:
             self._fill()
@@ -139,7 +139,7 @@ class Driver:
         return False
 
     def _compile(self) -> None:
-        jobs, self._scheduler.lacking_shaders = self._scheduler.lacking_shaders, []
+        jobs, self._scheduler.for_compiler = self._scheduler.for_compiler, []
         for job in jobs:
             if job.status is PENDING:
                 self._fallbacks.look_ahead(job)
@@ -275,7 +275,7 @@ class Driver:
             job.lane.finished = job.lane.last
             job.lane.jobs.clear()
         scheduler.inbox.clear()
-        scheduler.lacking_shaders.clear()
+        scheduler.for_compiler.clear()
         self._flying, self._open, self._hosts = deque(), [], set()
         for lane in list(self._failed_lanes):
             self._log_unseen(lane)

@@ -33,9 +33,12 @@ class Fallbacks:
 
     def look_ahead(self, job: Job) -> None:
         """Starts on the shaders of a job whose turn has not come. Errors wait for that turn."""
-        with contextlib.suppress(Error):
-            self.runnable_plan(job, job.lane.priority)
-        job.blocker = None
+        if job.plan.generalize is not None:
+            self._compiler.note_use(job.plan)
+        if not job.plan.shaders.keys() <= self._gpu.compiled.keys():
+            with contextlib.suppress(Error):
+                self.runnable_plan(job, job.lane.priority)
+            job.blocker = None
 
     def runnable_plan(self, job: Job, priority: int) -> Plan | None:
         """None if the job must wait for its `blocker`. It raises a refusal if nothing can run."""
@@ -83,7 +86,6 @@ class Fallbacks:
 
     def _general_plan(self, plan: Plan) -> Plan | None:
         if plan not in self._generals and plan.generalize is not None:
-            self._compiler.put_off_background()
             self._generals[plan] = None
             with contextlib.suppress(Error):
                 self._generals[plan] = plan.generalize()

@@ -19,8 +19,8 @@ from wgrt.scheduler.thread import DriverThread
 class Scheduler:
     def __init__(self, thread: DriverThread, compiled: Set[Shader]) -> None:
         self.thread, self._compiled = thread, compiled
-        # Jobs that were admitted since the driver last looked, and whose shaders can be started.
-        self.lacking_shaders: list[Job] = []
+        # Jobs that were admitted since the driver last looked, and that concern the compiler.
+        self.for_compiler: list[Job] = []
         self.queues = Queues()
         self.admission = admission.Admission(self._has_room)
         # Makes a job's number, its lane and the inbox agree on the order.
@@ -67,8 +67,8 @@ class Scheduler:
         for _ in range(len(inbox)):
             self.active += 1
             admit(job := inbox.popleft())
-            if not job.plan.shaders.keys() <= compiled:
-                self.lacking_shaders.append(job)
+            if job.plan.generalize or not job.plan.shaders.keys() <= compiled:
+                self.for_compiler.append(job)
 
     def cancel(self, jobs: Sequence[Job]) -> int:
         """Withdraws those that have not started. They stay queued, to spoil their outputs."""
