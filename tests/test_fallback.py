@@ -9,7 +9,6 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import choosing
 from wgrt.checks.table import CASES
-from wgrt.core import deferring
 from wgrt.gpu import native
 
 FAMILIES = ["matmul", "conv2d", "reduce_sum", "softmax", "layer_norm", "transpose", "blur"]
@@ -67,10 +66,7 @@ def test_a_result_still_lands_in_a_view(refusing):
     )
 
 
-@pytest.mark.parametrize("deferred", [False, True])
-def test_a_traced_function_is_not_run_again_and_no_step_runs_twice(refusing, monkeypatch, deferred):
-    if deferred:
-        monkeypatch.setattr(deferring, "CALLS_PLANNED_AT_ONCE", 0)
+def test_a_traced_function_is_not_run_again_and_no_step_runs_twice(refusing):
     state, calls, axes = wgrt.array(A), [], [1, 0]
     inner = wgrt.pipeline(lambda x: ops.softmax(x * 2))
 

@@ -9,7 +9,7 @@ from support import held
 
 import wgrt
 from wgrt import ops
-from wgrt.core import deferring
+from wgrt.core import repeats
 from wgrt.runtime import script
 
 
@@ -70,9 +70,7 @@ def test_a_context_variable_that_a_trace_sets_stays_set():
     assert variable.get() == 1
 
 
-def test_a_mistake_late_in_a_long_trace_raises_at_its_call(monkeypatch):
-    monkeypatch.setattr(deferring, "CALLS_PLANNED_AT_ONCE", 0)
-
+def test_a_mistake_late_in_a_long_trace_raises_at_its_call():
     def work(x):
         with pytest.raises(wgrt.ArgumentError, match="256 does not fit"):
             _ = x + 255, x + 254, x + 256
@@ -109,21 +107,21 @@ def test_releasing_a_method_on_its_class_drops_every_instance_s_traces():
     assert [model.traces for model in models] == [3, 2]
 
 
-def test_a_trace_that_is_too_long_is_refused_before_most_of_it_is_planned(monkeypatch):
+def test_a_trace_that_is_too_long_is_refused_with_like_calls_planned_once(monkeypatch):
     plans, plan = [], ops.add._plan
     monkeypatch.setattr(ops.add, "_plan", lambda *call: plans.append(1) or plan(*call))
 
     def count(x):
         for step in range(script.MAX_STEPS + 1):
-            x = x + step
+            x = x + step % 3
         return x
 
     with pytest.raises(wgrt.LimitError, match="100,000 steps"):
         wgrt.pipeline(count)(wgrt.zeros(4))
-    assert len(plans) < deferring.CALLS_PLANNED_AT_ONCE + 10
+    assert len(plans) == 3
 
 
-def test_calls_that_are_planned_late_give_the_same_steps_and_results(monkeypatch):
+def test_repeated_calls_give_the_same_steps_and_results_as_if_each_were_planned(monkeypatch):
     tally = wgrt.Kernel("""
         @group(0) @binding(0) var<storage, read> x: array<f32>;
         @group(0) @binding(1) var<storage, read_write> y: array<f32>;
@@ -139,6 +137,6 @@ def test_calls_that_are_planned_late_give_the_same_steps_and_results(monkeypatch
 
     x, early, late = np.eye(4, dtype=np.float32) * 9, wgrt.pipeline(work), wgrt.pipeline(work)
     expected = [each.numpy().tolist() for each in early(x)]
-    monkeypatch.setattr(deferring, "CALLS_PLANNED_AT_ONCE", 3)
+    monkeypatch.setattr(repeats.Repeats, "_describe", lambda *arguments: False)
     assert [each.numpy().tolist() for each in late(x)] == expected
     assert late.steps == early.steps

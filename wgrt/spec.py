@@ -3,6 +3,7 @@
 import math
 import operator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,11 @@ def _as_integers(value: Any) -> Shape:
 
 
 def as_shape(value: Any) -> Shape:
-    shape = _as_integers(value)
+    return _checked_shape(_as_integers(value))
+
+
+@lru_cache(256)
+def _checked_shape(shape: Shape) -> Shape:
     if any(length < 0 for length in shape):
         raise ShapeError(f"shape {shape} has a negative length")
     if len(shape) > MAX_RANK:

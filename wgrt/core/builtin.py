@@ -44,7 +44,12 @@ class Builtin(Kernel, Generic[Signature]):
         self._key = declaration.__name__
         self.name = self._key.removeprefix("_")
         self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
-        self._operand_places = [n for n, p in enumerate(parameters) if p.annotation in _OPERANDS]
+        self._defaults = {p.name: p.default for p in parameters}
+        self._positional = [p.name for p in parameters if p.kind is not p.KEYWORD_ONLY]
+        self._keywords = {p.name for p in parameters if p.kind is not p.POSITIONAL_ONLY}
+        self._required = {p.name for p in parameters if p.default is p.empty}
+        self._buffers = {p.name for p in parameters[:inputs] if p.annotation in _BUFFERS}
+        self._operands = {p.name for p in parameters[:inputs] if p.annotation in _OPERANDS}
         self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
         self._planner, self._shaders, self._convert = planner, shaders, convert
 
@@ -78,27 +83,36 @@ class Builtin(Kernel, Generic[Signature]):
             raise named(self.name, error) from None
 
     def _by_name(self, inputs: Sequence[Any], params: dict[str, Any]) -> dict[str, Any]:
-        try:
-            bound = self.__signature__.bind(*inputs, **params)
-        except TypeError as error:
-            takes = ", ".join((*self.inputs, *self.params))
-            raise ArgumentError(f"{error}; it takes {takes}") from None
-        bound.apply_defaults()
-        values = {name: value for name, value in bound.arguments.items() if name != "out"}
+        given = dict(zip(self._positional, inputs, strict=False), **params)
+        is_each_once = len(given) == len(inputs) + len(params)
+        if not (
+            is_each_once and params.keys() <= self._keywords and given.keys() >= self._required
+        ):
+            self._explain_mismatch(inputs, params)
+        values = self._defaults | given
         for name, value in values.items():
-            parameter = self.__signature__.parameters[name]
-            has_tensor = next(arguments.find_all(value, Tensor), None) is not None
-            if name not in self.inputs:
-                if has_tensor:
-                    raise ArgumentError(f"{name} must be a plain value, not a buffer or an array")
-            elif parameter.annotation in _BUFFERS:
-                is_number = hostdata.is_number(value) and parameter.annotation in _OPERANDS
-                if not (isinstance(value, Tensor) or is_number or value is parameter.default):
+            if name in self._buffers:
+                if not (isinstance(value, Tensor) or self._serves_as_buffer(name, value)):
                     raise ArgumentError(
                         f"{name} must be a buffer or a NumPy array, not {type(value).__name__}; "
                         "wgrt.array() converts other data"
                     )
+            elif name in self.params and any(arguments.find_all(value, Tensor)):
+                raise ArgumentError(f"{name} must be a plain value, not a buffer or an array")
         return values
+
+    def _serves_as_buffer(self, name: str, value: Any) -> bool:
+        return value is self._defaults[name] or (
+            name in self._operands and hostdata.is_number(value)
+        )
+
+    def _explain_mismatch(self, inputs: Sequence[Any], params: dict[str, Any]) -> None:
+        """Python's own binding words the error well, but is too slow for every call."""
+        try:
+            self.__signature__.bind(*inputs, **params)
+        except TypeError as error:
+            takes = ", ".join((*self.inputs, *self.params))
+            raise ArgumentError(f"{error}; it takes {takes}") from None
 
 
 def builtin(

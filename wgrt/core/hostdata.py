@@ -1,7 +1,7 @@
 """Turns what callers pass into arrays and scalars that a device can take."""
 
 import numbers
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +14,8 @@ from wgrt.spec import Array, as_shape
 _NUMBERS = (int, float, numbers.Complex, np.bool_)
 # Python's numbers fit any dtype of their own rank or a higher one.
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
+# Up to this no float overflows, so the slow guard against a warning is not needed.
+_LARGEST_F16 = 65504
 _PYTHON_DATA = (int, float, complex, list, tuple, range)
 
 
@@ -97,6 +99,8 @@ def is_number(value: Any) -> bool:
 
 def kind_of(number: Any) -> type[bool | int | float | complex]:
     """Which of Python's own types it is like."""
+    if type(number) in (int, float):
+        return type(number)
     if isinstance(number, bool | np.bool_):
         return bool
     if isinstance(number, int | np.integer):
@@ -110,6 +114,8 @@ def is_real(value: Any) -> bool:
 
 def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
     """`value` in `dtype`, which must be able to hold it if it is an integer type."""
+    if dtype.kind == "f" and type(value) in (int, float) and abs(value) <= _LARGEST_F16:
+        return cast(np.generic, dtype.type(value))
     if not is_number(value):
         raise ArgumentError(f"{name} must be a number, not {value!r}")
     if kind_of(value) is complex and dtype.kind != "c":

@@ -1,7 +1,7 @@
 """`Kernel`: the type of built-in and custom kernels alike."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -55,8 +55,6 @@ class Kernel(Work):
     params: Mapping[str, Any]
     # What errors call the source.
     _file = "<source>"
-    # The inputs that may be numbers, which then count as values of an array.
-    _operand_places: Collection[int] = ()
 
     def __init__(
         self,
@@ -138,10 +136,6 @@ def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
     kernel._file = file
     Kernel.__init__(kernel, source, **options)
     return kernel
-
-
-def operand_places(kernel: Kernel) -> Collection[int]:
-    return kernel._operand_places
 
 
 def register(kernel: Kernel, name: str | None = None) -> Kernel:

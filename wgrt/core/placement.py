@@ -5,12 +5,14 @@ arguments of a call really are. Arguments that overlap share a slot, so that the
 through one when it reads the other.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from wgrt.core.buffer import Buffer, parts_of
 from wgrt.core.work import Returns
+from wgrt.plan import Region
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Operation
 from wgrt.planning.target import Target
@@ -67,14 +69,17 @@ class Trace(NamedTuple):
 
     def has_hidden_overlap(self, placement: Placement) -> bool:
         """Whether an argument overlaps something closed over, and one of the two is written."""
-        writes = [tensor for each in self.operations for tensor in each.writes]
-        reads = [tensor for each in self.operations for tensor in each.reads]
+        used: defaultdict[int, set[Region]] = defaultdict(set)
+        written: defaultdict[int, set[Region]] = defaultdict(set)
+        for operation in self.operations:
+            for tensor in operation.reads + operation.writes:
+                used[tensor.slot].add(tensor.region)
+            for tensor in operation.writes:
+                written[tensor.slot].add(tensor.region)
         for slot, stretch in enumerate(placement.stretches):
-            other = self.closed_over.get(stretch.allocation)
-            is_written = any(tensor.slot == slot for tensor in writes)
-            for tensor in writes + reads if is_written else writes:
-                _, start, stop = tensor.region
-                if tensor.slot == other and start < stretch.stop and stretch.start < stop:
+            other = self.closed_over.get(stretch.allocation, -1)
+            for _, start, stop in (used if written[slot] else written)[other]:
+                if start < stretch.stop and stretch.start < stop:
                     return True
         return False
 
@@ -101,12 +106,10 @@ class Trace(NamedTuple):
                 visible.append(slot)
 
         def move(tensor: Tensor) -> Tensor:
-            slot, start = moves.get(tensor.slot, (tensor.slot, 0))
-            return replace(tensor, slot=slot, offset=start + tensor.offset)
+            return tensor.in_slot(*moves[tensor.slot]) if tensor.slot in moves else tensor
 
         builder = Builder(target)
-        for nbytes in sizes:
-            builder.slot(nbytes)
+        builder.slot_sizes += sizes
         if all(real == (slot, 0) for slot, real in moves.items()):
             builder.operations += self.operations
         else:

@@ -116,24 +116,22 @@ class TracedPipeline(Pipeline):
         return TracedPipeline, (function, self._fuse)
 
     def _find_plan(self, arguments: Arguments) -> Prepared:
-        prepared = self._plan_for(arguments, ())
+        prepared = self._plan_for(arguments, frozenset())
         # An argument that is also closed over must be one slot, which takes a plan of its own.
-        if prepared.closed_over:
-            shared = tuple([each for each in arguments.allocations if each in prepared.closed_over])
-            if shared:
-                prepared = self._plan_for(arguments, shared)
+        if shared := frozenset(arguments.allocations).intersection(prepared.closed_over):
+            prepared = self._plan_for(arguments, shared)
         return prepared
 
-    def _plan_for(self, arguments: Arguments, shared: tuple[Allocation, ...]) -> Prepared:
+    def _plan_for(self, arguments: Arguments, shared: frozenset[Allocation]) -> Prepared:
         key = arguments.key
         if shared:
-            key = (key, *[(arguments.allocations.index(each), each) for each in shared])
+            key = (key, *[pair for pair in enumerate(arguments.allocations) if pair[1] in shared])
         prepared = self._plans.get(key)
         if prepared is not None and not _lacks_a_constant(arguments.engine, prepared.closed_over):
             return prepared
         check_usable(self.name, arguments.allocations)
         placement = place(arguments.buffers)
-        trace = self._find_trace(arguments, placement, ())
+        trace = self._find_trace(arguments, placement, frozenset())
         if shared and trace.has_hidden_overlap(placement):
             placement = place(arguments.buffers, whole=shared)
             trace = self._find_trace(arguments, placement, shared)
@@ -144,7 +142,7 @@ class TracedPipeline(Pipeline):
         return prepared
 
     def _find_trace(
-        self, arguments: Arguments, placement: Placement, shared: tuple[Allocation, ...]
+        self, arguments: Arguments, placement: Placement, shared: frozenset[Allocation]
     ) -> Trace:
         """In the trace, each of `shared` has one slot, however the function reaches it."""
         engine, stretches = arguments.engine, placement.stretches
@@ -156,7 +154,8 @@ class TracedPipeline(Pipeline):
         builder = Builder(engine.target)
         for stretch in stretches:
             builder.slot(stretch.stop - stretch.start)
-        builder.outside.update(slots)
+        for allocation, slot in slots.items():
+            builder.put_outside(allocation, slot)
         returns = self._describe(builder, arguments, placement.tensors)
         trace = Trace(builder.operations, builder.slot_sizes, builder.outside, returns)
         self._remember(self._traces, key, trace)
@@ -181,9 +180,8 @@ class TracedPipeline(Pipeline):
         tensors = tuple(tracer.tensor(each, self.name) for each in buffers if each is not None)
         results = tensors if buffers is returned else tensors[0] if tensors else None
         tracer.finish(since[0])
-        visible = {*range(since[1]), *builder.outside.values(), *(t.slot for t in tensors)}
         if self._fuse:
-            fusion.fuse(builder, since[0], visible)
+            fusion.fuse(builder, since, {tensor.slot for tensor in tensors})
         self._latest_outline[0] = Outline(builder, since[0])
         try:
             return deliver(builder, since, results, out)

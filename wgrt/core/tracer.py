@@ -2,24 +2,31 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
-from wgrt.core import arguments, deferring
+from wgrt.core import arguments
 from wgrt.core.arguments import Out
 from wgrt.core.buffer import Buffer, allocation_of, parts_of
 from wgrt.core.creation import upload_array
 from wgrt.core.kernel import Kernel
+from wgrt.core.repeats import Repeats
 from wgrt.core.work import Work, plan_work, upload_arguments
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Write, Zero
+from wgrt.planning.operations import Store, Write, Zero
 from wgrt.planning.tensor import Tensor
+from wgrt.runtime import context
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.runtime.layout import Layout
 from wgrt.runtime.recording import Recorded
 from wgrt.runtime.script import check_length
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
+
+# Arguments that need no uploading or converting, and hold no buffer inside them.
+_PLAIN = frozenset({Buffer, int, float, bool, str, type(None)})
+# A stand-in never has storage to give back.
+_NO_POOL: deque[Any] = deque()
 
 
 def _refuse(name: str) -> NoReturn:
@@ -33,7 +40,7 @@ class _StandIn(Allocation):
     __slots__ = ("builder", "slot")
 
     def __init__(self, builder: Builder, slot: int) -> None:
-        super().__init__(builder.slot_sizes[slot], deque())
+        super().__init__(builder.slot_sizes[slot], _NO_POOL)
         self.builder, self.slot, self.guard = builder, slot, _refuse
 
 
@@ -42,8 +49,9 @@ class Tracer:
         self._builder = builder
         self._engine = engine
         self._calls = 0
-        self._results: dict[Any, Tensor] = {}
-        self._deferred: list[deferring.Deferred] = []
+        outer: Tracer = cast(Tracer, context.current.get().tracer)
+        is_nested = isinstance(outer, Tracer) and outer._builder is builder
+        self._repeats: Repeats = outer._repeats if is_nested else Repeats(builder)
         # The buffers that the function made from arrays, by the slots that stand for them.
         self._initial: dict[Tensor, Buffer] = {}
 
@@ -61,45 +69,42 @@ class Tracer:
         if allocation.guard is not None:
             allocation.guard(name)
         if allocation not in builder.outside:
-            builder.outside[allocation] = builder.slot(allocation.nbytes)
+            builder.put_outside(allocation, builder.slot(allocation.nbytes))
         return layout.tensor(builder.outside[allocation])
 
     def call(self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any]) -> Recorded:
         self._calls += 1
         check_length(self._calls)
-        like = None
-        if self._calls > deferring.CALLS_PLANNED_AT_ONCE and isinstance(work, Kernel):
-            like = deferring.likeness(work, inputs, out, params)
-            if like in self._results:
-                return self._defer(work, inputs, out, params, self._results[like])
-        inputs, params = upload_arguments(work, self._engine, inputs, params)
-        call = arguments.replace_all(
-            (inputs, params, out), Buffer, lambda b: self.tensor(b, work.name)
-        )
-        results = plan_work(work, self._builder, *call)
-        if like is not None and isinstance(results, Tensor):
-            self._results[like] = results
+        name, call = work.name, self._with_tensors(work, inputs, params, out)
+        if isinstance(work, Kernel):
+            results = self._repeats.plan(work, *call)
+        else:
+            results = plan_work(work, self._builder, *call)
+        if out is None:
+            return self._command(name, arguments.replace_all(results, Tensor, self.buffer))
         # `state += x` rebinds the name to the result, which must be that very buffer.
+        if type(out) is Buffer and results == call[2]:
+            return self._command(name, out)
         given = dict(
             zip(arguments.find_all(call[2], Tensor), arguments.find_all(out, Buffer), strict=True)
         )
         output = arguments.replace_all(
             results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
         )
-        return self._command(work.name, output)
+        return self._command(name, output)
 
-    def _defer(
-        self, work: Work, inputs: Sequence[Any], out: Out, params: dict[str, Any], like: Tensor
-    ) -> Recorded:
-        def as_tensor(value: Any) -> Any:
+    def _with_tensors(
+        self, work: Work, inputs: Sequence[Any], params: dict[str, Any], out: Out
+    ) -> tuple[Sequence[Any], dict[str, Any], Any]:
+        def convert(value: Any) -> Any:
             return self.tensor(value, work.name) if type(value) is Buffer else value
 
-        builder, given = self._builder, as_tensor(out)
-        result = given or Tensor(builder.slot(like.nbytes), 0, like.shape, like.dtype)
-        inputs, params = list(map(as_tensor, inputs)), {n: as_tensor(v) for n, v in params.items()}
-        position = len(builder.operations)
-        self._deferred.append(deferring.Deferred(work, inputs, params, given, result, position))
-        return self._command(work.name, self.buffer(result) if out is None else out)
+        if _PLAIN.issuperset(map(type, (*inputs, *params.values(), out))):
+            inputs = tuple(map(convert, inputs))
+            return inputs, params and {n: convert(v) for n, v in params.items()}, convert(out)
+        inputs, params = upload_arguments(work, self._engine, inputs, params)
+        inputs, params, outs = arguments.replace_all((inputs, params, out), Buffer, convert)
+        return inputs, params, outs
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
         self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
@@ -120,14 +125,16 @@ class Tracer:
     def finish(self, first: int) -> None:
         """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""
         builder = self._builder
-        if self._deferred:
-            deferring.plan_all(builder, self._deferred)
+        if not self._initial:
+            return
         written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
+        copies = []
         for tensor, contents in self._initial.items():
-            if tensor.slot in written:
-                builder.store(self.tensor(contents, "array"), tensor, position=first)
-            else:
-                builder.outside[allocation_of(contents)] = tensor.slot
+            if tensor.slot not in written:
+                builder.put_outside(allocation_of(contents), tensor.slot)
+            elif tensor.size:
+                copies.append(Store(self.tensor(contents, "array"), tensor, "array"))
+        builder.operations[first:first] = copies
 
     def invalidate(self, problem: str) -> CaptureError:
         return CaptureError(

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,21 @@ _KINDS = {"f": "f16, f32 or f64", "fc": "f16, f32 or f64, or complex"}
 
 def result_dtype(*operands: Any) -> DType:
     """NumPy's promotion, except that scalars are all weak and only f64 or c128 give either."""
-    dtypes = [operand.dtype for operand in operands if isinstance(operand, Tensor)]
-    if len(dtypes) == len(operands) and len(set(dtypes)) == 1:
+    dtypes: list[DType] = []
+    kinds: list[Any] = []
+    for operand in operands:
+        if isinstance(operand, Tensor):
+            dtypes.append(operand.dtype)
+        else:
+            kinds.append(hostdata.kind_of(operand))
+    return _promote(tuple(dtypes), tuple(kinds))
+
+
+@lru_cache(256)
+def _promote(dtypes: tuple[DType, ...], kinds: tuple[type, ...]) -> DType:
+    if not kinds and len(set(dtypes)) == 1:
         return dtypes[0]
-    kinds = (hostdata.kind_of(each)() for each in operands if not isinstance(each, Tensor))
-    dtype = as_dtype(np.result_type(*(dtypes or [I64]), *kinds))
+    dtype = as_dtype(np.result_type(*(dtypes or [I64]), *(kind() for kind in kinds)))
     if part_of(dtype) == F64 and F64 not in map(part_of, dtypes):
         return C64 if dtype.kind == "c" else F32
     return dtype
@@ -49,7 +60,7 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 
 def shape_of(operands: Sequence[Any]) -> Shape:
     """What tensors and numbers broadcast to."""
-    shapes = dict.fromkeys(operand.shape for operand in operands if isinstance(operand, Tensor))
+    shapes = {operand.shape: None for operand in operands if isinstance(operand, Tensor)}
     return next(iter(shapes)) if len(shapes) == 1 else broadcast_shape(*shapes)
 
 

@@ -46,6 +46,7 @@ class Builder:
         self._variant: Variant | None = None
         # The slots of buffers that are not arguments, such as those a traced function closes over.
         self.outside: dict[Any, int] = {}
+        self._outside_slots: set[int] = set()
 
     def begin(self, kernel: str) -> Mark:
         """Starts on the operations of one call, or on expanding one."""
@@ -55,6 +56,10 @@ class Builder:
     def slot(self, nbytes: int) -> int:
         self.slot_sizes.append(nbytes)
         return len(self.slot_sizes) - 1
+
+    def put_outside(self, memory: Any, slot: int) -> None:
+        self.outside[memory] = slot
+        self._outside_slots.add(slot)
 
     def new(self, shape: Iterable[int], dtype: DType) -> Tensor:
         """A tensor with unspecified contents."""
@@ -74,11 +79,9 @@ class Builder:
         if any(tensor.size for tensor in operation.writes):
             self.operations.append(operation)
 
-    def store(self, formula: Formula, place: Place, position: int | None = None) -> None:
-        """Adds a store, at the end or else before the operation at `position`."""
+    def store(self, formula: Formula, place: Place) -> None:
         if place.size:
-            position = len(self.operations) if position is None else position
-            self.operations.insert(position, Store(formula, place, self.label))
+            self.operations.append(Store(formula, place, self.label))
 
     def fill(self, output: Output, results: Formula) -> None:
         self.store(output.of(results), output.place)
@@ -132,16 +135,19 @@ class Builder:
 
     def can_write(self, tensor: Tensor, start: int, end: int) -> bool:
         """Whether it starts on a multiple of `start`, and may be written up to one of `end`."""
-        is_last = tensor.region.stop >= self.slot_sizes[tensor.slot]
+        is_last = tensor.offset + tensor.nbytes >= self.slot_sizes[tensor.slot]
         return tensor.offset % start == 0 and (is_last or tensor.nbytes % end == 0)
 
     def is_whole(self, tensor: Tensor) -> bool:
         return tensor.nbytes == self.slot_sizes[tensor.slot]
 
+    def is_private(self, slot: int, since: Mark) -> bool:
+        """Whether it was made after `since`, and no buffer is behind it."""
+        return slot >= since[1] and slot not in self._outside_slots
+
     def is_new(self, tensor: Tensor, since: Mark) -> bool:
-        """Whether it is all of a slot that was made after `since`, and that no buffer is behind."""
-        is_outside = tensor.slot < since[1] or tensor.slot in self.outside.values()
-        return not is_outside and self.is_whole(tensor)
+        """Whether it is all of a private slot."""
+        return self.is_private(tensor.slot, since) and self.is_whole(tensor)
 
     def mark(self) -> Mark:
         return len(self.operations), len(self.slot_sizes)

@@ -9,6 +9,7 @@ from wgrt.planning.formulas import (
     Code,
     Formula,
     Index,
+    Leaf,
     Strided,
     leaves,
     nodes,
@@ -35,13 +36,23 @@ _CARRIERS = frozenset(traits.carrier for traits in TRAITS.values())
 
 def size(target: Target, formula: Formula) -> int:
     """The operators in one copy of it."""
-    files, total = library_files(_CARRIERS, target), 0
-    for node in nodes(formula):
+    return size_of_nodes(target, nodes(formula))
+
+
+def size_of_nodes(target: Target, parts: Iterable[Formula]) -> int:
+    """As `size`, for each of `parts` without its arguments."""
+    files, total = _library(target), 0
+    for node in parts:
         if isinstance(node, Apply):
             total += _step_size(files, node.code, len(node.arguments), node.dtype)
-        elif isinstance(node, Strided | Index):
+        elif isinstance(node, (Strided, Index)):
             total += sum(_LOAD_SIZE + _QUOTIENT_SIZE * (len(view.axes) - 1) for view in node.views)
     return total
+
+
+@lru_cache(16)
+def _library(target: Target) -> tuple[str, ...]:
+    return library_files(_CARRIERS, target)
 
 
 @lru_cache(512)
@@ -59,35 +70,60 @@ def is_software_f64(target: Target, dtype: DType) -> bool:
 
 
 def is_slow_to_compile(target: Target, formula: Formula) -> bool:
-    return target.may_use_fxc or any(is_software_f64(target, node.dtype) for node in nodes(formula))
+    return _has_slow_node(target, nodes(formula))
+
+
+def _has_slow_node(target: Target, parts: Sequence[Formula]) -> bool:
+    dtypes = {node.dtype for node in parts}
+    return target.may_use_fxc or any(is_software_f64(target, dtype) for dtype in dtypes)
 
 
 def fits_alone(target: Target, formula: Formula) -> bool:
     """Whether one shader can store it. Where that is slow, its four lanes share one copy."""
     steps = len(steps_in(formula))
-    return steps <= 1 or (steps <= _MAX_STEPS and size(target, formula) <= MAX_SIZE)
+    # Sizing a first step means parsing the library.
+    return steps <= 1 or is_small_enough(steps, size(target, formula))
+
+
+def is_small_enough(steps: int, operators: int) -> bool:
+    return steps <= 1 or (steps <= _MAX_STEPS and operators <= MAX_SIZE)
 
 
 def fits_beside(target: Target, formulas: Sequence[Formula], dtype: DType) -> bool:
     """Whether a shader that computes in `dtype` can take them too, as it loads and stores."""
-    # Software f64 is looped, and what else is slow to compile has its copies counted in full.
-    is_slow = any(is_slow_to_compile(target, formula) for formula in formulas)
-    copies = 4 if is_software_f64(target, dtype) or not is_slow else 16
-    if sum(len(steps_in(formula)) for formula in formulas) > _MAX_STEPS // 4:
+    parts = [node for formula in formulas for node in nodes(formula)]
+    if len([node for node in parts if isinstance(node, Apply)]) > _MAX_STEPS // 4:
         return False
-    return copies * sum(size(target, formula) for formula in formulas) <= MAX_SIZE
+    operators = size_of_nodes(target, parts)
+    if 16 * operators <= MAX_SIZE:
+        return True
+    # Software f64 is looped, and what else is slow to compile has its copies counted in full.
+    has_few_copies = is_software_f64(target, dtype) or not _has_slow_node(target, parts)
+    return has_few_copies and 4 * operators <= MAX_SIZE
 
 
 def bindings(target: Target, formula: Formula) -> int:
+    return _bindings_of(target, leaves(formula))
+
+
+def _bindings_of(target: Target, own: Sequence[Leaf]) -> int:
+    if len(own) <= 1:
+        return len(own)
     return len(
         {
             # Past the limit, each leaf may get a part of its own.
             (tensor.region, tensor.dtype) if can_bind(target, tensor := tensor_of(leaf)) else leaf
-            for leaf in leaves(formula)
+            for leaf in own
         }
     )
 
 
 def fits_bindings(target: Target, formulas: Iterable[Formula], others: int) -> bool:
-    count = others + sum(bindings(target, formula) for formula in formulas)
-    return count <= min(target.max_bindings, _MAX_BINDINGS)
+    return fits_leaves(target, [leaves(formula) for formula in formulas], others)
+
+
+def fits_leaves(target: Target, own: Sequence[Sequence[Leaf]], others: int) -> bool:
+    """As `fits_bindings`, given the leaves of each formula."""
+    room = min(target.max_bindings, _MAX_BINDINGS) - others
+    # Counting leaves is quick, and none takes more than one binding.
+    return sum(map(len, own)) <= room or sum(_bindings_of(target, each) for each in own) <= room

@@ -1,7 +1,7 @@
 """Gets the results of a call to where its caller wants them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
@@ -19,44 +19,52 @@ def tensors_of(results: Results) -> list[Tensor]:
 def deliver(builder: Builder, since: Mark, results: Results, out: Results) -> Results:
     """Puts the results of the operations after `since` in `out`, or each in new memory."""
     tensors = tensors_of(results)
-    for result in tensors:
-        if builder.is_new(result, since):
-            _claim(builder, result, since)
+    new = {result.slot: result for result in tensors if builder.is_new(result, since)}
+    _claim(builder, new, since)
     if out is None:
-        tensors = _in_own_slots(builder, tensors, since)
+        if len(new) < len(tensors):
+            tensors = _in_own_slots(builder, tensors, since)
     else:
         _check_fit(tensors, tensors_of(out))
-        redirect(builder, tensors, tensors_of(out), since)
+        _redirect(builder, tensors, tensors_of(out), since)
         tensors = tensors_of(out)
     return tuple(tensors) if isinstance(results, tuple) else tensors[0] if tensors else None
 
 
-def redirect(
+def _redirect(
     builder: Builder, results: Sequence[Tensor], outs: Sequence[Tensor], since: Mark
 ) -> None:
     """Makes the results of the operations after `since` end up in `outs`.
 
     A result is computed where it belongs, unless that would change what an operation reads.
     """
-    first, copies = since[0], []
+    operations, copies = builder.operations, []
+    users: defaultdict[int, list[int]] = defaultdict(list)
+    first_writers: dict[int, int] = {}
+    for index in range(since[0], len(operations)):
+        writes = operations[index].writes
+        for slot in {tensor.slot for tensor in operations[index].reads + writes}:
+            users[slot].append(index)
+        for tensor in writes:
+            first_writers.setdefault(tensor.slot, index)
+    last_users = {slot: indexes[-1] for slot, indexes in users.items()}
+    counts, out_slots = Counter([result.slot for result in results]), {out.slot for out in outs}
     for result, out in zip(results, outs, strict=True):
-        later = builder.operations[first:]
-        is_own = (
-            builder.is_new(result, since)
-            and sum(other.slot == result.slot for other in results) == 1
-            and all(other.slot != out.slot for other in results)
-        )
-        if is_own and _can_compute_into(later, result, out):
+        is_own = builder.is_new(result, since) and counts[result.slot] == 1 and not counts[out.slot]
+        first, last = first_writers.get(result.slot, -1), last_users.get(out.slot, -1)
+        if is_own and (
+            last < first or (last == first >= 0 and _can_update(operations[first], result, out))
+        ):
 
-            def relocate(tensor: Tensor, old: Tensor = result, new: Tensor = out) -> Tensor:
-                if tensor.slot != old.slot:
-                    return tensor
-                return replace(tensor, slot=new.slot, offset=new.offset + tensor.offset)
+            def move(tensor: Tensor, old: Tensor = result, new: Tensor = out) -> Tensor:
+                return tensor.in_slot(new.slot, new.offset) if tensor.slot == old.slot else tensor
 
-            builder.operations[first:] = [step.with_tensors(relocate, relocate) for step in later]
+            for index in users[result.slot]:
+                operations[index] = operations[index].with_tensors(move, move)
+            last_users[out.slot] = last_users[result.slot]
         elif result.region != out.region:
             # An earlier copy could overwrite it.
-            is_at_risk = any(other.slot == result.slot for other in outs)
+            is_at_risk = result.slot in out_slots
             copies.append((builder.evaluate(result, result.shape) if is_at_risk else result, out))
     for source, out in copies:
         builder.store(source, out)
@@ -81,35 +89,27 @@ def _in_own_slots(builder: Builder, results: list[Tensor], since: Mark) -> list[
     return list(owned.values())
 
 
-def _claim(builder: Builder, result: Tensor, since: Mark) -> None:
-    """Says that the operations after `since` write all of `result`, if only piece by piece."""
-    for index, operation in enumerate(builder.operations[since[0] :], since[0]):
-        if any(tensor.slot == result.slot for tensor in operation.writes):
-            is_whole = any(tensor.region == result.region for tensor in operation.writes)
-            if not is_whole or any(tensor.slot == result.slot for tensor in operation.reads):
-                builder.operations.insert(index, Claim(result))
-            return
+def _claim(builder: Builder, results: dict[int, Tensor], since: Mark) -> None:
+    """Says that the operations after `since` write all of `results`, if only piece by piece."""
+    unwritten, operations = dict(results), list[Operation]()
+    for operation in builder.operations[since[0] :]:
+        for tensor in operation.writes:
+            if (result := unwritten.pop(tensor.slot, None)) and not _overwrites(operation, result):
+                operations.append(Claim(result))
+        operations.append(operation)
+    builder.operations[since[0] :] = operations
 
 
-def _can_compute_into(operations: Sequence[Operation], result: Tensor, out: Tensor) -> bool:
-    writers = [
-        index
-        for index, operation in enumerate(operations)
-        if any(tensor.slot == result.slot for tensor in operation.writes)
-    ]
-    if not writers:
-        return False
-    for index, operation in enumerate(operations[writers[0] :], writers[0]):
-        if any(tensor.slot == out.slot for tensor in operation.writes):
+def _overwrites(operation: Operation, whole: Tensor) -> bool:
+    for tensor in operation.reads:
+        if tensor.slot == whole.slot:
             return False
-        reads_out = any(tensor.slot == out.slot for tensor in operation.reads)
-        writes_result = index == writers[0] and operation.writes[0].region == result.region
-        if reads_out and not (writes_result and _would_run_in_place(operation, out)):
-            return False
-    return True
+    return any(t.slot == whole.slot and t.nbytes == whole.nbytes for t in operation.writes)
 
 
-def _would_run_in_place(operation: Operation, out: Tensor) -> bool:
-    if not (isinstance(operation, Store) and isinstance(operation.place, Tensor)):
+def _can_update(operation: Operation, result: Tensor, out: Tensor) -> bool:
+    """Whether `operation`, which writes `result` and uses `out`, could run in place on `out`."""
+    if not (isinstance(operation, Store) and isinstance(place := operation.place, Tensor)):
         return False
-    return replace(operation, place=out.reinterpret(operation.place.dtype)).runs_in_place
+    in_place = Store(operation.formula, out.reinterpret(place.dtype), operation.label)
+    return place.region == result.region and in_place.runs_in_place

@@ -12,7 +12,6 @@ from wgrt.errors import Error, named
 from wgrt.planning import stores
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Leaf, Strided, Table, rewrite_leaves, tensor_of
-from wgrt.planning.fusion import join_labels
 from wgrt.planning.operations import (
     Claim,
     CustomLaunch,
@@ -23,6 +22,7 @@ from wgrt.planning.operations import (
     Task,
     Write,
     Zero,
+    join_labels,
 )
 from wgrt.planning.pixels import is_pixel
 from wgrt.planning.splitting import quad_bytes

@@ -1,7 +1,8 @@
 """Formulas: a value for each index, which shaders compute where they would otherwise load."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -47,7 +48,7 @@ class Index:
     dtype: DType = U32
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Scalar:
     """One value at every index. It travels as a uniform, so a new value compiles nothing."""
 
@@ -91,29 +92,22 @@ class Code(NamedTuple):
     loops_follow_data: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Apply:
     """One step, whose result is rounded or wrapped to `dtype`."""
 
     code: Code
     arguments: "tuple[Formula, ...]"
     dtype: DType
-    # Everything below this, arguments first. Fusion asks for it again and again.
-    parts: "dict[Formula, None]" = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        parts: dict[Formula, None] = {}
-        for argument in self.arguments:
-            if isinstance(argument, Apply):
-                parts |= argument.parts
-            parts[argument] = None
-        object.__setattr__(self, "parts", parts)
+    # Everything below this, once `nodes` has been asked. Most steps of a chain never are.
+    parts: "tuple[Formula, ...] | None" = field(default=None, init=False, repr=False)
 
 
 # A plain tensor is read at the index itself.
 Formula: TypeAlias = Tensor | Strided | Index | Scalar | Table | Argument | Apply
 # What reads memory.
 Leaf: TypeAlias = Tensor | Strided | Table
+_LEAVES = (Tensor, Strided, Table)
 
 _SELECT = Code("select({2}, {1}, {0} != 0u)")
 
@@ -128,7 +122,26 @@ def select(condition: Formula, if_true: Formula, if_false: Formula) -> Apply:
 
 def nodes(formula: Formula) -> list[Formula]:
     """Each distinct part of `formula`, arguments before what uses them."""
-    return [*formula.parts, formula] if isinstance(formula, Apply) else [formula]
+    if not isinstance(formula, Apply):
+        return [formula]
+    if formula.parts is None:
+        formula.parts = _parts_below(formula)
+    return [*formula.parts, formula]
+
+
+def _parts_below(top: Apply) -> tuple[Formula, ...]:
+    parts: dict[Formula, None] = {}
+    path = [(top, iter(top.arguments))]
+    while path:
+        for argument in path[-1][1]:
+            if isinstance(argument, Apply) and argument not in parts:
+                path.append((argument, iter(argument.arguments)))
+                break
+            parts[argument] = None
+        else:
+            parts[path.pop()[0]] = None
+    del parts[top]
+    return tuple(parts)
 
 
 def steps_in(formula: Formula) -> list[Apply]:
@@ -144,7 +157,7 @@ def only_views(formula: Formula) -> bool:
 
 
 def leaves(formula: Formula) -> list[Leaf]:
-    return [node for node in nodes(formula) if isinstance(node, (Tensor, Strided, Table))]
+    return [node for node in nodes(formula) if isinstance(node, _LEAVES)]
 
 
 def tensor_of(leaf: Leaf) -> Tensor:
@@ -152,15 +165,23 @@ def tensor_of(leaf: Leaf) -> Tensor:
 
 
 def tensors_in(formula: Formula) -> list[Tensor]:
-    return list(map(tensor_of, leaves(formula)))
+    return [
+        node if isinstance(node, Tensor) else node.tensor
+        for node in nodes(formula)
+        if isinstance(node, _LEAVES)
+    ]
 
 
 def with_tensor(leaf: Leaf, tensor: Tensor) -> Leaf:
-    return tensor if isinstance(leaf, Tensor) else replace(leaf, tensor=tensor)
+    if isinstance(leaf, Tensor):
+        return tensor
+    return Strided(tensor, leaf.views) if isinstance(leaf, Strided) else Table(tensor, leaf.first)
 
 
 def rewrite(formula: Formula, change: Callable[[Formula], Formula | None]) -> Formula:
     """`formula` with each part replaced for which `change` gives another."""
+    if not isinstance(formula, Apply):
+        return change(formula) or formula
     done: dict[Formula, Formula] = {}
     for node in nodes(formula):
         new = change(node)
@@ -176,13 +197,16 @@ def substitute(formula: Formula, old: Formula, new: Formula) -> Formula:
 
 
 def rewrite_leaves(formula: Formula, change: Callable[[Leaf], Formula | None]) -> Formula:
-    return rewrite(
-        formula, lambda n: change(n) if isinstance(n, Tensor | Strided | Table) else None
-    )
+    return rewrite(formula, lambda node: change(node) if isinstance(node, _LEAVES) else None)
 
 
 def relocate(formula: Formula, change: Callable[[Tensor], Tensor]) -> Formula:
-    return rewrite_leaves(formula, lambda leaf: with_tensor(leaf, change(tensor_of(leaf))))
+    def move(node: Formula) -> Formula | None:
+        if isinstance(node, Tensor):
+            return change(node)
+        return with_tensor(node, change(node.tensor)) if isinstance(node, _LEAVES) else None
+
+    return rewrite(formula, move)
 
 
 def view_of(formula: Formula, view: View) -> Formula:
@@ -215,7 +239,12 @@ def pad(formula: Formula, view: View, fill: Formula) -> Formula:
 def broadcast(tensor: Tensor, shape: Shape) -> Formula:
     if tensor.shape == shape or 0 in shape:
         return tensor
-    return view_of(tensor, View.of(tensor.shape).broadcast(shape))
+    return _leaf_at(tensor, (_broadcast_view(tensor.shape, shape),))
+
+
+@lru_cache(256)
+def _broadcast_view(old: Shape, new: Shape) -> View:
+    return View.of(old).broadcast(new).simplify()
 
 
 def _before(view: View, views: Views) -> Views:

@@ -4,14 +4,17 @@ First each store moves into the loads of what reads it, and their views move dow
 What is left of a chain then becomes the tail of the task that feeds it.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from wgrt.dtypes import DType
 from wgrt.planning import costs
-from wgrt.planning.builder import Builder
+from wgrt.planning.builder import Builder, Mark
+from wgrt.planning.chains import Chain, Growth
 from wgrt.planning.formulas import (
     Formula,
     Index,
@@ -39,98 +42,151 @@ _ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
 _MOST_VIEWS = 3
 
 
-def fuse(builder: Builder, first: int, visible: set[int]) -> None:
-    """Fuses the operations from `first`. Slots in `visible` keep their contents."""
-    graph = _Graph(builder, list(_one_slot_per_value(builder, first, visible)), visible)
-    indexes = range(len(graph.operations))
-    # Backwards, so that all readers of a value have merged by the time that it is looked at. What
-    # would be computed more than once waits for a second round, when its whole cost is known.
-    for may_repeat in (False, True):
-        for index in reversed(indexes):
-            graph.merge(index, Store, may_repeat)
-    for index in indexes:
-        graph.merge(index, Task, may_repeat=False)
-    builder.operations[first:] = filter(None, graph.operations)
+def fuse(builder: Builder, since: Mark, results: set[int]) -> None:
+    """Fuses the operations after `since`. The slots in `results` keep their contents."""
+
+    def is_hidden(slot: int) -> bool:
+        return slot not in results and builder.is_private(slot, since)
+
+    graph = _Graph(builder, list(_one_slot_per_value(builder, since[0], is_hidden)), is_hidden)
+    builder.operations[since[0] :] = graph.fused()
 
 
-def _one_slot_per_value(builder: Builder, first: int, visible: set[int]) -> Iterator[Operation]:
+def _one_slot_per_value(
+    builder: Builder, first: int, is_hidden: Callable[[int], bool]
+) -> Iterator[Operation]:
     """Gives `x += y` a new slot where nobody can tell, so that the old x has only one writer."""
-    slots: dict[int, int] = {}
-    has_moved = False
+    written: set[int] = set()
+    moves: dict[int, int] = {}
     for operation in builder.operations[first:]:
-        changes = {tensor.slot: slots.get(tensor.slot, tensor.slot) for tensor in operation.writes}
-        if isinstance(operation, Store) and isinstance(place := operation.place, Tensor):
-            is_replaced = place.slot in slots and builder.is_whole(place)
-            if is_replaced and place.slot not in visible:
-                changes[place.slot] = builder.slot(place.nbytes)
-                has_moved = True
-        if has_moved:
-            operation = operation.with_tensors(partial(_move, slots), partial(_move, changes))
-        slots |= changes
+        writes, new_moves = operation.writes, {}
+        place = operation.place if isinstance(operation, Store) else None
+        is_rewritten = isinstance(place, Tensor) and place.slot in written
+        if is_rewritten and builder.is_whole(value := writes[0]) and is_hidden(value.slot):
+            new_moves[value.slot] = builder.slot(value.nbytes)
+        if new_moves or (moves and any(t.slot in moves for t in operation.reads + writes)):
+            move = partial(_move, moves)
+            operation = operation.with_tensors(move, partial(_move, new_moves or moves))
+            moves |= new_moves
+        for tensor in writes:
+            written.add(tensor.slot)
         yield operation
 
 
 def _move(slots: dict[int, int], tensor: Tensor) -> Tensor:
-    return replace(tensor, slot=slots.get(tensor.slot, tensor.slot))
+    return tensor.in_slot(slots[tensor.slot]) if tensor.slot in slots else tensor
 
 
 class _Graph:
-    def __init__(self, builder: Builder, operations: list[Operation], visible: set[int]) -> None:
-        self._builder, self._visible = builder, visible
-        self.operations: list[Operation | None] = list(operations)
+    def __init__(
+        self, builder: Builder, operations: list[Operation], is_hidden: Callable[[int], bool]
+    ) -> None:
+        self._target = builder.target
+        self._operations: list[Operation | Chain | None] = list(operations)
         self._readers: defaultdict[int, set[int]] = defaultdict(set)
-        self._writers: defaultdict[int, set[int]] = defaultdict(set)
+        # In order.
+        self._writers: defaultdict[int, list[int]] = defaultdict(list)
+        results: dict[int, Tensor] = {}
         for index, operation in enumerate(operations):
             for tensor in operation.reads:
                 self._readers[tensor.slot].add(index)
             for tensor in operation.writes:
-                self._writers[tensor.slot].add(index)
+                self._writers[tensor.slot].append(index)
+                if is_hidden(tensor.slot) and builder.is_whole(tensor):
+                    results[index] = tensor
+        # What each operation writes, where that might never need to be in memory.
+        self._values = {
+            index: value for index, value in results.items() if len(self._writers[value.slot]) == 1
+        }
 
-    def merge(self, index: int, kind: type[Store | Task], may_repeat: bool) -> None:
-        """If operation `index` is of that kind, moves it into all of its readers or into none."""
-        early = self.operations[index]
-        if not isinstance(early, kind):
+    def fused(self) -> list[Operation]:
+        operations = self._operations
+        # Backwards, so that all readers of a value have merged by the time that it is looked at.
+        # What would be computed more than once waits for a second round, when its cost is known.
+        for may_repeat in (False, True):
+            for index in reversed(self._values):
+                if isinstance(operations[index], (Store, Chain)):
+                    self._merge(index, may_repeat)
+        for index in self._values:
+            if isinstance(operations[index], Task):
+                self._merge(index, may_repeat=False)
+        return [_settle(each) for each in operations if each is not None]
+
+    def _merge(self, index: int, may_repeat: bool) -> None:
+        """Moves the store or task at `index` into all of its readers, or into none."""
+        readers = self._readers[self._values[index].slot]
+        if not readers or min(readers) <= index:
             return
-        (value,) = early.writes
-        readers, sources = self._readers[value.slot], {tensor.slot for tensor in early.reads}
-        is_private = value.slot not in self._visible and self._writers[value.slot] == {index}
-        if not (is_private and readers and min(readers) > index and self._builder.is_whole(value)):
-            return
-        is_shared, last, target = len(readers) > 1, max(readers), self._builder.target
+        early = _settle(self._operations[index])
+        is_shared, last = len(readers) > 1, max(readers)
         if is_shared and not (isinstance(early, Store) and only_views(early.formula)):
             return
-        if any(index < writer < last for slot in sources for writer in self._writers[slot]):
-            return
-        merged: dict[int, Operation | None] = {}
+        sources = {tensor.slot for tensor in early.reads}
+        for slot in sources:
+            writers = self._writers.get(slot)
+            if writers and writers[-1] > index and writers[bisect_right(writers, index)] < last:
+                return
+        merged = {}
         for reader in readers:
-            late = self.operations[reader]
-            if not isinstance(late, Store | Task):
+            if isinstance(early, Store):
+                joined = self._join_store(early, reader, is_shared, may_repeat)
+            else:
+                joined = self._join_task(early, reader)
+            if joined is None:
                 return
-            if isinstance(early, Store) and not _pays(target, early, late, is_shared, may_repeat):
-                return
-            merged[reader] = _join(target, early, late)
-            if merged[reader] is None:
-                return
-        self.operations[index] = None
-        for reader, operation in merged.items():
-            self.operations[reader] = operation
+            merged[reader] = joined
+        self._operations[index] = None
+        for reader, joined in merged.items():
+            if isinstance(joined, Task):
+                self._operations[reader] = joined
+            else:
+                chain, growth = joined
+                chain.grow(growth, early.label)
+                self._operations[reader] = chain
         for slot in sources:
             self._readers[slot].discard(index)
             self._readers[slot] |= readers
 
+    def _join_task(self, early: Task, reader: int) -> Task | None:
+        late = _settle(self._operations[reader])
+        return _into_tail(self._target, early, late) if isinstance(late, Store) else None
 
-def _pays(
-    target: Target, early: Store, late: Store | Task, is_shared: bool, may_repeat: bool
-) -> bool:
-    """Whether computing a value where it is read is faster than storing it."""
-    if only_views(early.formula):
+    def _join_store(
+        self, early: Store, reader: int, is_shared: bool, may_repeat: bool
+    ) -> Task | tuple[Chain, Growth] | None:
+        target, value, late = self._target, tensor_of(early.place), self._operations[reader]
+        if isinstance(late, Task):
+            own = [leaf for formula in late.inputs.values() for leaf in _leaves_on(formula, value)]
+            return (
+                _into_task(target, early, late) if _pays(target, early, own, may_repeat) else None
+            )
+        if isinstance(late, Store):
+            late = self._operations[reader] = Chain(target, late)
+        if not isinstance(late, Chain) or not _pays(
+            target, early, late.leaves_on(value), may_repeat
+        ):
+            return None
         # One copy in order serves them all better than each reading across the grain.
-        return not (is_shared and isinstance(late, Store) and is_scattered(early.formula))
-    (value,) = early.writes
-    formulas = [late.formula] if isinstance(late, Store) else late.inputs.values()
-    own = (leaf for formula in formulas for leaf in _leaves_on(formula, value))
+        if is_shared and is_scattered(early.formula):
+            return None
+        if is_pixel(value.dtype) and not is_pixel(late.place.dtype):
+            if (by_pixels := _on_pixels(late.as_store(), value.dtype)) is None:
+                return None
+            late = Chain(target, by_pixels)
+        replacements = _replacements(early, late.leaves_on(value))
+        growth = None if replacements is None else late.try_growth(replacements)
+        return None if growth is None else (late, growth)
+
+
+def _settle(operation: Any) -> Any:
+    return operation.as_store() if isinstance(operation, Chain) else operation
+
+
+def _pays(target: Target, early: Store, own: Sequence[Leaf], may_repeat: bool) -> bool:
+    """Whether computing a value at the leaves that read it is faster than storing it."""
+    value = tensor_of(early.place)
     reads = [leaf.size * leaf.dtype.itemsize for leaf in own if not isinstance(leaf, Table)]
-    if (repeats := sum(reads) - value.nbytes) <= 0:
+    if (repeats := sum(reads) - value.nbytes) <= 0 or only_views(early.formula):
         return True
     if not may_repeat or any(step.code.has_loops for step in steps_in(early.formula)):
         return False
@@ -138,35 +194,17 @@ def _pays(
     return repeats * costs.size(target, early.formula) <= worth
 
 
-def _join(target: Target, early: Store | Task, late: Store | Task) -> Store | Task | None:
-    if isinstance(early, Task):
-        return _into_tail(target, early, late) if isinstance(late, Store) else None
-    if isinstance(late, Task):
-        return _into_task(target, early, late)
-    return _into_store(target, early, late)
-
-
-def _into_store(target: Target, early: Store, late: Store) -> Store | None:
-    (value,) = early.writes
-    reader = _on_pixels(late, value.dtype)
-    if reader is None or (formula := _inline(early, reader.formula)) is None:
-        return None
-    if not (costs.fits_alone(target, formula) and costs.fits_bindings(target, [formula], 1)):
-        return None
-    return Store(formula, reader.place, join_labels(early.label, late.label))
-
-
 def _into_task(target: Target, early: Store, late: Task) -> Task | None:
     inputs = dict(late.inputs)
     for name, old in late.inputs.items():
-        if _leaves_on(old, early.writes[0]):
-            new = _inline(early, old)
-            if new is None or not late.takes_head(name, new):
+        if own := _leaves_on(old, tensor_of(early.place)):
+            if (replacements := _replacements(early, own)) is None:
                 return None
-            inputs[name] = new
-    return _if_fits(
-        target, replace(late, inputs=inputs, head_labels=(early.label, *late.head_labels))
-    )
+            inputs[name] = rewrite_leaves(old, replacements.get)
+            if not late.takes_head(name, inputs[name]):
+                return None
+    labels = (early.label, *late.head_labels)
+    return _if_fits(target, replace(late, inputs=inputs, head_labels=labels))
 
 
 def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
@@ -184,11 +222,12 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
 
 
 def _if_fits(target: Target, task: Task) -> Task | None:
-    formulas = [*task.inputs.values(), task.output.tail]
     # Each input may be cut or copied apart from the others, so they share no binding.
     inputs = sum(max(costs.bindings(target, each), 1) for each in task.inputs.values())
     has_room = costs.fits_bindings(target, [task.output.tail], inputs + 1 + task.own_bindings)
-    return task if has_room and costs.fits_beside(target, formulas, task.output.dtype) else None
+    return (
+        task if has_room and costs.fits_beside(target, task.formulas, task.output.dtype) else None
+    )
 
 
 def _on_pixels(reader: Store, dtype: DType) -> Store | None:
@@ -206,11 +245,11 @@ def _leaves_on(formula: Formula, value: Tensor) -> list[Leaf]:
     return [leaf for leaf in leaves(formula) if tensor_of(leaf).slot == value.slot]
 
 
-def _inline(early: Store, reader: Formula) -> Formula | None:
-    """`reader` with the formula of `early` in place of its value, if that can be."""
-    (value,) = early.writes
+def _replacements(early: Store, own: Sequence[Leaf]) -> dict[Leaf, Formula] | None:
+    """For each leaf on the value of `early`, the formula that gives the same, if all have one."""
+    value = tensor_of(early.place)
     replacements: dict[Leaf, Formula] = {}
-    for leaf in _leaves_on(reader, value):
+    for leaf in own:
         formula: Formula | None = early.formula
         if is_pixel(leaf.dtype) and not is_pixel(value.dtype):
             formula = as_pixels(early.formula, value.size, channels_of(leaf.dtype))
@@ -227,14 +266,8 @@ def _inline(early: Store, reader: Formula) -> Formula | None:
             formula = view_of(formula, View.of((tensor.size,), first))
         for view in reversed(leaf.views) if isinstance(leaf, Strided) else ():
             formula = view_of(formula, view)
-        if any(
-            len(n.views) > _MOST_VIEWS for n in nodes(formula) if isinstance(n, Strided | Index)
-        ):
-            return None
+        for node in nodes(formula):
+            if isinstance(node, (Strided, Index)) and len(node.views) > _MOST_VIEWS:
+                return None
         replacements[leaf] = formula
-    return rewrite_leaves(reader, replacements.get)
-
-
-def join_labels(*labels: str) -> str:
-    names = "+".join(labels).split("+")
-    return "+".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])
+    return replacements

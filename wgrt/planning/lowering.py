@@ -8,8 +8,20 @@ from functools import partial
 from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant, renumber
 from wgrt.planning import expansion, prelude
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero, label_of
+from wgrt.planning.operations import (
+    CustomLaunch,
+    Launch,
+    Move,
+    Operation,
+    Store,
+    Task,
+    Write,
+    Zero,
+    label_of,
+)
+from wgrt.planning.recipes import Recipes
 from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
 
 # A large write can lose the device, and each piece of a transfer needs its size in staging memory.
@@ -20,7 +32,9 @@ class Outline:
     """A builder's operations from `first`, which can be expanded at any time, on any thread."""
 
     def __init__(self, builder: Builder, first: int = 0) -> None:
-        self._target, self._slot_sizes = builder.target, tuple(builder.slot_sizes)
+        # The list only grows. Copying it for each pipeline nested in a long trace would be slow.
+        self._target, self._slot_sizes = builder.target, builder.slot_sizes
+        self._slot_count = len(builder.slot_sizes)
         self._operations = tuple(builder.operations[first:])
 
     def uses(self) -> Iterator[tuple[str, list[int], list[int]]]:
@@ -35,16 +49,8 @@ class Outline:
         is_general: bool = False,
     ) -> Plan:
         builder = self._new_builder(avoided, is_general)
-        number = {slot: n for n, slot in enumerate(visible)}
-        operations = expansion.expand(builder, self._operations)
-        steps = [step for operation in operations for step in _steps(operation, self._target)]
-        uses = (
-            (
-                [t.region._replace(slot=number[t.slot]) for t in op.reads if t.slot in number],
-                [t.region._replace(slot=number[t.slot]) for t in op.writes if t.slot in number],
-            )
-            for op in self._operations
-        )
+        steps = _lower_all(builder, self._operations)
+        uses = _visible_uses(self._operations, visible)
         plan = assemble(steps, uses, builder.slot_sizes, visible)
         if any(isinstance(step, Dispatch) and step.variant for step in steps):
             plan = replace(plan, replan=partial(self.lower, visible, is_general=is_general))
@@ -56,13 +62,42 @@ class Outline:
         self, avoided: frozenset[Variant] = frozenset(), is_general: bool = False
     ) -> Builder:
         builder = Builder(self._target, avoided, is_general)
-        builder.slot_sizes += self._slot_sizes
+        builder.slot_sizes += self._slot_sizes[: self._slot_count]
         return builder
 
 
 def lower(builder: Builder, visible: Sequence[int]) -> Plan:
     """The plan whose first slots are `visible`. Every other slot is a temporary."""
     return Outline(builder).lower(tuple(visible))
+
+
+def _lower_all(builder: Builder, operations: Sequence[Operation]) -> list[Step]:
+    def lower_one(operation: Operation) -> list[Step]:
+        legal = expansion.expand(builder, [operation])
+        return [step for each in legal for step in _steps(each, builder.target)]
+
+    recipes, steps = Recipes(builder, lower_one), []
+    for operation in operations:
+        if len(operations) > 1 and isinstance(operation, (Store, Task)):
+            steps += recipes.steps(operation)
+        else:
+            steps += lower_one(operation)
+    return steps
+
+
+def _visible_uses(
+    operations: Sequence[Operation], visible: Sequence[int]
+) -> Iterator[tuple[list[Region], list[Region]]]:
+    number = {slot: n for n, slot in enumerate(visible)}
+
+    def regions(tensors: list[Tensor]) -> list[Region]:
+        return [
+            Region(number[t.slot], t.offset, t.offset + t.nbytes)
+            for t in tensors
+            if t.slot in number
+        ]
+
+    return ((regions(each.reads), regions(each.writes)) for each in operations)
 
 
 def assemble(

@@ -4,7 +4,6 @@ A call becomes stores and tasks, which say what is computed and can be fused. `e
 turns those into launches and moves, which say how.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -65,28 +64,33 @@ def place_in(whole: Place, view: View) -> Place:
 
 
 def _place_on(place: Place, change: Change) -> Place:
-    return (
-        change(place) if isinstance(place, Tensor) else replace(place, tensor=change(place.tensor))
-    )
+    if isinstance(place, Tensor):
+        return change(place)
+    return Strided(change(place.tensor), place.views)
 
 
-class Operation(ABC):
-    """Everything in `writes` is wholly overwritten, unless it is also in `reads`."""
+class Operation:
+    """Everything in `writes` is wholly overwritten, unless it is also in `reads`.
+
+    None is ever changed. They are not frozen or abstract only because both slow planning down.
+    """
+
+    __slots__ = ()
 
     @property
-    @abstractmethod
-    def reads(self) -> list[Tensor]: ...
+    def reads(self) -> list[Tensor]:
+        raise NotImplementedError
 
     @property
-    @abstractmethod
-    def writes(self) -> list[Tensor]: ...
+    def writes(self) -> list[Tensor]:
+        raise NotImplementedError
 
-    @abstractmethod
-    def with_tensors(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> "Operation":
         """The same operation on other tensors. One that is updated counts as written."""
+        raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Store(Operation):
     """Gives each index of `place` its value in `formula`, which may read what it overwrites."""
 
@@ -96,16 +100,22 @@ class Store(Operation):
 
     @property
     def reads(self) -> list[Tensor]:
-        kept = [self.place.tensor] if isinstance(self.place, Strided) else []
-        return [*tensors_in(self.formula), *kept]
+        tensors = tensors_in(self.formula)
+        return tensors if isinstance(self.place, Tensor) else [*tensors, self.place.tensor]
 
     @property
     def writes(self) -> list[Tensor]:
         return [tensor_of(self.place)]
 
-    def with_tensors(self, read: Change, written: Change) -> Self:
-        formula = relocate(self.formula, read)
-        return replace(self, formula=formula, place=_place_on(self.place, written))
+    def with_tensors(self, read: Change, written: Change) -> "Store":
+        return Store(relocate(self.formula, read), _place_on(self.place, written), self.label)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [self.formula]
+
+    def with_formulas(self, change: Callable[[Formula], Formula]) -> "Store":
+        return Store(change(self.formula), self.place, self.label)
 
     @property
     def runs_in_place(self) -> bool:
@@ -121,7 +131,7 @@ def is_same_place(first: Formula, second: Place) -> bool:
     return first == second
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, kw_only=True)
 class Task(Operation):
     """The work of a kernel with shaders of its own, which are chosen once fusion is over."""
 
@@ -142,8 +152,7 @@ class Task(Operation):
 
     @property
     def reads(self) -> list[Tensor]:
-        formulas = (*self.inputs.values(), self.output.tail)
-        return [tensor for formula in formulas for tensor in tensors_in(formula)]
+        return [tensor for formula in self.formulas for tensor in tensors_in(formula)]
 
     @property
     def writes(self) -> list[Tensor]:
@@ -155,8 +164,20 @@ class Task(Operation):
         output = Output(_place_on(place, written), relocate(tail, read))
         return replace(self, inputs=inputs, output=output)
 
+    @property
+    def place(self) -> Place:
+        return self.output.place
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+    @property
+    def formulas(self) -> list[Formula]:
+        return [*self.inputs.values(), self.output.tail]
+
+    def with_formulas(self, change: Callable[[Formula], Formula]) -> "Task":
+        inputs = {name: change(formula) for name, formula in self.inputs.items()}
+        return replace(self, inputs=inputs, output=Output(self.place, change(self.output.tail)))
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class Launch(Operation):
     """A run of a built-in shader, whose tensors can each be bound whole.
 
@@ -207,7 +228,7 @@ class Launch(Operation):
         return replace(self, inputs=inputs, outputs=outputs)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, kw_only=True)
 class CustomLaunch(Operation):
     """A run of a user's shader, with one tensor for each storage binding, in order.
 
@@ -239,7 +260,7 @@ class CustomLaunch(Operation):
         return replace(self, tensors=tuple(written(t) if w else read(t) for t, w in pairs))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Move(Operation):
     """Copies whole words from one slot to another."""
 
@@ -258,7 +279,7 @@ class Move(Operation):
         return replace(self, source=read(self.source), target=written(self.target))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class _Overwrite(Operation):
     target: Tensor
 
@@ -274,17 +295,17 @@ class _Overwrite(Operation):
         return replace(self, target=written(self.target))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Zero(_Overwrite):
     """Sets every byte to zero."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Claim(_Overwrite):
     """Does nothing, but says that the old contents are not needed: what follows writes them all."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Write(_Overwrite):
     """Writes `data`, or without it the bytes that the job brings."""
 
@@ -295,3 +316,8 @@ def label_of(operation: Operation) -> str:
     if isinstance(operation, CustomLaunch):
         return operation.shader.name
     return operation.label if isinstance(operation, Launch) else type(operation).__name__.lower()
+
+
+def join_labels(*labels: str) -> str:
+    names = "+".join(labels).split("+")
+    return "+".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])

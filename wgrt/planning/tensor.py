@@ -1,14 +1,15 @@
 """A tensor: what a buffer is to a planner."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wgrt.dtypes import DType, dtype_name
 from wgrt.plan import Region
 from wgrt.spec import Shape
 
 
-@dataclass(frozen=True, slots=True)
+# Planning makes millions of these. They never change, but a frozen class is far slower to make.
+@dataclass(slots=True, init=False)
 class Tensor:
     """Contiguous elements, `offset` bytes into a slot."""
 
@@ -16,22 +17,28 @@ class Tensor:
     offset: int
     shape: Shape
     dtype: DType
+    size: int = field(init=False, compare=False)
+    nbytes: int = field(init=False, compare=False)
+
+    def __init__(self, slot: int, offset: int, shape: Shape, dtype: DType) -> None:
+        self.slot, self.offset, self.shape, self.dtype = slot, offset, shape, dtype
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+
+    def __hash__(self) -> int:
+        return hash((self.slot, self.offset))
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
-
-    @property
     def region(self) -> Region:
         return Region(self.slot, self.offset, self.offset + self.nbytes)
+
+    def in_slot(self, slot: int, start: int = 0) -> "Tensor":
+        """Where it lies if its own slot is moved to `start` in another."""
+        return Tensor(slot, start + self.offset, self.shape, self.dtype)
 
     def reshape(self, *shape: int) -> "Tensor":
         assert math.prod(shape) == self.size

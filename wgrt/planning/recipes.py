@@ -1,0 +1,172 @@
+"""Lowers like stores and tasks once. A repeat gets the first one's steps, on its own slots.
+
+Operations are alike whatever their scalars hold, since those only fill in uniforms. To learn where,
+one is lowered again with a mark in each scalar, and the marks are looked for.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from wgrt.dtypes import F16, DType, accumulator_of
+from wgrt.plan import Dispatch, Region, Step, renumber
+from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import Apply, Formula, Scalar, Strided, Table, nodes, rewrite
+from wgrt.planning.operations import Store, Task
+from wgrt.planning.tensor import Tensor
+
+# For each step, the offsets in its uniform at which scalars lie, each with the scalar's number.
+_Holes: TypeAlias = list[list[tuple[int, int]]]
+# Unlikely numbers. The first is the bits of an f16, which every float can hold.
+_FIRST_FLOAT_MARK, _FIRST_INTEGER_MARK = 0x8401, 0x5CA1A000
+
+
+class _Likeness(NamedTuple):
+    # Equal for operations that differ only in their `slots` and `scalars`.
+    key: tuple[Any, ...]
+    slots: list[int]
+    scalars: list[Scalar]
+
+
+@dataclass(slots=True)
+class _Recipe:
+    steps: list[Step]
+    slots: list[int]
+    temporaries: range
+    # The bytes of each scalar.
+    values: list[bytes]
+    was_marked: bool = False
+    holes: _Holes | None = None
+
+
+class Recipes:
+    """For one plan. `lower` gives an operation's steps, and takes temporaries from `builder`."""
+
+    def __init__(self, builder: Builder, lower: Callable[[Store | Task], list[Step]]) -> None:
+        self._builder, self._lower = builder, lower
+        self._recipes: dict[tuple[Any, ...], _Recipe] = {}
+
+    def steps(self, operation: Store | Task) -> list[Step]:
+        sizes = self._builder.slot_sizes
+        key, slots, scalars = _likeness(operation, sizes)
+        recipe, values = self._recipes.get(key), list(map(_uniform_bytes, scalars))
+        if recipe is None:
+            first, steps = len(sizes), self._lower(operation)
+            self._recipes[key] = _Recipe(steps, slots, range(first, len(sizes)), values)
+            return steps
+        if values != recipe.values:
+            if not recipe.was_marked:
+                recipe.was_marked, recipe.holes = True, self._find_holes(recipe, operation, scalars)
+            if recipe.holes is None:
+                return self._lower(operation)
+        moves = dict(zip(recipe.slots, slots, strict=True))
+        for slot in recipe.temporaries:
+            moves[slot] = self._builder.slot(sizes[slot])
+        if recipe.holes is None:
+            return [renumber(step, moves.__getitem__) for step in recipe.steps]
+        pairs = zip(recipe.steps, recipe.holes, strict=True)
+        return [_repeat(step, moves, holes, values) for step, holes in pairs]
+
+    def _find_holes(
+        self, recipe: _Recipe, operation: Store | Task, scalars: Sequence[Scalar]
+    ) -> _Holes | None:
+        """None unless filling them with the recipe's own values gives its own steps."""
+        marks: dict[Formula, Scalar] = {old: _mark(old.dtype, n) for n, old in enumerate(scalars)}
+        wanted = list(map(_uniform_bytes, marks.values()))
+        if not set(wanted).isdisjoint(recipe.values):
+            return None
+        marked = self._lower(operation.with_formulas(partial(rewrite, change=marks.get)))
+        if list(map(type, marked)) != list(map(type, recipe.steps)):
+            return None
+        found: _Holes = []
+        for step, own in zip(marked, recipe.steps, strict=True):
+            found.append([])
+            if isinstance(step, Dispatch) and isinstance(own, Dispatch):
+                found[-1] = [
+                    (offset, number)
+                    for number, mark in enumerate(wanted)
+                    for offset in _offsets_of(mark, step.uniforms[0])
+                ]
+                filled = _fill(step.uniforms, found[-1], recipe.values)
+                if step.shader is not own.shader or filled != own.uniforms:
+                    return None
+        return found
+
+
+def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:
+    key: list[Any] = [operation.label]
+    if isinstance(operation, Task):
+        # A repeated call has the very function of the first.
+        key += id(operation.expand), operation.head_labels, operation.tail_labels, *operation.inputs
+    slots: dict[int, int] = {}
+    scalars: dict[Scalar, int] = {}
+
+    def where(tensor: Tensor) -> tuple[Any, ...]:
+        number = slots.setdefault(tensor.slot, len(slots))
+        return number, slot_sizes[tensor.slot], tensor.offset, tensor.shape, tensor.dtype
+
+    for formula in (operation.place, *operation.formulas):
+        parts = nodes(formula)
+        numbers: dict[Formula, int] = {}
+        key.append(len(parts))
+        for node in parts:
+            numbers[node] = len(numbers)
+            own: Any = node
+            if isinstance(node, Apply):
+                own = node.code, node.dtype, *map(numbers.__getitem__, node.arguments)
+            elif isinstance(node, Tensor):
+                own = where(node)
+            elif isinstance(node, Scalar):
+                if _can_mark(node.dtype):
+                    own = node.dtype, scalars.setdefault(node, len(scalars))
+                else:
+                    own = node.dtype, node.value.dtype, node.value.tobytes()
+            elif isinstance(node, Strided):
+                own = where(node.tensor), node.views
+            elif isinstance(node, Table):
+                own = where(node.tensor), node.first
+            key += type(node), own
+    return _Likeness(tuple(key), list(slots), list(scalars))
+
+
+def _can_mark(dtype: DType) -> bool:
+    """A narrow integer has no value that is unlikely."""
+    return dtype.kind in "fc" or (dtype.kind in "iu" and dtype.itemsize >= 4)
+
+
+def _mark(dtype: DType, number: int) -> Scalar:
+    if dtype.kind in "iu":
+        return Scalar(dtype.type(_FIRST_INTEGER_MARK + number), dtype)
+    return Scalar(dtype.type(np.uint16(_FIRST_FLOAT_MARK + number).view(F16)), dtype)
+
+
+def _uniform_bytes(scalar: Scalar) -> bytes:
+    return scalar.value.astype(accumulator_of(scalar.dtype)).tobytes()
+
+
+def _offsets_of(mark: bytes, data: bytes) -> list[int]:
+    offsets = [-1]
+    while (offset := data.find(mark, offsets[-1] + 1)) >= 0:
+        offsets.append(offset)
+    return [offset for offset in offsets[1:] if offset % len(mark) == 0]
+
+
+def _fill(
+    uniforms: tuple[bytes, ...], holes: Sequence[tuple[int, int]], values: Sequence[bytes]
+) -> tuple[bytes, ...]:
+    data = bytearray(uniforms[0])
+    for offset, number in holes:
+        data[offset : offset + len(values[number])] = values[number]
+    return bytes(data), *uniforms[1:]
+
+
+def _repeat(
+    step: Step, moves: dict[int, int], holes: Sequence[tuple[int, int]], values: Sequence[bytes]
+) -> Step:
+    if not (holes and isinstance(step, Dispatch)):
+        return renumber(step, moves.__getitem__)
+    regions = tuple([Region(moves[slot], start, stop) for slot, start, stop in step.regions])
+    return replace(step, regions=regions, uniforms=_fill(step.uniforms, holes, values))
