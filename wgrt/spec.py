@@ -60,7 +60,7 @@ def ceil_div(count: int, divisor: int) -> int:
 
 
 def round_up(count: int, multiple: int) -> int:
-    return ceil_div(count, multiple) * multiple
+    return count + -count % multiple
 
 
 def format_bytes(nbytes: int) -> str:

@@ -6,30 +6,47 @@ import operator
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from wgrt.core import custom_buffers, custom_limits
+from wgrt.core.arguments import key_of
 from wgrt.core.custom_params import Parameters, match_arguments
-from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
+from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.language import layout, rewriting
-from wgrt.language.reflection import Reflection, Resource
-from wgrt.plan import Grid, Loops
-from wgrt.planning.builder import Builder
+from wgrt.language.reflection import Reflection
+from wgrt.plan import Grid, Loops, Shader
+from wgrt.planning.builder import Builder, check_allocation
 from wgrt.planning.delivery import Results
 from wgrt.planning.operations import CustomLaunch, Zero
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import Shape, Spec, ceil_div, format_bytes
+from wgrt.spec import Shape, Spec, ceil_div
 
 Outputs: TypeAlias = Spec | Sequence[Spec] | Callable[..., Spec | Sequence[Spec]] | None
 Extent: TypeAlias = int | Sequence[int] | Callable[..., int | Sequence[int]] | None
+# The name of `threads` or `workgroups`, and its value.
+_Option: TypeAlias = tuple[str, Any] | None
 # Gives an option's value for one call.
 _Ask: TypeAlias = Callable[[str, Any], Any]
 
 # Guesses at an invocation's work, which the driver thread corrects by timing it.
 _TOKENS_PER_OPERATION = 8
 _TURNS_PER_LOOP = 64
+_MOST_SETUPS = 64
+
+
+class _Setup(NamedTuple):
+    """All of a call that neither its uniforms nor the places of its buffers change."""
+
+    new_outputs: dict[str, Spec]
+    grid: Grid
+    # Of a workgroup.
+    size: Grid
+    is_split: bool
+    # None if the grid is empty.
+    shader: Shader | None
 
 
 class ShaderPlanner:
@@ -47,6 +64,9 @@ class ShaderPlanner:
         self.parameters = Parameters(reflection)
         self._loop_warning = custom_limits.LoopWarning(name, reflection.has_loop)
         self._inout, self._extent = inout, _one_extent(extent)
+        self._storage = self.inputs + self.outputs
+        self._bound = [r.name for r in reflection.resources if r.is_used and r in self._storage]
+        self._setups: dict[Any, _Setup] = {}
         for each in inout:
             if each not in [output.name for output in self.outputs]:
                 raise ArgumentError(f"inout names {each!r}; {self._outputs_are()}")
@@ -64,28 +84,67 @@ class ShaderPlanner:
         hint = f"; {self._outputs_are()}, passed as out=" if len(inputs) > len(names) else ""
         inputs, values = match_arguments(names, self.parameters.defaults, inputs, params, hint)
         tensors = dict(zip(names, inputs, strict=True)) | self._outs_by_name(out)
-        shapes = {r.name: _elements(r, tensors[r.name]) for r in self._storage if r.name in tensors}
-        specs = [_spec(tensors[name]) for name in (*names, *self._inout)]
-
-        def ask(option: str, value: Any) -> Any:
-            return _call_option(option, value, specs, values) if callable(value) else value
-
-        extent = extent or self._extent
-        option, lengths = (extent[0], _as_grid(extent[0], ask(*extent))) if extent else ("", ())
-        self._add_outputs(builder, tensors, shapes, ask, lengths if option == "threads" else ())
-        overrides = self.parameters.changed_overrides(values)
-        size, shared_bytes = self._reflection.workgroup(overrides)
-        custom_limits.check_device(self._reflection, size, shared_bytes, builder.target)
-        x, y, z = (*(lengths or self._threads(shapes, size)), 1, 1)[:3]
-        if option != "workgroups":
-            x, y, z = ceil_div(x, size[0]), ceil_div(y, size[1]), ceil_div(z, size[2])
-        self._launch(builder, tensors, values, overrides, (x, y, z), size)
+        for name, value in tensors.items():
+            _check_is_tensor(name, value)
+        setup = self._find_setup(builder.target, tensors, values, extent or self._extent)
+        for name, spec in setup.new_outputs.items():
+            tensors[name] = builder.new(spec.shape, spec.dtype)
+            builder.add(Zero(tensors[name]))
+        self._launch(builder, setup, tensors, values)
         results = tuple(tensors[output.name] for output in self.outputs)
         return results if len(results) > 1 else results[0] if results else None
 
-    @property
-    def _storage(self) -> list[Resource]:
-        return self.inputs + self.outputs
+    def _find_setup(
+        self, target: Target, tensors: dict[str, Tensor], values: dict[str, Any], extent: _Option
+    ) -> _Setup:
+        # A user's function may depend on any parameter.
+        if callable(self._specs) or (extent and callable(extent[1])):
+            return self._set_up(target, tensors, values, extent)
+        key = (
+            target,
+            extent and (extent[0], _as_grid(*extent)),
+            key_of(self.parameters.changed_overrides(values), []),
+            *[(name, tensor.shape, tensor.dtype) for name, tensor in tensors.items()],
+        )
+        if (setup := self._setups.get(key)) is None:
+            if len(self._setups) >= _MOST_SETUPS:
+                self._setups.clear()
+            setup = self._setups[key] = self._set_up(target, tensors, values, extent)
+        return setup
+
+    def _set_up(
+        self, target: Target, tensors: dict[str, Tensor], values: dict[str, Any], extent: _Option
+    ) -> _Setup:
+        specs = {name: Spec(tensor.shape, tensor.dtype) for name, tensor in tensors.items()}
+        given = (each for each in self._storage if each.name in specs)
+        shapes = {each.name: custom_buffers.elements(each, specs[each.name]) for each in given}
+        asked = [specs[name] for name in (*(each.name for each in self.inputs), *self._inout)]
+
+        def ask(option: str, value: Any) -> Any:
+            return _call_option(option, value, asked, values) if callable(value) else value
+
+        option, lengths = (extent[0], _as_grid(extent[0], ask(*extent))) if extent else ("", ())
+        self._add_outputs(specs, shapes, ask, lengths if option == "threads" else ())
+        new_outputs = {name: spec for name, spec in specs.items() if name not in tensors}
+        for spec in new_outputs.values():
+            check_allocation(target, spec.nbytes)
+        reflection, overrides = self._reflection, self.parameters.changed_overrides(values)
+        size, shared_bytes = reflection.workgroup(overrides)
+        custom_limits.check_device(reflection, size, shared_bytes, target)
+        x, y, z = (*(lengths or self._threads(shapes, size)), 1, 1)[:3]
+        if option != "workgroups":
+            x, y, z = ceil_div(x, size[0]), ceil_div(y, size[1]), ceil_div(z, size[2])
+        grid, is_split = (x, y, z), custom_limits.can_split(reflection, target)
+        custom_limits.check_grid(grid, size, is_split, target)
+        if 0 in grid:
+            return _Setup(new_outputs, grid, size, is_split, None)
+        for name in self._bound:
+            custom_limits.check_binding(name, specs[name].nbytes, target)
+        constants = tuple(item for item in overrides.items() if item[0] in reflection.used)
+        odd = tuple(r.name for r in self._storage if custom_buffers.is_odd(r, specs[r.name]))
+        is_opengl = target.backend == "OpenGL"
+        version = rewriting.Version(self._name, constants, size, is_split, is_opengl, odd)
+        return _Setup(new_outputs, grid, size, is_split, rewriting.shader(reflection, version))
 
     def _outputs_are(self) -> str:
         names = ", ".join(output.name for output in self.outputs)
@@ -120,27 +179,22 @@ class ShaderPlanner:
 
     def _add_outputs(
         self,
-        builder: Builder,
-        tensors: dict[str, Tensor],
+        specs: dict[str, Spec],
         shapes: dict[str, Shape],
         ask: _Ask,
         threads: Shape,
     ) -> None:
         declared = {} if self._specs is None else self._specs_by_name(ask("outputs", self._specs))
-        model = next((each for each in self._storage if each.name in tensors), None)
+        model = next((each for each in self._storage if each.name in specs), None)
         for output in self.outputs:
             name, spec = output.name, declared.get(output.name)
-            if name in tensors:
-                if spec is not None and spec != (given := _spec(tensors[name])):
+            if name in specs:
+                if spec is not None and spec != (given := specs[name]):
                     error = ShapeError if spec.shape != given.shape else DTypeError
                     raise error(f"out has {given} for {name}, and the result is {spec}")
                 continue
-            if (
-                spec is None
-                and model
-                and custom_buffers.is_alike(output, model, _spec(tensors[model.name]))
-            ):
-                spec = _spec(tensors[model.name])
+            if spec is None and model and custom_buffers.is_alike(output, model, specs[model.name]):
+                spec = specs[model.name]
             if spec is None:
                 if not (model or threads) and layout.runtime_array(output.type):
                     raise ArgumentError(
@@ -150,9 +204,7 @@ class ShaderPlanner:
                 spec = custom_buffers.holding(
                     output.type, shapes[model.name] if model else threads[::-1]
                 )
-            shapes[name] = custom_buffers.elements(output, spec)
-            tensors[name] = builder.new(spec.shape, spec.dtype)
-            builder.add(Zero(tensors[name]))
+            specs[name], shapes[name] = spec, custom_buffers.elements(output, spec)
 
     def _threads(self, shapes: dict[str, Shape], size: Grid) -> Shape:
         """One for each element of the first output, with leading axes folded to fit the ids."""
@@ -165,49 +217,28 @@ class ShaderPlanner:
         return (*inner, math.prod(shape[: len(shape) - len(inner)]))
 
     def _launch(
-        self,
-        builder: Builder,
-        tensors: dict[str, Tensor],
-        values: dict[str, Any],
-        overrides: dict[str, Any],
-        grid: Grid,
-        size: Grid,
+        self, builder: Builder, setup: _Setup, tensors: dict[str, Tensor], values: dict[str, Any]
     ) -> None:
-        reflection, target = self._reflection, builder.target
-        is_split = custom_limits.can_split(reflection, target)
-        is_opengl = target.backend == "OpenGL"
-        custom_limits.check_grid(grid, size, is_split, target)
+        reflection, target, (_, grid, size, is_split, shader) = (
+            self._reflection,
+            builder.target,
+            setup,
+        )
         uniforms = [
-            self.parameters.pack(uniform, values, is_opengl)
+            self.parameters.pack(uniform, values, target.backend == "OpenGL")
             for uniform in self.parameters.uniforms
             if uniform.is_used
         ]
-        if 0 in grid:
+        if shader is None:
             return
-        used = {
-            r.name: tensors[r.name] for r in reflection.resources if r.is_used and r.name in tensors
-        }
-        for name, tensor in used.items():
-            if not tensor.size:
-                raise ShapeError(f"{name} is empty, and a shader that runs cannot be given that")
-            if tensor.nbytes > target.max_binding:
-                raise LimitError(
-                    f"{name} has {format_bytes(tensor.nbytes)}, past the device's "
-                    f"max-storage-buffer-binding-size of {target.max_binding:,} bytes, and a "
-                    "custom kernel cannot be split; submit it on slices"
-                )
-        constants = tuple(item for item in overrides.items() if item[0] in reflection.used)
-        odd = tuple(
-            r.name for r in self._storage if custom_buffers.is_odd(r, _spec(tensors[r.name]))
-        )
-        version = rewriting.Version(self._name, constants, size, is_split, is_opengl, odd)
+        used = {name: tensors[name] for name in self._bound}
         self._loop_warning.give(target)
         cost = reflection.length / _TOKENS_PER_OPERATION
         cost *= _TURNS_PER_LOOP if reflection.has_loop else 1
         # Even a shader that writes nothing runs, so that its errors are reported.
         builder.operations.append(
             CustomLaunch(
-                shader=rewriting.shader(reflection, version),
+                shader=shader,
                 tensors=tuple(used.values()),
                 uniforms=(*uniforms, *[struct.pack("<4I", *grid, 0)] * is_split),
                 grid=grid,
@@ -230,20 +261,15 @@ class ShaderPlanner:
         return Loops(key, not steering.isdisjoint(used), math.prod(size))
 
 
-def _spec(tensor: Tensor) -> Spec:
-    return Spec(tensor.shape, tensor.dtype)
-
-
-def _elements(resource: Resource, value: Any) -> Shape:
+def _check_is_tensor(name: str, value: Any) -> None:
     if not isinstance(value, Tensor):
         raise ArgumentError(
-            f"{resource.name} must be a buffer or a NumPy array, not {type(value).__name__}; "
+            f"{name} must be a buffer or a NumPy array, not {type(value).__name__}; "
             "wgrt.array() converts other data"
         )
-    return custom_buffers.elements(resource, _spec(value))
 
 
-def _one_extent(options: Mapping[str, Any]) -> tuple[str, Any] | None:
+def _one_extent(options: Mapping[str, Any]) -> _Option:
     given = [(name, value) for name, value in options.items() if value is not None]
     if len(given) > 1:
         raise ArgumentError("give threads= or workgroups=, not both")

@@ -2,10 +2,11 @@
 
 import math
 
-from wgrt.errors import DTypeError, LimitError, warn
+from wgrt.errors import DTypeError, LimitError, ShapeError, warn
 from wgrt.language.reflection import Reflection
 from wgrt.plan import Grid
 from wgrt.planning.target import Target
+from wgrt.spec import format_bytes
 
 _FEATURES = {
     "subgroups": "subgroup",
@@ -67,6 +68,17 @@ def check_grid(grid: Grid, size: Grid, is_split: bool, target: Target) -> None:
     if any(count * length >= 2**32 for count, length in zip(grid, size, strict=True)):
         raise LimitError(
             f"a grid of {grid} workgroups of {size} is past the limit of 2**32 ids along an axis"
+        )
+
+
+def check_binding(name: str, nbytes: int, target: Target) -> None:
+    if not nbytes:
+        raise ShapeError(f"{name} is empty, and a shader that runs cannot be given that")
+    if nbytes > target.max_binding:
+        raise LimitError(
+            f"{name} has {format_bytes(nbytes)}, past the device's "
+            f"max-storage-buffer-binding-size of {target.max_binding:,} bytes, and a "
+            "custom kernel cannot be split; submit it on slices"
         )
 
 

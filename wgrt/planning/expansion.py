@@ -23,6 +23,7 @@ from wgrt.planning.operations import (
     Write,
     Zero,
     join_labels,
+    label_of,
 )
 from wgrt.planning.pixels import is_pixel
 from wgrt.planning.splitting import quad_bytes
@@ -31,12 +32,13 @@ from wgrt.planning.views import View
 
 # A kernel with its own shader would be compiled again for a view, so a small input is copied.
 _MOST_COPIED = 2**20
+_MUST_BE_ALIGNED = (Launch, CustomLaunch, Zero, Write)
 
 
 def expand(builder: Builder, operations: Iterable[Operation]) -> Iterator[Operation]:
     """`builder` gives the temporaries. Its own operations are lost."""
     for operation in choose_shaders(builder, operations):
-        if isinstance(operation, Launch | CustomLaunch | Zero | Write):
+        if isinstance(operation, _MUST_BE_ALIGNED) and not _is_legal(builder, operation):
             yield from _expand_aligned(builder, operation)
         else:
             yield operation
@@ -79,8 +81,20 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
         before = task.head_labels if index == launches[0] else ()
         after = task.tail_labels if index == launches[-1] else ()
         label = join_labels(*before, task.label, *after)
-        operations[index] = replace(operations[index], label=label)  # type: ignore[type-var]
+        if label != label_of(operations[index]):
+            operations[index] = replace(operations[index], label=label)  # type: ignore[type-var]
     return operations
+
+
+def _is_legal(builder: Builder, operation: Operation) -> bool:
+    """A quick test that most operations pass. The others may still need nothing."""
+    alignment, reads, writes = builder.target.alignment, operation.reads, operation.writes
+    if isinstance(operation, CustomLaunch) and len({t.slot for t in reads}) < len(reads):
+        return False
+    for tensor in reads:
+        if tensor.offset % alignment or not tensor.size:
+            return False
+    return all(map(builder.is_whole, writes))
 
 
 def _expand_aligned(

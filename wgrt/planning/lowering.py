@@ -1,12 +1,11 @@
 """Turns operations into a plan."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant, renumber
-from wgrt.planning import expansion, prelude
+from wgrt.planning import expansion, ordering, prelude
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import (
     CustomLaunch,
@@ -51,7 +50,9 @@ class Outline:
         builder = self._new_builder(avoided, is_general)
         steps = _lower_all(builder, self._operations)
         uses = _visible_uses(self._operations, visible)
-        plan = assemble(steps, uses, builder.slot_sizes, visible)
+        plan = assemble(
+            steps, uses, builder.slot_sizes, visible, ordering.spare_bytes(self._target)
+        )
         if any(isinstance(step, Dispatch) and step.variant for step in steps):
             plan = replace(plan, replan=partial(self.lower, visible, is_general=is_general))
         if builder.has_general_form and not is_general:
@@ -105,8 +106,12 @@ def assemble(
     uses: Iterable[tuple[Sequence[Region], Sequence[Region]]],
     slot_sizes: Sequence[int],
     visible: Sequence[int],
+    spare_bytes: int = 0,
 ) -> Plan:
-    """A plan of `steps`. `uses` is what they read and write in turn, by place in `visible`."""
+    """A plan of `steps`. `uses` is what they read and write in turn, by place in `visible`.
+
+    Its temporaries may take `spare_bytes` more than they must, so that more steps share a barrier.
+    """
     reads: dict[Region, None] = {}
     writes: dict[Region, None] = {}
     whole: set[int] = set()
@@ -119,9 +124,11 @@ def assemble(
                 writes[region] = None
             if region.nbytes == slot_sizes[visible[region.slot]]:
                 whole.add(region.slot)
-    numbers, temporaries = _share_temporaries(steps, slot_sizes, visible)
+    steps, numbers, temporaries = ordering.order(steps, slot_sizes, visible, spare_bytes)
+    if any(slot != number for slot, number in numbers.items()):
+        steps = [renumber(step, numbers.__getitem__) for step in steps]
     return Plan(
-        steps=tuple(renumber(step, numbers.__getitem__) for step in steps),
+        steps=tuple(steps),
         reads=tuple(reads),
         writes=tuple(writes),
         temporaries=tuple(temporaries),
@@ -137,33 +144,6 @@ def download_plan(region: Region) -> Plan:
 def _chunks(region: Region) -> Iterator[Region]:
     for start in range(region.start, region.stop, TRANSFER_CHUNK):
         yield Region(region.slot, start, min(start + TRANSFER_CHUNK, region.stop))
-
-
-def _share_temporaries(
-    steps: Sequence[Step], slot_sizes: Sequence[int], visible: Sequence[int]
-) -> tuple[dict[int, int], list[int]]:
-    """Numbers the slots, giving one number to temporaries that are never live together."""
-    slots_of = [
-        {r.slot for r in (s.regions if isinstance(s, Dispatch) else s) if isinstance(r, Region)}
-        for s in steps
-    ]
-    last_use = {slot: index for index, slots in enumerate(slots_of) for slot in slots}
-    numbers = {slot: index for index, slot in enumerate(visible)}
-    sizes: list[int] = []
-    free: defaultdict[int, list[int]] = defaultdict(list)
-    for index, slots in enumerate(slots_of):
-        for slot in sorted(slot for slot in slots if slot not in numbers):
-            similar = free[slot_sizes[slot].bit_length()]
-            if not similar:
-                similar.append(len(sizes))
-                sizes.append(0)
-            shared = similar.pop()
-            sizes[shared] = max(sizes[shared], slot_sizes[slot])
-            numbers[slot] = len(visible) + shared
-        for slot in sorted(slots):
-            if last_use[slot] == index and numbers[slot] >= len(visible):
-                free[slot_sizes[slot].bit_length()].append(numbers[slot] - len(visible))
-    return numbers, sizes
 
 
 def _steps(operation: Operation, target: Target) -> Iterator[Step]:

@@ -6,6 +6,7 @@ turns those into launches and moves, which say how.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from wgrt.dtypes import DType
@@ -244,8 +245,8 @@ class CustomLaunch(Operation):
     loops: Loops | None = None
 
     @property
-    def _writable(self) -> list[bool]:
-        return [b.access == "read_write" for b in self.shader.bindings if b.access != "uniform"]
+    def _writable(self) -> tuple[bool, ...]:
+        return writable_bindings(self.shader)
 
     @property
     def reads(self) -> list[Tensor]:
@@ -310,6 +311,14 @@ class Write(_Overwrite):
     """Writes `data`, or without it the bytes that the job brings."""
 
     data: bytes | None = None
+
+
+@lru_cache(256)
+def writable_bindings(shader: Shader) -> tuple[bool, ...]:
+    """For each storage binding, whether the shader may write it."""
+    return tuple(
+        each.access == "read_write" for each in shader.bindings if each.access != "uniform"
+    )
 
 
 def label_of(operation: Operation) -> str:

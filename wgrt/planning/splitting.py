@@ -45,13 +45,16 @@ def quad_bytes(dtype: DType) -> int:
     return 16 if is_pixel(dtype) else 4 * dtype.itemsize
 
 
+def _bound_bytes(tensor: Tensor) -> int:
+    return round_up(tensor.nbytes or 1, quad_bytes(tensor.dtype))
+
+
 def bound_region(tensor: Tensor) -> Region:
-    nbytes = round_up(max(tensor.nbytes, 1), quad_bytes(tensor.dtype))
-    return Region(tensor.slot, tensor.offset, tensor.offset + nbytes)
+    return Region(tensor.slot, tensor.offset, tensor.offset + _bound_bytes(tensor))
 
 
 def can_bind(target: Target, tensor: Tensor) -> bool:
-    return tensor.offset % target.alignment + bound_region(tensor).nbytes <= target.max_binding
+    return tensor.offset % target.alignment + _bound_bytes(tensor) <= target.max_binding
 
 
 def capacity(target: Target) -> int:

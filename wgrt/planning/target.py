@@ -30,6 +30,8 @@ class Target:
     chooser: Chooser = field(default=_defaults)
     # Who made the chip: amd, apple, arm, intel, nvidia or qualcomm, or None for any other.
     vendor: str | None = None
+    # Whether a user chose `memory_limit`, and so may count on every byte of it.
+    has_chosen_limit: bool = False
 
     @property
     def software(self) -> bool:

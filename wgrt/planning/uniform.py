@@ -20,7 +20,9 @@ def _pack(kind: str, value: Any) -> bytes:
     if kind == "u32":
         return struct.pack("<I", value % 2**32)
     lanes: Sequence[Any] = as_divisor(value) if kind == "Divisor" else value
-    return b"".join(_pack("f32" if kind == "vec4f" else "u32", n) for n in lanes).ljust(16, b"\0")
+    if kind == "vec4f":
+        return struct.pack(f"<{len(lanes)}f", *lanes).ljust(16, b"\0")
+    return struct.pack(f"<{len(lanes)}I", *[n % 2**32 for n in lanes]).ljust(16, b"\0")
 
 
 class Uniform:
@@ -33,10 +35,10 @@ class Uniform:
 
     def add(self, name: str, value: Any, kind: str = "u32") -> str:
         """`kind` is u32, f32, vec4u, vec4f or Divisor, or `array<>` of one of the last three."""
+        if not kind.startswith("array<"):
+            return self.add_bytes(name, _pack(kind, value), "vec4u" if kind == "Divisor" else kind)
         element = kind.removeprefix("array<").removesuffix(">")
         wgsl = "vec4u" if element == "Divisor" else element
-        if element == kind:
-            return self.add_bytes(name, _pack(kind, value), wgsl)
         data = b"".join(_pack(element, each) for each in value)
         return self.add_bytes(name, data, f"array<{wgsl}, {len(value)}>")
 
