@@ -111,14 +111,16 @@ def test_a_trace_that_is_too_long_is_refused_with_like_calls_planned_once(monkey
     plans, plan = [], ops.add._plan
     monkeypatch.setattr(ops.add, "_plan", lambda *call: plans.append(1) or plan(*call))
 
+    monkeypatch.setattr(script, "MAX_STEPS", 3000)
+
     def count(x):
-        for step in range(script.MAX_STEPS + 1):
-            x = x + step % 3
+        for step in range(3001):
+            x = x + step / 2
         return x
 
-    with pytest.raises(wgrt.LimitError, match="100,000 steps"):
+    with pytest.raises(wgrt.LimitError, match="3,000 steps"):
         wgrt.pipeline(count)(wgrt.zeros(4))
-    assert len(plans) == 3
+    assert len(plans) == 1
 
 
 def test_repeated_calls_give_the_same_steps_and_results_as_if_each_were_planned(monkeypatch):
@@ -137,6 +139,6 @@ def test_repeated_calls_give_the_same_steps_and_results_as_if_each_were_planned(
 
     x, early, late = np.eye(4, dtype=np.float32) * 9, wgrt.pipeline(work), wgrt.pipeline(work)
     expected = [each.numpy().tolist() for each in early(x)]
-    monkeypatch.setattr(repeats.Repeats, "_describe", lambda *arguments: False)
+    monkeypatch.setattr(repeats, "_find_scalars", lambda *arguments: None)
     assert [each.numpy().tolist() for each in late(x)] == expected
     assert late.steps == early.steps

@@ -50,6 +50,7 @@ class Builtin(Kernel, Generic[Signature]):
         self._required = {p.name for p in parameters if p.default is p.empty}
         self._buffers = {p.name for p in parameters[:inputs] if p.annotation in _BUFFERS}
         self._operands = {p.name for p in parameters[:inputs] if p.annotation in _OPERANDS}
+        self._numbers_are_operands = len(self._buffers) == len(parameters) and bool(self._operands)
         self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
         self._planner, self._shaders, self._convert = planner, shaders, convert
 

@@ -55,6 +55,8 @@ class Kernel(Work):
     params: Mapping[str, Any]
     # What errors call the source.
     _file = "<source>"
+    # Whether each number that it is given only counts as the values of an array.
+    _numbers_are_operands = False
 
     def __init__(
         self,
@@ -136,6 +138,10 @@ def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
     kernel._file = file
     Kernel.__init__(kernel, source, **options)
     return kernel
+
+
+def numbers_are_operands(kernel: Kernel) -> bool:
+    return kernel._numbers_are_operands
 
 
 def register(kernel: Kernel, name: str | None = None) -> Kernel:

@@ -1,17 +1,22 @@
-"""Plans like calls of a trace once. A repeat gets the first one's operations on its own slots."""
+"""Plans like calls of a trace once. A repeat gets the first one's operations on its own slots.
+
+Calls of an elementwise kernel are alike even if their numbers differ.
+"""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.core.arguments import key_of, replace_all
-from wgrt.core.kernel import Kernel
+from wgrt.core import hostdata
+from wgrt.core.arguments import key_of
+from wgrt.core.kernel import Kernel, numbers_are_operands
 from wgrt.core.work import plan_work
+from wgrt.dtypes import DType
+from wgrt.errors import ArgumentError
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
-from wgrt.planning.formulas import Formula, Scalar, nodes, rewrite
+from wgrt.planning.formulas import Formula, Scalar, Strided, Table, nodes, rewrite, with_tensor
 from wgrt.planning.operations import Operation, Store, Task
 from wgrt.planning.tensor import Tensor
 
@@ -19,83 +24,158 @@ _MOST_KEPT = 1024
 _IMMUTABLE = (float, int, str, type, type(...), np.generic, np.dtype)
 
 
+class _Call:
+    """Calls with equal `key`s differ only in their `slots` and `operands`."""
+
+    __slots__ = ("_has_operands", "_slot_sizes", "is_repeatable", "key", "operands", "slots")
+
+    def __init__(
+        self,
+        builder: Builder,
+        kernel: Kernel,
+        inputs: Sequence[Any],
+        params: dict[str, Any],
+        out: Results,
+    ) -> None:
+        self._slot_sizes, self._has_operands = builder.slot_sizes, numbers_are_operands(kernel)
+        # Each with its place in order of appearance.
+        self.slots: dict[int, int] = {}
+        self.operands: list[float] = []
+        # False if an argument is of a kind that could change.
+        self.is_repeatable = True
+        self.key = kernel, tuple(params), *map(self._key_of, (*inputs, *params.values(), out))
+
+    def _key_of(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is Tensor:
+            number = self.slots.setdefault(value.slot, len(self.slots))
+            return (
+                kind,
+                number,
+                self._slot_sizes[value.slot],
+                value.offset,
+                value.shape,
+                value.dtype,
+            )
+        if value is None:
+            return None
+        if self._has_operands and (kind is float or (kind is int and abs(value) < 2**64)):
+            self.operands.append(value)
+            # Integers with as many bits fit the same dtypes.
+            return (kind,) if kind is float else (kind, value < 0, max(value, ~value).bit_length())
+        if kind is tuple or kind is list:
+            return kind, *map(self._key_of, value)
+        if kind is slice:
+            return kind, *map(self._key_of, (value.start, value.stop, value.step))
+        if isinstance(value, _IMMUTABLE):
+            return key_of(value, [])
+        self.is_repeatable = False
+        return None
+
+
 class _Planned(NamedTuple):
     operations: list[Operation]
     results: Results
     # The slots of the call's tensors, and those that planning added.
-    given: Sequence[int]
+    given: list[int]
     added: range
+    # The scalar that each operand became, with the operand's place.
+    operands: dict[Scalar, int]
 
 
 class Repeats:
+    """A repeat's operations wait for `catch_up`, so that a trace too long is refused quickly."""
+
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._planned: dict[Any, _Planned] = {}
+        # Each with the slots in place of the first call's, and its operands.
+        self._waiting: list[tuple[_Planned, dict[int, int], tuple[float, ...]]] = []
 
     def plan(
         self, kernel: Kernel, inputs: Sequence[Any], params: dict[str, Any], out: Results
     ) -> Results:
         builder = self._builder
-        key: list[Any] = [kernel, len(inputs), tuple(params)]
-        slots: dict[int, int] = {}
-        if not self._describe((*inputs, *params.values(), out), key, slots):
-            return plan_work(kernel, builder, inputs, params, out)
-        if (planned := self._planned.get(likeness := tuple(key))) is not None:
-            return self._repeat(planned, list(slots))
+        call = _Call(builder, kernel, inputs, params, out)
+        if call.is_repeatable and (planned := self._planned.get(call.key)):
+            return self._repeat(planned, call)
+        self.catch_up()
         first, first_slot = builder.mark()
         results = plan_work(kernel, builder, inputs, params, out)
-        if len(self._planned) >= _MOST_KEPT:
-            self._planned.clear()
-        added = range(first_slot, len(builder.slot_sizes))
-        self._planned[likeness] = _Planned(builder.operations[first:], results, list(slots), added)
+        operations, added = builder.operations[first:], range(first_slot, len(builder.slot_sizes))
+        if call.is_repeatable and (scalars := _find_scalars(operations, call.operands)) is not None:
+            if len(self._planned) >= _MOST_KEPT:
+                self._planned.clear()
+            self._planned[call.key] = _Planned(operations, results, [*call.slots], added, scalars)
         return results
 
-    def _describe(self, values: Sequence[Any], key: list[Any], slots: dict[int, int]) -> bool:
-        """Adds to `key` all that planning depends on, unless some of it could change."""
-        for value in values:
-            if type(value) is Tensor:
-                number = slots.setdefault(value.slot, len(slots))
-                extent = self._builder.slot_sizes[value.slot]
-                key.append((Tensor, number, extent, value.offset, value.shape, value.dtype))
-            elif value is None:
-                key.append(None)
-            elif isinstance(value, _IMMUTABLE):
-                key.append(key_of(value, []))
-            elif type(value) in (tuple, list):
-                key.append((type(value), len(value)))
-                if not self._describe(value, key, slots):
-                    return False
-            elif type(value) is slice:
-                key.append(slice)
-                if not self._describe((value.start, value.stop, value.step), key, slots):
-                    return False
-            else:
-                return False
-        return True
+    def catch_up(self) -> None:
+        """Must come before anything else uses the builder's operations."""
+        for planned, slots, operands in self._waiting:
+            self._builder.operations += _operations_like(planned, slots, operands)
+        self._waiting.clear()
 
-    def _repeat(self, planned: _Planned, given: list[int]) -> Results:
-        builder = self._builder
-        slots = dict(zip(planned.given, given, strict=True))
+    def _repeat(self, planned: _Planned, call: _Call) -> Results:
+        builder, results = self._builder, planned.results
+        slots = dict(zip(planned.given, call.slots, strict=True))
         for slot in planned.added:
             slots[slot] = builder.slot(builder.slot_sizes[slot])
-
-        def move(tensor: Tensor) -> Tensor:
-            return tensor.in_slot(slots[tensor.slot])
-
-        for operation in planned.operations:
-            builder.operations.append(_with_own_scalars(operation).with_tensors(move, move))
-        results: Results = replace_all(planned.results, Tensor, move)
-        return results
+        self._waiting.append((planned, slots, tuple(call.operands)))
+        if isinstance(results, tuple):
+            return tuple(result.in_slot(slots[result.slot]) for result in results)
+        return results and results.in_slot(slots[results.slot])
 
 
-def _with_own_scalars(operation: Operation) -> Operation:
-    """Fused steps would share the uniform of a shared scalar, so equal values would compile."""
-    if isinstance(operation, (Store, Task)):
-        for formula in operation.formulas:
-            if Scalar in map(type, nodes(formula)):
-                return operation.with_formulas(partial(rewrite, change=_copy_scalar))
-    return operation
+def _operations_like(
+    planned: _Planned, slots: dict[int, int], operands: Sequence[float]
+) -> list[Operation]:
+    def move(tensor: Tensor) -> Tensor:
+        return tensor.in_slot(slots[tensor.slot])
+
+    def change(node: Formula) -> Formula | None:
+        if isinstance(node, Tensor):
+            return move(node)
+        if isinstance(node, Scalar):
+            if node in planned.operands:
+                return _as_scalar(operands[planned.operands[node]], node.dtype)
+            # A copy, since fused steps with one scalar would share a uniform, and so a shader
+            # would depend on which calls were alike.
+            return Scalar(node.value, node.dtype)
+        return with_tensor(node, move(node.tensor)) if isinstance(node, (Strided, Table)) else None
+
+    return [
+        each.with_formulas(lambda formula: rewrite(formula, change))
+        if isinstance(each, (Store, Task))
+        else each.with_tensors(move, move)
+        for each in planned.operations
+    ]
 
 
-def _copy_scalar(node: Formula) -> Scalar | None:
-    return Scalar(node.value, node.dtype) if isinstance(node, Scalar) else None
+def _find_scalars(operations: list[Operation], operands: list[float]) -> dict[Scalar, int] | None:
+    """None unless each operand clearly became one scalar of its own."""
+    if not operands:
+        return {}
+    if len(operations) != 1 or not isinstance(store := operations[0], Store):
+        return None
+    scalars = [node for node in nodes(store.formula) if isinstance(node, Scalar)]
+    found: dict[Scalar, int] = {}
+    for place, operand in enumerate(operands):
+        matches = [scalar for scalar in scalars if _holds(scalar, operand)]
+        if len(matches) != 1 or matches[0] in found:
+            return None
+        found[matches[0]] = place
+    return found
+
+
+def _holds(scalar: Scalar, operand: float) -> bool:
+    # Only the truth of a condition counts, and that is not how `_as_scalar` converts.
+    if scalar.dtype.kind == "b":
+        return False
+    try:
+        return _as_scalar(operand, scalar.dtype).value.tobytes() == scalar.value.tobytes()
+    except ArgumentError:
+        return False
+
+
+def _as_scalar(operand: float, dtype: DType) -> Scalar:
+    return Scalar(hostdata.as_scalar(operand, dtype, "the scalar"), dtype)

@@ -13,7 +13,7 @@ from wgrt.core.repeats import Repeats
 from wgrt.core.work import Work, plan_work, upload_arguments
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Store, Write, Zero
+from wgrt.planning.operations import Operation, Store, Write, Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.runtime import context
 from wgrt.runtime.engine import Engine, mixed_devices
@@ -79,6 +79,7 @@ class Tracer:
         if isinstance(work, Kernel):
             results = self._repeats.plan(work, *call)
         else:
+            self._repeats.catch_up()
             results = plan_work(work, self._builder, *call)
         if out is None:
             return self._command(name, arguments.replace_all(results, Tensor, self.buffer))
@@ -107,12 +108,12 @@ class Tracer:
         return inputs, params, outs
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
-        self._builder.add(Write(self.tensor(buffer, "write"), values.tobytes()))
+        self._add(Write(self.tensor(buffer, "write"), values.tobytes()))
         return self._command("write", None)
 
     def zeros(self, spec: Spec) -> Buffer:
         tensor = self._builder.new(spec.shape, spec.dtype)
-        self._builder.add(Zero(tensor))
+        self._add(Zero(tensor))
         return self.buffer(tensor)
 
     def array(self, data: Any, dtype: Any) -> Buffer:
@@ -125,6 +126,7 @@ class Tracer:
     def finish(self, first: int) -> None:
         """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""
         builder = self._builder
+        self._repeats.catch_up()
         if not self._initial:
             return
         written = {t.slot for operation in builder.operations[first:] for t in operation.writes}
@@ -140,6 +142,10 @@ class Tracer:
         return CaptureError(
             f"{problem}, but the steps of a traced pipeline run only after it returns"
         )
+
+    def _add(self, operation: Operation) -> None:
+        self._repeats.catch_up()
+        self._builder.add(operation)
 
     def _command(self, name: str, output: Any) -> Recorded:
         return Recorded(self._engine.scheduler, name, output, self)

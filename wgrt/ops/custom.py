@@ -83,7 +83,7 @@ class _Elementwise(Kernel):
         try:
             _check_text(name=self.name, **{self._role: expression}, definitions=definitions)
             self.inputs = _names(inputs, "inputs")
-            self._operand_places = range(len(self.inputs))
+            self._numbers_are_operands = not self._call_options
             self._defaults = _defaults(params)
             self.params = MappingProxyType({**self._defaults, **self._call_options})
             names = _names([*self.inputs, *self._defaults], "inputs and params")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant, renumber
+from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant
 from wgrt.planning import expansion, ordering, prelude
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import (
@@ -18,7 +18,7 @@ from wgrt.planning.operations import (
     Zero,
     label_of,
 )
-from wgrt.planning.recipes import Recipes
+from wgrt.planning.recipes import Recipes, move_step
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
@@ -126,7 +126,7 @@ def assemble(
                 whole.add(region.slot)
     steps, numbers, temporaries = ordering.order(steps, slot_sizes, visible, spare_bytes)
     if any(slot != number for slot, number in numbers.items()):
-        steps = [renumber(step, numbers.__getitem__) for step in steps]
+        steps = [move_step(step, numbers) for step in steps]
     return Plan(
         steps=tuple(steps),
         reads=tuple(reads),

@@ -115,8 +115,9 @@ class Store(Operation):
     def formulas(self) -> list[Formula]:
         return [self.formula]
 
-    def with_formulas(self, change: Callable[[Formula], Formula]) -> "Store":
-        return Store(change(self.formula), self.place, self.label)
+    def with_formulas(self, change: Callable[[Any], Any]) -> "Store":
+        """With `change` applied to each formula, and to the place, which must stay one."""
+        return Store(change(self.formula), change(self.place), self.label)
 
     @property
     def runs_in_place(self) -> bool:
@@ -173,9 +174,9 @@ class Task(Operation):
     def formulas(self) -> list[Formula]:
         return [*self.inputs.values(), self.output.tail]
 
-    def with_formulas(self, change: Callable[[Formula], Formula]) -> "Task":
+    def with_formulas(self, change: Callable[[Any], Any]) -> "Task":
         inputs = {name: change(formula) for name, formula in self.inputs.items()}
-        return replace(self, inputs=inputs, output=Output(self.place, change(self.output.tail)))
+        return replace(self, inputs=inputs, output=Output(*map(change, self.output)))
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

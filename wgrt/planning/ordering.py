@@ -35,8 +35,8 @@ class Order(NamedTuple):
 
 
 class _Use(NamedTuple):
-    slots: list[int]
-    written: list[int]
+    slots: tuple[int, ...]
+    written: tuple[int, ...]
 
 
 def spare_bytes(target: Target) -> int:
@@ -119,12 +119,12 @@ def _states_after(use: _Use) -> dict[int, bool]:
 
 def _use_of(step: Step) -> _Use:
     if isinstance(step, Dispatch):
-        slots = [region.slot for region in step.regions]
-        return _Use(slots, list(compress(slots, writable_bindings(step.shader))))
+        slots = tuple([region.slot for region in step.regions])
+        return _Use(slots, tuple(compress(slots, writable_bindings(step.shader))))
     if isinstance(step, Download):
-        return _Use([step.source.slot], [])
-    written = [step.target.slot]
-    return _Use([step.source.slot, *written] if isinstance(step, Copy) else written, written)
+        return _Use((step.source.slot,), ())
+    written = (step.target.slot,)
+    return _Use((step.source.slot, *written) if isinstance(step, Copy) else written, written)
 
 
 def _last_uses(uses: Sequence[_Use], visible: Collection[int]) -> list[tuple[int, ...]]:

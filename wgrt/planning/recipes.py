@@ -4,9 +4,10 @@ Operations are alike whatever their scalars hold, since those only fill in unifo
 one is lowered again with a mark in each scalar, and the marks are looked for.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from wgrt.planning.tensor import Tensor
 _Holes: TypeAlias = list[list[tuple[int, int]]]
 # Unlikely numbers. The first is the bits of an f16, which every float can hold.
 _FIRST_FLOAT_MARK, _FIRST_INTEGER_MARK = 0x8401, 0x5CA1A000
+_fields_after_regions = attrgetter(*[each.name for each in fields(Dispatch) if each.init][2:])
 
 
 class _Likeness(NamedTuple):
@@ -65,10 +67,11 @@ class Recipes:
         moves = dict(zip(recipe.slots, slots, strict=True))
         for slot in recipe.temporaries:
             moves[slot] = self._builder.slot(sizes[slot])
-        if recipe.holes is None:
-            return [renumber(step, moves.__getitem__) for step in recipe.steps]
-        pairs = zip(recipe.steps, recipe.holes, strict=True)
-        return [_repeat(step, moves, holes, values) for step, holes in pairs]
+        steps = [move_step(step, moves) for step in recipe.steps]
+        for step, holes in zip(steps, recipe.holes or (), strict=False):
+            if holes and isinstance(step, Dispatch):
+                step.uniforms = _fill(step.uniforms, holes, values)
+        return steps
 
     def _find_holes(
         self, recipe: _Recipe, operation: Store | Task, scalars: Sequence[Scalar]
@@ -163,10 +166,9 @@ def _fill(
     return bytes(data), *uniforms[1:]
 
 
-def _repeat(
-    step: Step, moves: dict[int, int], holes: Sequence[tuple[int, int]], values: Sequence[bytes]
-) -> Step:
-    if not (holes and isinstance(step, Dispatch)):
-        return renumber(step, moves.__getitem__)
-    regions = tuple([Region(moves[slot], start, stop) for slot, start, stop in step.regions])
-    return replace(step, regions=regions, uniforms=_fill(step.uniforms, holes, values))
+def move_step(step: Step, slots: Mapping[int, int]) -> Step:
+    """As `renumber`, but quicker for a dispatch."""
+    if not isinstance(step, Dispatch):
+        return renumber(step, slots.__getitem__)
+    regions = tuple([Region(slots[slot], start, stop) for slot, start, stop in step.regions])
+    return Dispatch(step.shader, regions, *_fields_after_regions(step))
