@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 _KINDS = {"f": "f16, f32 or f64", "fc": "f16, f32 or f64, or complex"}
+_broadcast: Callable[..., Shape] = lru_cache(256)(np.broadcast_shapes)
 
 
 def result_dtype(*operands: Any) -> DType:
@@ -53,7 +54,7 @@ def require_fit(data: Tensor, dtype: DType) -> None:
 
 def broadcast_shape(*shapes: Shape) -> Shape:
     try:
-        return np.broadcast_shapes(*shapes)
+        return _broadcast(*map(tuple, shapes))
     except ValueError:
         raise ShapeError(f"shapes {' and '.join(map(str, shapes))} do not broadcast") from None
 

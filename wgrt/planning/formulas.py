@@ -157,6 +157,8 @@ def only_views(formula: Formula) -> bool:
 
 
 def leaves(formula: Formula) -> list[Leaf]:
+    if isinstance(formula, Tensor):
+        return [formula]
     return [node for node in nodes(formula) if isinstance(node, _LEAVES)]
 
 
@@ -165,6 +167,8 @@ def tensor_of(leaf: Leaf) -> Tensor:
 
 
 def tensors_in(formula: Formula) -> list[Tensor]:
+    if isinstance(formula, Tensor):
+        return [formula]
     return [
         node if isinstance(node, Tensor) else node.tensor
         for node in nodes(formula)

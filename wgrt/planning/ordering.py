@@ -48,8 +48,10 @@ def order(
     steps: Sequence[Step], slot_sizes: Sequence[int], visible: Sequence[int], spare: int
 ) -> Order:
     """Every slot that is not `visible` is a temporary, and they share memory."""
-    uses = list(map(_use_of, steps))
     numbers = {slot: number for number, slot in enumerate(visible)}
+    if len(steps) < 3 and len(visible) == len(slot_sizes):
+        return Order(list(steps), numbers, [])
+    uses = list(map(_use_of, steps))
     dying = _last_uses(uses, numbers)
     homes, sizes = _share_in_order(uses, dying, slot_sizes, numbers)
     if len(steps) < 3:

@@ -38,6 +38,7 @@ from wgrt.spec import Shape, ceil_div, round_up
 
 Lengths: TypeAlias = Mapping[str, int]
 Block: TypeAlias = Mapping[str, range]
+_WIDEST_ELEMENT = 16
 
 
 def quad_bytes(dtype: DType) -> int:
@@ -144,12 +145,15 @@ def split(
     target, (whole, footprint) = builder.target, output
     operands = [([whole.place, *leaves(whole.tail)], footprint)]
     operands += [(leaves(formula), own) for formula, own in inputs.values()]
-    needs = [*(_need(*operand) for operand in operands), *scratch]
-    steps = {**lengths, **(most or {})}
-    is_bindable = all(can_bind(target, tensor_of(leaf)) for own, _ in operands for leaf in own)
-    if steps == lengths and is_bindable and all(n.nbytes(steps) <= capacity(target) for n in needs):
+    steps, room = {**lengths, **(most or {})}, capacity(target)
+    if (
+        steps == lengths
+        and all(_fits_whole(target, *operand, steps) for operand in operands)
+        and all(need.nbytes(steps) <= room for need in scratch)
+    ):
         parts = {name: Part(f, list(map(range, own.shape))) for name, (f, own) in inputs.items()}
         return compute({name: range(n) for name, n in lengths.items()}, whole, **parts)
+    needs = [*(_need(*operand) for operand in operands), *scratch]
     # A block may go through memory of its own, before the tail.
     needs.append(_need([], replace(footprint, itemsize=(summed or whole).dtype.itemsize)))
     steps = _fitting_steps(target, steps, needs, least or {})
@@ -186,6 +190,14 @@ def split(
             run(blocks[0], Output.to(results := builder.new([part.place.size], part.dtype)))
             builder.fill(part, results)
     return None
+
+
+def _fits_whole(target: Target, own: Sequence[Leaf], footprint: Footprint, steps: Lengths) -> bool:
+    for leaf in own:
+        if not can_bind(target, tensor_of(leaf)):
+            return False
+    at_most = math.prod(footprint.shape) * max(footprint.itemsize, _WIDEST_ELEMENT)
+    return at_most <= capacity(target) or _need(own, footprint).nbytes(steps) <= capacity(target)
 
 
 def _need(own: Sequence[Leaf], footprint: Footprint) -> Scratch:

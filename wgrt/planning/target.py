@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 from wgrt.dtypes import DType, part_of
@@ -37,7 +38,7 @@ class Target:
     def software(self) -> bool:
         return self.kind == "software"
 
-    @property
+    @cached_property
     def max_binding(self) -> int:
         return self.limits["max-storage-buffer-binding-size"]
 
@@ -46,13 +47,13 @@ class Target:
         """Storage bindings and uniforms together. Metal has 31 slots, one for a table of sizes."""
         return 30 if self.backend == "Metal" else None
 
-    @property
+    @cached_property
     def max_bindings(self) -> int:
         """The storage bindings of a built-in shader, which also has one uniform."""
         most = self.limits["max-storage-buffers-per-shader-stage"]
         return most if self.max_buffers is None else min(most, self.max_buffers - 1)
 
-    @property
+    @cached_property
     def alignment(self) -> int:
         """Where a binding may start: never inside a group of four elements."""
         return max(self.limits["min-storage-buffer-offset-alignment"], PADDING)

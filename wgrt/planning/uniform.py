@@ -35,6 +35,8 @@ class Uniform:
 
     def add(self, name: str, value: Any, kind: str = "u32") -> str:
         """`kind` is u32, f32, vec4u, vec4f or Divisor, or `array<>` of one of the last three."""
+        if name in self.fields:
+            return f"params.{name}"
         if not kind.startswith("array<"):
             return self.add_bytes(name, _pack(kind, value), "vec4u" if kind == "Divisor" else kind)
         element = kind.removeprefix("array<").removesuffix(">")

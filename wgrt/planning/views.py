@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from wgrt.spec import Shape, ceil_div
@@ -23,6 +24,11 @@ def axis(length: int, stride: int) -> Axis:
     return Axis(length, stride, range(length))
 
 
+@lru_cache(256)
+def _contiguous_axes(shape: Shape) -> tuple[Axis, ...]:
+    return tuple(axis(length, math.prod(shape[index + 1 :])) for index, length in enumerate(shape))
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     """Gives each position the address `offset + sum(position * stride)`.
@@ -36,12 +42,11 @@ class View:
     @staticmethod
     def of(shape: Shape, offset: int = 0) -> "View":
         """Contiguous elements."""
-        strides = (math.prod(shape[index + 1 :]) for index in range(len(shape)))
-        return View(tuple(map(axis, shape, strides)), offset)
+        return View(_contiguous_axes(tuple(shape)), offset)
 
     @property
     def shape(self) -> Shape:
-        return tuple(each.length for each in self.axes)
+        return tuple([each.length for each in self.axes])
 
     @property
     def size(self) -> int:
@@ -58,7 +63,10 @@ class View:
 
     @property
     def is_contiguous(self) -> bool:
-        return self.simplify().axes == (axis(self.size, 1),)
+        if self.axes and self.axes[-1].stride != 1 and self.axes[-1].length > 1:
+            return False
+        axes = self.simplify().axes
+        return len(axes) == 1 and axes[0] == axis(self.size, 1)
 
     def transpose(self, order: Iterable[int]) -> "View":
         return View(tuple(self.axes[index] for index in order), self.offset)
