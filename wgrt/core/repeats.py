@@ -16,7 +16,7 @@ from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
-from wgrt.planning.formulas import Formula, Scalar, Strided, Table, nodes, rewrite, with_tensor
+from wgrt.planning.formulas import Apply, Formula, Scalar, Strided, Table, nodes, with_tensor
 from wgrt.planning.operations import Operation, Store, Task
 from wgrt.planning.tensor import Tensor
 
@@ -132,19 +132,26 @@ def _operations_like(
     def move(tensor: Tensor) -> Tensor:
         return tensor.in_slot(slots[tensor.slot])
 
-    def change(node: Formula) -> Formula | None:
-        if isinstance(node, Tensor):
-            return move(node)
-        if isinstance(node, Scalar):
-            if node in planned.operands:
-                return _as_scalar(operands[planned.operands[node]], node.dtype)
-            # A copy, since fused steps with one scalar would share a uniform, and so a shader
-            # would depend on which calls were alike.
-            return Scalar(node.value, node.dtype)
-        return with_tensor(node, move(node.tensor)) if isinstance(node, (Strided, Table)) else None
+    def copy(formula: Formula) -> Formula:
+        """It shares no part with the first, or a fused shader would depend on what was alike."""
+        done: dict[Formula, Formula] = {}
+        for node in nodes(formula):
+            new = node
+            if isinstance(node, Tensor):
+                new = move(node)
+            elif isinstance(node, Apply):
+                new = Apply(node.code, tuple(map(done.__getitem__, node.arguments)), node.dtype)
+            elif isinstance(node, Scalar) and node in planned.operands:
+                new = _as_scalar(operands[planned.operands[node]], node.dtype)
+            elif isinstance(node, Scalar):
+                new = Scalar(node.value, node.dtype)
+            elif isinstance(node, (Strided, Table)):
+                new = with_tensor(node, move(node.tensor))
+            done[node] = new
+        return new
 
     return [
-        each.with_formulas(lambda formula: rewrite(formula, change))
+        each.with_formulas(copy)
         if isinstance(each, (Store, Task))
         else each.with_tensors(move, move)
         for each in planned.operations

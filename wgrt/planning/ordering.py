@@ -8,8 +8,7 @@ So each step gets the earliest phase after those of the steps that it must follo
 dispatches, none of which depends on another. Even ones hold transfers, in their given order.
 """
 
-import heapq
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import compress
@@ -170,7 +169,7 @@ class _Phases:
         self.sizes, self._visible, self._spare = list(sizes), visible, spare
         self._used = [-1] * (visible + len(sizes))
         self._written = self._used.copy()
-        # For each size, a heap of the free temporaries by their last phase.
+        # For each size, the free temporaries in the order of their last phases.
         self._free: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         for number, size in enumerate(sizes, visible):
             self._free[size].append((-1, number))
@@ -188,12 +187,12 @@ class _Phases:
     def take(self, size: int, after: int, is_dispatch: bool) -> tuple[int, int]:
         """A temporary for a step that follows `after`, and what it must then follow."""
         free, charge = self._free[size], max(size, _LEAST_CHARGE)
-        used = free[0][0]
-        would_delay = used > after and self._next(used, is_dispatch) > self._next(
-            after, is_dispatch
-        )
-        if not would_delay or charge > self._spare:
-            return heapq.heappop(free)[1], max(after, used)
+        phase = self._next(after, is_dispatch)
+        in_time = bisect_left(free, (phase if is_dispatch else phase + 1,))
+        if in_time or charge > self._spare:
+            # The latest that is free in time leaves the earlier ones for steps that need them.
+            used, number = free.pop(max(in_time - 1, 0))
+            return number, max(after, used)
         self._spare -= charge
         self.sizes.append(size)
         self._used.append(-1)
@@ -201,7 +200,7 @@ class _Phases:
         return len(self._used) - 1, after
 
     def give_back(self, number: int) -> None:
-        heapq.heappush(self._free[self.sizes[number - self._visible]], (self._used[number], number))
+        insort(self._free[self.sizes[number - self._visible]], (self._used[number], number))
 
     def place(self, use: _Use, numbers: dict[int, int], after: int, is_dispatch: bool) -> int:
         phase = self._next(after, is_dispatch)
