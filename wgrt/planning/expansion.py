@@ -78,9 +78,9 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
     operations = list(choose_shaders(builder, _added_by(builder, task.label, step)))
     launches = [index for index, each in enumerate(operations) if isinstance(each, Launch)]
     for index in {*launches[:1], *launches[-1:]}:
-        before = task.head_labels if index == launches[0] else ()
-        after = task.tail_labels if index == launches[-1] else ()
-        label = join_labels(*before, task.label, *after)
+        before = task.head_label if index == launches[0] else ""
+        after = task.tail_label if index == launches[-1] else ""
+        label = join_labels(before, task.label, after)
         if label != label_of(operations[index]):
             operations[index] = replace(operations[index], label=label)  # type: ignore[type-var]
     return operations

@@ -29,7 +29,7 @@ from wgrt.planning.formulas import (
     tensor_of,
     view_of,
 )
-from wgrt.planning.operations import Operation, Output, Store, Task, is_same_place
+from wgrt.planning.operations import Operation, Output, Store, Task, is_same_place, join_labels
 from wgrt.planning.pixels import as_pixels, channels_of, is_pixel
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
@@ -203,8 +203,8 @@ def _into_task(target: Target, early: Store, late: Task) -> Task | None:
             inputs[name] = rewrite_leaves(old, replacements.get)
             if not late.takes_head(name, inputs[name]):
                 return None
-    labels = (early.label, *late.head_labels)
-    return _if_fits(target, replace(late, inputs=inputs, head_labels=labels))
+    label = join_labels(early.label, late.head_label)
+    return _if_fits(target, replace(late, inputs=inputs, head_label=label))
 
 
 def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
@@ -217,8 +217,8 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
     if not is_in_step or is_scattered(reader.formula):
         return None
     tail = rewrite_leaves(reader.formula, lambda leaf: early.output.tail if leaf in own else None)
-    labels = (*early.tail_labels, late.label)
-    return _if_fits(target, replace(early, output=Output(reader.place, tail), tail_labels=labels))
+    label = join_labels(early.tail_label, late.label)
+    return _if_fits(target, replace(early, output=Output(reader.place, tail), tail_label=label))
 
 
 def _if_fits(target: Target, task: Task) -> Task | None:

@@ -7,6 +7,7 @@ turns those into launches and moves, which say how.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from wgrt.dtypes import DType
@@ -149,8 +150,8 @@ class Task(Operation):
     own_bindings: int = 0
     label: str
     # The labels of what has been fused before it, and after.
-    head_labels: tuple[str, ...] = ()
-    tail_labels: tuple[str, ...] = ()
+    head_label: str = ""
+    tail_label: str = ""
 
     @property
     def reads(self) -> list[Tensor]:
@@ -255,7 +256,7 @@ class CustomLaunch(Operation):
 
     @property
     def writes(self) -> list[Tensor]:
-        return [t for t, writable in zip(self.tensors, self._writable, strict=True) if writable]
+        return list(compress(self.tensors, self._writable))
 
     def with_tensors(self, read: Change, written: Change) -> Self:
         pairs = zip(self.tensors, self._writable, strict=True)
@@ -329,5 +330,5 @@ def label_of(operation: Operation) -> str:
 
 
 def join_labels(*labels: str) -> str:
-    names = "+".join(labels).split("+")
+    names = "+".join(filter(None, labels)).split("+")
     return "+".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])

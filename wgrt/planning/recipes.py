@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from wgrt.dtypes import F16, DType, accumulator_of
-from wgrt.plan import Dispatch, Region, Step, renumber
+from wgrt.plan import Clear, Dispatch, Region, Step, renumber
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Apply, Formula, Scalar, Strided, Table, nodes, rewrite
 from wgrt.planning.operations import Store, Task
@@ -103,7 +103,7 @@ def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:
     key: list[Any] = [operation.label]
     if isinstance(operation, Task):
         # A repeated call has the very function of the first.
-        key += id(operation.expand), operation.head_labels, operation.tail_labels, *operation.inputs
+        key += id(operation.expand), operation.head_label, operation.tail_label, *operation.inputs
     slots: dict[int, int] = {}
     scalars: dict[Scalar, int] = {}
 
@@ -167,7 +167,10 @@ def _fill(
 
 
 def move_step(step: Step, slots: Mapping[int, int]) -> Step:
-    """As `renumber`, but quicker for a dispatch."""
+    """As `renumber`, but quicker for the common steps."""
+    if isinstance(step, Clear):
+        slot, start, stop = step.target
+        return Clear(Region(slots[slot], start, stop))
     if not isinstance(step, Dispatch):
         return renumber(step, slots.__getitem__)
     regions = tuple([Region(slots[slot], start, stop) for slot, start, stop in step.regions])
