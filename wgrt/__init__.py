@@ -1,5 +1,8 @@
 """An async GPU compute runtime for any vendor's GPU. Importing it opens no device."""
 
+import importlib as _importlib
+import typing as _typing
+
 from wgrt import ops
 from wgrt.core.adapters import devices, is_available
 from wgrt.core.buffer import Buffer
@@ -8,6 +11,7 @@ from wgrt.core.device import Device, device, open
 from wgrt.core.imap import imap
 from wgrt.core.kernel import Kernel, register
 from wgrt.core.pipeline import Pipeline
+from wgrt.core.preparing import prepare
 from wgrt.core.profiling import profile
 from wgrt.core.registry import clear_registry, kernels, lookup, unregister
 from wgrt.core.stream import Stream, current_stream
@@ -86,6 +90,7 @@ __all__ = [
     "open",
     "ops",
     "pipeline",
+    "prepare",
     "profile",
     "ready",
     "reduction",
@@ -96,3 +101,12 @@ __all__ = [
     "unregister",
     "zeros",
 ]
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        """`wgrt.image` brings in Pillow, so it is imported on first use."""
+        if name == "image":
+            return _importlib.import_module("wgrt.image")
+        raise AttributeError(f"module 'wgrt' has no attribute {name!r}")

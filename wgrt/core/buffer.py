@@ -112,8 +112,10 @@ class Buffer:
         warn_if_slice_copy(self)
         if isinstance(data, Buffer):
             return upward.submit_builtin("_write", (self, data), None, {})
-        values = hostdata.for_writing(data, self.shape, self.dtype)
         tracer, channel = context.current.get().tracer, context.current_channel(self._engine)
+        is_queued = tracer is None and channel.capture is None
+        empty = self._engine.upload_memory if is_queued else np.empty
+        values = hostdata.for_writing(data, self.shape, self.dtype, empty)
         engine, allocation, (_, _, offset, extent) = parts_of(self)
         if tracer is not None:
             return tracer.write(self, values)
@@ -292,8 +294,8 @@ def new_buffer(engine: Engine, layout: Layout) -> Buffer:
     return Buffer(engine, Allocation(layout.extent, engine.gpu.dead), layout)
 
 
-def parts_of(buffer: Buffer) -> Parts:
-    return buffer._engine, buffer._allocation, buffer._layout
+# In C, since every submit calls it for every buffer.
+parts_of: Callable[[Buffer], Parts] = operator.attrgetter("_engine", "_allocation", "_layout")
 
 
 def allocation_of(buffer: Buffer) -> Allocation:

@@ -10,7 +10,11 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
+from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError
+from wgrt.finalizer import Finalizer
 from wgrt.gpu import adapter as choosing
 from wgrt.gpu.adapter import Adapter
 from wgrt.gpu.backend import Backend
@@ -18,10 +22,10 @@ from wgrt.planning.target import Target
 from wgrt.runtime import adapters, process, tuned
 from wgrt.runtime.channel import Channel
 from wgrt.scheduler.driver import Driver
-from wgrt.scheduler.interrupts import Finalizer
 from wgrt.scheduler.job import Allocation
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.scheduler.thread import DriverThread
+from wgrt.spec import Array, Shape
 from wgrt.weakmap import WeakKeyMap
 
 
@@ -59,6 +63,13 @@ class Engine:
         # The device's copy of each table that has been used on it, such as a LUT's.
         self.tables: WeakKeyMap[Any, Allocation] = WeakKeyMap()
 
+    def upload_memory(self, shape: Shape, dtype: DType) -> Array:
+        """An empty array for `transfers.upload` alone."""
+        # A lost device's memory may be gone, and in a forked child it is the parent's.
+        if self.scheduler.closed is not None:
+            return np.empty(shape, dtype)
+        return self.gpu.upload_memory(shape, dtype)
+
     def use_winners(self, winners: Mapping[str, str]) -> None:
         """Plans afresh from now on, with the variants that won in tuning."""
         self.target = dataclasses.replace(self.target, chooser=tuned.chooser(winners))
@@ -86,7 +97,7 @@ def _start(adapter: Adapter, target: Target) -> tuple[Backend, Scheduler, Driver
     gpu = Gpu(adapter, target.features, target.limits, target.memory_limit)
     is_shared = adapter.backend == "OpenGL"
     thread = adapters.thread if is_shared else DriverThread("wgrt driver", ends_when_empty=True)
-    scheduler = Scheduler(thread)
+    scheduler = Scheduler(thread, gpu.compiled.keys())
     driver = Driver(scheduler, gpu)
     process.watch(driver, scheduler)
     thread.drivers = [*thread.drivers, driver]
