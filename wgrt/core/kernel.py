@@ -1,7 +1,7 @@
 """`Kernel`: the type of built-in and custom kernels alike."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -55,8 +55,8 @@ class Kernel(Work):
     params: Mapping[str, Any]
     # What errors call the source.
     _file = "<source>"
-    # The inputs that may be numbers, which then count as values of an array.
-    _operand_places: Collection[int] = ()
+    # Whether each number that it is given only counts as the values of an array.
+    _numbers_are_operands = False
 
     def __init__(
         self,
@@ -140,8 +140,8 @@ def _read_from(file: str, source: str, options: dict[str, Any]) -> Kernel:
     return kernel
 
 
-def operand_places(kernel: Kernel) -> Collection[int]:
-    return kernel._operand_places
+def numbers_are_operands(kernel: Kernel) -> bool:
+    return kernel._numbers_are_operands
 
 
 def register(kernel: Kernel, name: str | None = None) -> Kernel:

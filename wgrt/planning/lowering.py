@@ -1,15 +1,26 @@
 """Turns operations into a plan."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant, renumber
-from wgrt.planning import expansion, prelude
+from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant
+from wgrt.planning import expansion, ordering, prelude
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import CustomLaunch, Launch, Move, Operation, Write, Zero, label_of
+from wgrt.planning.operations import (
+    CustomLaunch,
+    Launch,
+    Move,
+    Operation,
+    Store,
+    Task,
+    Write,
+    Zero,
+    label_of,
+)
+from wgrt.planning.recipes import Recipes, move_step
 from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
 
 # A large write can lose the device, and each piece of a transfer needs its size in staging memory.
@@ -20,7 +31,9 @@ class Outline:
     """A builder's operations from `first`, which can be expanded at any time, on any thread."""
 
     def __init__(self, builder: Builder, first: int = 0) -> None:
-        self._target, self._slot_sizes = builder.target, tuple(builder.slot_sizes)
+        # The list only grows. Copying it for each pipeline nested in a long trace would be slow.
+        self._target, self._slot_sizes = builder.target, builder.slot_sizes
+        self._slot_count = len(builder.slot_sizes)
         self._operations = tuple(builder.operations[first:])
 
     def uses(self) -> Iterator[tuple[str, list[int], list[int]]]:
@@ -35,17 +48,11 @@ class Outline:
         is_general: bool = False,
     ) -> Plan:
         builder = self._new_builder(avoided, is_general)
-        number = {slot: n for n, slot in enumerate(visible)}
-        operations = expansion.expand(builder, self._operations)
-        steps = [step for operation in operations for step in _steps(operation, self._target)]
-        uses = (
-            (
-                [t.region._replace(slot=number[t.slot]) for t in op.reads if t.slot in number],
-                [t.region._replace(slot=number[t.slot]) for t in op.writes if t.slot in number],
-            )
-            for op in self._operations
+        steps = _lower_all(builder, self._operations)
+        uses = _visible_uses(self._operations, visible)
+        plan = assemble(
+            steps, uses, builder.slot_sizes, visible, ordering.spare_bytes(self._target)
         )
-        plan = assemble(steps, uses, builder.slot_sizes, visible)
         if any(isinstance(step, Dispatch) and step.variant for step in steps):
             plan = replace(plan, replan=partial(self.lower, visible, is_general=is_general))
         if builder.has_general_form and not is_general:
@@ -56,7 +63,7 @@ class Outline:
         self, avoided: frozenset[Variant] = frozenset(), is_general: bool = False
     ) -> Builder:
         builder = Builder(self._target, avoided, is_general)
-        builder.slot_sizes += self._slot_sizes
+        builder.slot_sizes += self._slot_sizes[: self._slot_count]
         return builder
 
 
@@ -65,13 +72,46 @@ def lower(builder: Builder, visible: Sequence[int]) -> Plan:
     return Outline(builder).lower(tuple(visible))
 
 
+def _lower_all(builder: Builder, operations: Sequence[Operation]) -> list[Step]:
+    def lower_one(operation: Operation) -> list[Step]:
+        legal = expansion.expand(builder, [operation])
+        return [step for each in legal for step in _steps(each, builder.target)]
+
+    recipes, steps = Recipes(builder, lower_one), []
+    for operation in operations:
+        if len(operations) > 1 and isinstance(operation, (Store, Task)):
+            steps += recipes.steps(operation)
+        else:
+            steps += lower_one(operation)
+    return steps
+
+
+def _visible_uses(
+    operations: Sequence[Operation], visible: Sequence[int]
+) -> Iterator[tuple[list[Region], list[Region]]]:
+    number = {slot: n for n, slot in enumerate(visible)}
+
+    def regions(tensors: list[Tensor]) -> list[Region]:
+        return [
+            Region(number[t.slot], t.offset, t.offset + t.nbytes)
+            for t in tensors
+            if t.slot in number
+        ]
+
+    return ((regions(each.reads), regions(each.writes)) for each in operations)
+
+
 def assemble(
     steps: Sequence[Step],
     uses: Iterable[tuple[Sequence[Region], Sequence[Region]]],
     slot_sizes: Sequence[int],
     visible: Sequence[int],
+    spare_bytes: int = 0,
 ) -> Plan:
-    """A plan of `steps`. `uses` is what they read and write in turn, by place in `visible`."""
+    """A plan of `steps`. `uses` is what they read and write in turn, by place in `visible`.
+
+    Its temporaries may take `spare_bytes` more than they must, so that more steps share a barrier.
+    """
     reads: dict[Region, None] = {}
     writes: dict[Region, None] = {}
     whole: set[int] = set()
@@ -84,9 +124,11 @@ def assemble(
                 writes[region] = None
             if region.nbytes == slot_sizes[visible[region.slot]]:
                 whole.add(region.slot)
-    numbers, temporaries = _share_temporaries(steps, slot_sizes, visible)
+    steps, numbers, temporaries = ordering.order(steps, slot_sizes, visible, spare_bytes)
+    if any(slot != number for slot, number in numbers.items()):
+        steps = [move_step(step, numbers) for step in steps]
     return Plan(
-        steps=tuple(renumber(step, numbers.__getitem__) for step in steps),
+        steps=tuple(steps),
         reads=tuple(reads),
         writes=tuple(writes),
         temporaries=tuple(temporaries),
@@ -102,33 +144,6 @@ def download_plan(region: Region) -> Plan:
 def _chunks(region: Region) -> Iterator[Region]:
     for start in range(region.start, region.stop, TRANSFER_CHUNK):
         yield Region(region.slot, start, min(start + TRANSFER_CHUNK, region.stop))
-
-
-def _share_temporaries(
-    steps: Sequence[Step], slot_sizes: Sequence[int], visible: Sequence[int]
-) -> tuple[dict[int, int], list[int]]:
-    """Numbers the slots, giving one number to temporaries that are never live together."""
-    slots_of = [
-        {r.slot for r in (s.regions if isinstance(s, Dispatch) else s) if isinstance(r, Region)}
-        for s in steps
-    ]
-    last_use = {slot: index for index, slots in enumerate(slots_of) for slot in slots}
-    numbers = {slot: index for index, slot in enumerate(visible)}
-    sizes: list[int] = []
-    free: defaultdict[int, list[int]] = defaultdict(list)
-    for index, slots in enumerate(slots_of):
-        for slot in sorted(slot for slot in slots if slot not in numbers):
-            similar = free[slot_sizes[slot].bit_length()]
-            if not similar:
-                similar.append(len(sizes))
-                sizes.append(0)
-            shared = similar.pop()
-            sizes[shared] = max(sizes[shared], slot_sizes[slot])
-            numbers[slot] = len(visible) + shared
-        for slot in sorted(slots):
-            if last_use[slot] == index and numbers[slot] >= len(visible):
-                free[slot_sizes[slot].bit_length()].append(numbers[slot] - len(visible))
-    return numbers, sizes
 
 
 def _steps(operation: Operation, target: Target) -> Iterator[Step]:

@@ -4,9 +4,10 @@ A call becomes stores and tasks, which say what is computed and can be fused. `e
 turns those into launches and moves, which say how.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from wgrt.dtypes import DType
@@ -65,28 +66,33 @@ def place_in(whole: Place, view: View) -> Place:
 
 
 def _place_on(place: Place, change: Change) -> Place:
-    return (
-        change(place) if isinstance(place, Tensor) else replace(place, tensor=change(place.tensor))
-    )
+    if isinstance(place, Tensor):
+        return change(place)
+    return Strided(change(place.tensor), place.views)
 
 
-class Operation(ABC):
-    """Everything in `writes` is wholly overwritten, unless it is also in `reads`."""
+class Operation:
+    """Everything in `writes` is wholly overwritten, unless it is also in `reads`.
+
+    None is ever changed. They are not frozen or abstract only because both slow planning down.
+    """
+
+    __slots__ = ()
 
     @property
-    @abstractmethod
-    def reads(self) -> list[Tensor]: ...
+    def reads(self) -> list[Tensor]:
+        raise NotImplementedError
 
     @property
-    @abstractmethod
-    def writes(self) -> list[Tensor]: ...
+    def writes(self) -> list[Tensor]:
+        raise NotImplementedError
 
-    @abstractmethod
-    def with_tensors(self, read: Change, written: Change) -> Self:
+    def with_tensors(self, read: Change, written: Change) -> "Operation":
         """The same operation on other tensors. One that is updated counts as written."""
+        raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Store(Operation):
     """Gives each index of `place` its value in `formula`, which may read what it overwrites."""
 
@@ -96,16 +102,23 @@ class Store(Operation):
 
     @property
     def reads(self) -> list[Tensor]:
-        kept = [self.place.tensor] if isinstance(self.place, Strided) else []
-        return [*tensors_in(self.formula), *kept]
+        tensors = tensors_in(self.formula)
+        return tensors if isinstance(self.place, Tensor) else [*tensors, self.place.tensor]
 
     @property
     def writes(self) -> list[Tensor]:
         return [tensor_of(self.place)]
 
-    def with_tensors(self, read: Change, written: Change) -> Self:
-        formula = relocate(self.formula, read)
-        return replace(self, formula=formula, place=_place_on(self.place, written))
+    def with_tensors(self, read: Change, written: Change) -> "Store":
+        return Store(relocate(self.formula, read), _place_on(self.place, written), self.label)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [self.formula]
+
+    def with_formulas(self, change: Callable[[Any], Any]) -> "Store":
+        """With `change` applied to each formula, and to the place, which must stay one."""
+        return Store(change(self.formula), change(self.place), self.label)
 
     @property
     def runs_in_place(self) -> bool:
@@ -121,7 +134,7 @@ def is_same_place(first: Formula, second: Place) -> bool:
     return first == second
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, kw_only=True)
 class Task(Operation):
     """The work of a kernel with shaders of its own, which are chosen once fusion is over."""
 
@@ -137,13 +150,12 @@ class Task(Operation):
     own_bindings: int = 0
     label: str
     # The labels of what has been fused before it, and after.
-    head_labels: tuple[str, ...] = ()
-    tail_labels: tuple[str, ...] = ()
+    head_label: str = ""
+    tail_label: str = ""
 
     @property
     def reads(self) -> list[Tensor]:
-        formulas = (*self.inputs.values(), self.output.tail)
-        return [tensor for formula in formulas for tensor in tensors_in(formula)]
+        return [tensor for formula in self.formulas for tensor in tensors_in(formula)]
 
     @property
     def writes(self) -> list[Tensor]:
@@ -155,8 +167,20 @@ class Task(Operation):
         output = Output(_place_on(place, written), relocate(tail, read))
         return replace(self, inputs=inputs, output=output)
 
+    @property
+    def place(self) -> Place:
+        return self.output.place
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+    @property
+    def formulas(self) -> list[Formula]:
+        return [*self.inputs.values(), self.output.tail]
+
+    def with_formulas(self, change: Callable[[Any], Any]) -> "Task":
+        inputs = {name: change(formula) for name, formula in self.inputs.items()}
+        return replace(self, inputs=inputs, output=Output(*map(change, self.output)))
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
 class Launch(Operation):
     """A run of a built-in shader, whose tensors can each be bound whole.
 
@@ -207,7 +231,7 @@ class Launch(Operation):
         return replace(self, inputs=inputs, outputs=outputs)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, kw_only=True)
 class CustomLaunch(Operation):
     """A run of a user's shader, with one tensor for each storage binding, in order.
 
@@ -223,8 +247,8 @@ class CustomLaunch(Operation):
     loops: Loops | None = None
 
     @property
-    def _writable(self) -> list[bool]:
-        return [b.access == "read_write" for b in self.shader.bindings if b.access != "uniform"]
+    def _writable(self) -> tuple[bool, ...]:
+        return writable_bindings(self.shader)
 
     @property
     def reads(self) -> list[Tensor]:
@@ -232,14 +256,14 @@ class CustomLaunch(Operation):
 
     @property
     def writes(self) -> list[Tensor]:
-        return [t for t, writable in zip(self.tensors, self._writable, strict=True) if writable]
+        return list(compress(self.tensors, self._writable))
 
     def with_tensors(self, read: Change, written: Change) -> Self:
         pairs = zip(self.tensors, self._writable, strict=True)
         return replace(self, tensors=tuple(written(t) if w else read(t) for t, w in pairs))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Move(Operation):
     """Copies whole words from one slot to another."""
 
@@ -258,7 +282,7 @@ class Move(Operation):
         return replace(self, source=read(self.source), target=written(self.target))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class _Overwrite(Operation):
     target: Tensor
 
@@ -274,24 +298,37 @@ class _Overwrite(Operation):
         return replace(self, target=written(self.target))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Zero(_Overwrite):
     """Sets every byte to zero."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Claim(_Overwrite):
     """Does nothing, but says that the old contents are not needed: what follows writes them all."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Write(_Overwrite):
     """Writes `data`, or without it the bytes that the job brings."""
 
     data: bytes | None = None
 
 
+@lru_cache(256)
+def writable_bindings(shader: Shader) -> tuple[bool, ...]:
+    """For each storage binding, whether the shader may write it."""
+    return tuple(
+        each.access == "read_write" for each in shader.bindings if each.access != "uniform"
+    )
+
+
 def label_of(operation: Operation) -> str:
     if isinstance(operation, CustomLaunch):
         return operation.shader.name
     return operation.label if isinstance(operation, Launch) else type(operation).__name__.lower()
+
+
+def join_labels(*labels: str) -> str:
+    names = "+".join(filter(None, labels)).split("+")
+    return "+".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])
