@@ -38,7 +38,8 @@ def check_out(commit, folder):
     """Puts the package as it was at `commit` in `folder`, to be named in PYTHONPATH."""
     command = ["git", "archive", commit, "wgrt"]
     archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
 
 
 def print_table(title, header, rows, adapter=None):

@@ -103,3 +103,14 @@ def test_a_batch_behind_another_is_charged_only_what_it_surely_took(seen, learnt
     rate.has_run = True
     batch.learn(previous_end=0.03, end=0.03 + seen)
     assert rate.seconds == pytest.approx(learnt)
+
+
+def test_independent_chains_start_a_pass_together(fresh_device, monkeypatch):
+    passes, begin = [], native.begin_pass
+    monkeypatch.setattr(native, "begin_pass", lambda *each: passes.append(1) or begin(*each))
+    chains = wgrt.pipeline(lambda x: [(x + n) * 2 for n in range(20)], fuse=False)
+    x = wgrt.array(X)
+    for _ in range(3):
+        passes.clear()
+        assert [each.numpy()[1] for each in chains(x)] == [2 + 2 * n for n in range(20)]
+    assert len(passes) >= 2

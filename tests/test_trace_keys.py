@@ -139,6 +139,6 @@ def test_repeated_calls_give_the_same_steps_and_results_as_if_each_were_planned(
 
     x, early, late = np.eye(4, dtype=np.float32) * 9, wgrt.pipeline(work), wgrt.pipeline(work)
     expected = [each.numpy().tolist() for each in early(x)]
-    monkeypatch.setattr(repeats, "_find_scalars", lambda *arguments: None)
+    monkeypatch.setattr(repeats, "find_scalars", lambda *arguments: None)
     assert [each.numpy().tolist() for each in late(x)] == expected
     assert late.steps == early.steps

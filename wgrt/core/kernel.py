@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from wgrt.core.arguments import upload_arrays
+from wgrt.core.arguments import Arguments, upload_arrays
 from wgrt.core.custom import Extent, Outputs, ShaderPlanner
-from wgrt.core.work import Work
+from wgrt.core.refills import Refill, take_numbers
+from wgrt.core.work import Prepared, Work
 from wgrt.errors import ArgumentError, Error, ShaderError, named
 from wgrt.language import tokens
 from wgrt.language.reflection import reflect
@@ -119,6 +121,28 @@ class Kernel(Work):
             return self._custom.plan(builder, inputs, params, out)
         except Error as error:
             raise named(self.name, error) from None
+
+    def _find_plan(self, arguments: Arguments) -> Prepared:
+        if not self._numbers_are_operands:
+            return super()._find_plan(arguments)
+        key, numbers = take_numbers(self.name, arguments)
+        refill = self._refills.get(key)
+        if refill is not None:
+            prepared = refill.with_numbers(numbers)
+        else:
+            prepared, builder, visible = self._plan_afresh(arguments)
+            if key in self._refills:
+                # Only now, since finding the holes takes as long as planning.
+                refill = Refill(prepared, builder, visible)
+                self._refills[key] = refill if refill.find_holes(numbers) else None
+            elif numbers:
+                self._remember(self._refills, key, None)
+        self._remember(self._plans, arguments.key, prepared)
+        return prepared
+
+    @cached_property
+    def _refills(self) -> dict[Any, Refill | None]:
+        return {}
 
     def _upload(
         self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]

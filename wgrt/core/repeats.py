@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.core import hostdata
 from wgrt.core.arguments import key_of
 from wgrt.core.kernel import Kernel, numbers_are_operands
+from wgrt.core.operands import as_scalar, class_of, find_scalars
 from wgrt.core.work import plan_work
-from wgrt.dtypes import DType
-from wgrt.errors import ArgumentError
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results
 from wgrt.planning.formulas import Apply, Formula, Scalar, Strided, Table, nodes, with_tensor
@@ -59,10 +57,9 @@ class _Call:
             )
         if value is None:
             return None
-        if self._has_operands and (kind is float or (kind is int and abs(value) < 2**64)):
+        if self._has_operands and (like := class_of(value)):
             self.operands.append(value)
-            # Integers with as many bits fit the same dtypes.
-            return (kind,) if kind is float else (kind, value < 0, max(value, ~value).bit_length())
+            return like
         if kind is tuple or kind is list:
             return kind, *map(self._key_of, value)
         if kind is slice:
@@ -103,7 +100,7 @@ class Repeats:
         first, first_slot = builder.mark()
         results = plan_work(kernel, builder, inputs, params, out)
         operations, added = builder.operations[first:], range(first_slot, len(builder.slot_sizes))
-        if call.is_repeatable and (scalars := _find_scalars(operations, call.operands)) is not None:
+        if call.is_repeatable and (scalars := find_scalars(operations, call.operands)) is not None:
             if len(self._planned) >= _MOST_KEPT:
                 self._planned.clear()
             self._planned[call.key] = _Planned(operations, results, [*call.slots], added, scalars)
@@ -142,7 +139,7 @@ def _operations_like(
             elif isinstance(node, Apply):
                 new = Apply(node.code, tuple(map(done.__getitem__, node.arguments)), node.dtype)
             elif isinstance(node, Scalar) and node in planned.operands:
-                new = _as_scalar(operands[planned.operands[node]], node.dtype)
+                new = as_scalar(operands[planned.operands[node]], node.dtype)
             elif isinstance(node, Scalar):
                 new = Scalar(node.value, node.dtype)
             elif isinstance(node, (Strided, Table)):
@@ -156,33 +153,3 @@ def _operations_like(
         else each.with_tensors(move, move)
         for each in planned.operations
     ]
-
-
-def _find_scalars(operations: list[Operation], operands: list[float]) -> dict[Scalar, int] | None:
-    """None unless each operand clearly became one scalar of its own."""
-    if not operands:
-        return {}
-    if len(operations) != 1 or not isinstance(store := operations[0], Store):
-        return None
-    scalars = [node for node in nodes(store.formula) if isinstance(node, Scalar)]
-    found: dict[Scalar, int] = {}
-    for place, operand in enumerate(operands):
-        matches = [scalar for scalar in scalars if _holds(scalar, operand)]
-        if len(matches) != 1 or matches[0] in found:
-            return None
-        found[matches[0]] = place
-    return found
-
-
-def _holds(scalar: Scalar, operand: float) -> bool:
-    # Only the truth of a condition counts, and that is not how `_as_scalar` converts.
-    if scalar.dtype.kind == "b":
-        return False
-    try:
-        return _as_scalar(operand, scalar.dtype).value.tobytes() == scalar.value.tobytes()
-    except ArgumentError:
-        return False
-
-
-def _as_scalar(operand: float, dtype: DType) -> Scalar:
-    return Scalar(hostdata.as_scalar(operand, dtype, "the scalar"), dtype)

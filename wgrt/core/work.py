@@ -182,15 +182,19 @@ class Work:
         return prepared.with_memory(arguments)
 
     def _find_plan(self, arguments: Arguments) -> Prepared:
+        prepared, _, _ = self._plan_afresh(arguments)
+        self._remember(self._plans, arguments.key, prepared)
+        return prepared
+
+    def _plan_afresh(self, arguments: Arguments) -> tuple[Prepared, Builder, list[int]]:
+        """Also gives what was lowered: the builder, and its visible slots."""
         check_usable(self.name, arguments.allocations)
         builder = Builder(arguments.engine.target)
         slots = {each: builder.slot(each.nbytes) for each in arguments.allocations}
         tensors = [layout_of(each).tensor(slots[allocation_of(each)]) for each in arguments.buffers]
         returns = self._describe(builder, arguments, tensors)
-        plan = self._lower(builder, [*slots.values(), *returns.new_slots])
-        prepared = Prepared(plan, (), returns)
-        self._remember(self._plans, arguments.key, prepared)
-        return prepared
+        visible = [*slots.values(), *returns.new_slots]
+        return Prepared(self._lower(builder, visible), (), returns), builder, visible
 
     def _describe(self, builder: Builder, arguments: Arguments, tensors: list[Tensor]) -> Returns:
         """Adds the operations of a call, with one of `tensors` for each of its buffers."""
@@ -222,9 +226,9 @@ class Work:
 
     def _remember(self, cache: dict[Any, Any], key: Any, value: Any) -> None:
         if len(cache) >= self._max_plans:
-            # Of a copy, since another thread may be adding to it.
-            oldest = next(iter(cache.copy()), None)
-            cache.pop(oldest, None)
+            # Of a copy, since another thread may be adding to it. Several, to make few copies.
+            for oldest in list(cache)[: self._max_plans // 16]:
+                cache.pop(oldest, None)
         cache[key] = value
 
 

@@ -63,7 +63,9 @@ class Gpu:
         self._dispatcher = Dispatcher(
             self._device, self._programs, self._uniforms, self.stats, adapter.kind, limits, can_time
         )
-        self._bindings, self._replays = self._dispatcher.bindings, Replays(self._dispatcher)
+        self._bindings = self._dispatcher.bindings
+        # Metal orders a pass's dispatches by itself, and each pass costs it a command buffer.
+        self._replays = Replays(self._dispatcher, has_barriers=not self._is_metal)
         self._calls = CallReplays(self._dispatcher, self.stats)
         self._receipts = Receipts(self._device, self._programs) if self._is_metal else None
         create_scratch = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.STORAGE)

@@ -16,6 +16,7 @@ from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Dispatch, Plan
+from wgrt.planning import ordering
 from wgrt.weakmap import WeakKeyMap
 
 # Fewer dispatches are as quickly recorded one by one, and more would not let a job be cut.
@@ -26,8 +27,8 @@ _MAX_CALLS = 4096
 class _Run:
     """Dispatches that follow each other in a plan."""
 
-    def __init__(self, steps: Sequence[Dispatch]) -> None:
-        self.steps = steps
+    def __init__(self, steps: Sequence[Dispatch], starts_pass: bool) -> None:
+        self.steps, self._starts_pass = steps, starts_pass
         self._pass = c_void_p()
         self._calls: list[list[native.Call]] = [[] for _ in steps]
         # For each slot, the steps that use it, and the storage that their calls are for.
@@ -56,6 +57,8 @@ class _Run:
         storages = [slots[slot] for slot in self._users]
         if is_stale or storages != self._storages:
             self._rebind(dispatcher, batch, slots, storages, is_stale)
+        if self._starts_pass:
+            batch.encoder.end_pass()
         batch.encoder.replay(self._pass, chain.from_iterable(self._calls), len(self.steps))
         for storage in storages:
             storage.batch = batch.number
@@ -89,8 +92,8 @@ class _Run:
 
 
 class Replays:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, dispatcher: Dispatcher, has_barriers: bool) -> None:
+        self._dispatcher, self._has_barriers = dispatcher, has_barriers
         # Each by the index of its first step.
         self._runs: WeakKeyMap[Plan, dict[int, _Run] | None] = WeakKeyMap()
 
@@ -108,15 +111,18 @@ class Replays:
         return len(run.steps)
 
     def _find_runs(self, plan: Plan) -> dict[int, _Run]:
+        starts = set(ordering.pass_starts(plan.steps) if self._has_barriers else ())
         rows: list[tuple[int, list[Dispatch]]] = [(0, [])]
         for index, step in enumerate(plan.steps):
             if type(step) is Dispatch and self._dispatcher.is_plain(step):
-                if len(rows[-1][1]) == _LONGEST:
+                if len(rows[-1][1]) == _LONGEST or index in starts:
                     rows.append((index, []))
                 rows[-1][1].append(step)
             else:
                 rows.append((index + 1, []))
-        return {first: _Run(steps) for first, steps in rows if len(steps) >= _SHORTEST}
+        return {
+            first: _Run(steps, first in starts) for first, steps in rows if len(steps) >= _SHORTEST
+        }
 
 
 class CallReplays:

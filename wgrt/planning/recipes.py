@@ -20,7 +20,7 @@ from wgrt.planning.operations import Store, Task
 from wgrt.planning.tensor import Tensor
 
 # For each step, the offsets in its uniform at which scalars lie, each with the scalar's number.
-_Holes: TypeAlias = list[list[tuple[int, int]]]
+Holes: TypeAlias = list[list[tuple[int, int]]]
 # Unlikely numbers. The first is the bits of an f16, which every float can hold.
 _FIRST_FLOAT_MARK, _FIRST_INTEGER_MARK = 0x8401, 0x5CA1A000
 _fields_after_regions = attrgetter(*[each.name for each in fields(Dispatch) if each.init][2:])
@@ -41,7 +41,7 @@ class _Recipe:
     # The bytes of each scalar.
     values: list[bytes]
     was_marked: bool = False
-    holes: _Holes | None = None
+    holes: Holes | None = None
 
 
 class Recipes:
@@ -54,14 +54,17 @@ class Recipes:
     def steps(self, operation: Store | Task) -> list[Step]:
         sizes = self._builder.slot_sizes
         key, slots, scalars = _likeness(operation, sizes)
-        recipe, values = self._recipes.get(key), list(map(_uniform_bytes, scalars))
+        recipe, values = self._recipes.get(key), list(map(uniform_bytes, scalars))
         if recipe is None:
             first, steps = len(sizes), self._lower(operation)
             self._recipes[key] = _Recipe(steps, slots, range(first, len(sizes)), values)
             return steps
         if values != recipe.values:
             if not recipe.was_marked:
-                recipe.was_marked, recipe.holes = True, self._find_holes(recipe, operation, scalars)
+                recipe.was_marked = True
+                recipe.holes = find_holes(
+                    self._lower, operation, scalars, recipe.steps, recipe.values
+                )
             if recipe.holes is None:
                 return self._lower(operation)
         moves = dict(zip(recipe.slots, slots, strict=True))
@@ -73,30 +76,48 @@ class Recipes:
                 step.uniforms = _fill(step.uniforms, holes, values)
         return steps
 
-    def _find_holes(
-        self, recipe: _Recipe, operation: Store | Task, scalars: Sequence[Scalar]
-    ) -> _Holes | None:
-        """None unless filling them with the recipe's own values gives its own steps."""
-        marks: dict[Formula, Scalar] = {old: _mark(old.dtype, n) for n, old in enumerate(scalars)}
-        wanted = list(map(_uniform_bytes, marks.values()))
-        if not set(wanted).isdisjoint(recipe.values):
-            return None
-        marked = self._lower(operation.with_formulas(partial(rewrite, change=marks.get)))
-        if list(map(type, marked)) != list(map(type, recipe.steps)):
-            return None
-        found: _Holes = []
-        for step, own in zip(marked, recipe.steps, strict=True):
-            found.append([])
-            if isinstance(step, Dispatch) and isinstance(own, Dispatch):
-                found[-1] = [
-                    (offset, number)
-                    for number, mark in enumerate(wanted)
-                    for offset in _offsets_of(mark, step.uniforms[0])
-                ]
-                filled = _fill(step.uniforms, found[-1], recipe.values)
-                if step.shader is not own.shader or filled != own.uniforms:
-                    return None
-        return found
+
+def find_holes(
+    lower: Callable[[Store | Task], Sequence[Step]],
+    operation: Store | Task,
+    scalars: Sequence[Scalar],
+    steps: Sequence[Step],
+    values: Sequence[bytes] = (),
+) -> Holes | None:
+    """Where `scalars` lie in `steps`, which are those of `operation` or of one like it.
+
+    It is None unless filling the holes with `values`, by default the scalars' own, gives `steps`.
+    """
+    values = values or list(map(uniform_bytes, scalars))
+    marks: dict[Formula, Scalar] = {old: _mark(old.dtype, n) for n, old in enumerate(scalars)}
+    wanted = list(map(uniform_bytes, marks.values()))
+    if not set(wanted).isdisjoint(values):
+        return None
+    marked = lower(operation.with_formulas(partial(rewrite, change=marks.get)))
+    if list(map(type, marked)) != list(map(type, steps)):
+        return None
+    found: Holes = []
+    for step, own in zip(marked, steps, strict=True):
+        found.append([])
+        if isinstance(step, Dispatch) and isinstance(own, Dispatch):
+            found[-1] = [
+                (offset, number)
+                for number, mark in enumerate(wanted)
+                for offset in _offsets_of(mark, step.uniforms[0])
+            ]
+            if (
+                step.shader is not own.shader
+                or _fill(step.uniforms, found[-1], values) != own.uniforms
+            ):
+                return None
+    return found
+
+
+def with_values(
+    step: Dispatch, holes: Sequence[tuple[int, int]], values: Sequence[bytes]
+) -> Dispatch:
+    uniforms = _fill(step.uniforms, holes, values)
+    return Dispatch(step.shader, step.regions, uniforms, *_fields_after_regions(step)[1:])
 
 
 def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:
@@ -123,7 +144,7 @@ def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:
             elif isinstance(node, Tensor):
                 own = where(node)
             elif isinstance(node, Scalar):
-                if _can_mark(node.dtype):
+                if can_mark(node.dtype):
                     own = node.dtype, scalars.setdefault(node, len(scalars))
                 else:
                     own = node.dtype, node.value.dtype, node.value.tobytes()
@@ -135,7 +156,7 @@ def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:
     return _Likeness(tuple(key), list(slots), list(scalars))
 
 
-def _can_mark(dtype: DType) -> bool:
+def can_mark(dtype: DType) -> bool:
     """A narrow integer has no value that is unlikely."""
     return dtype.kind in "fc" or (dtype.kind in "iu" and dtype.itemsize >= 4)
 
@@ -146,7 +167,7 @@ def _mark(dtype: DType, number: int) -> Scalar:
     return Scalar(dtype.type(np.uint16(_FIRST_FLOAT_MARK + number).view(F16)), dtype)
 
 
-def _uniform_bytes(scalar: Scalar) -> bytes:
+def uniform_bytes(scalar: Scalar) -> bytes:
     return scalar.value.astype(accumulator_of(scalar.dtype)).tobytes()
 
 

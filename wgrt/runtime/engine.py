@@ -52,6 +52,7 @@ class Engine:
             backend=adapter.backend,
             cuts_long_loops=choosing.cuts_long_loops(adapter),
             chooser=tuned.chooser(tuned.load(adapter)),
+            has_chosen_limit=memory_limit is not None,
             vendor=choosing.vendor_of(adapter),
         )
         self.gpu, self.scheduler, self.driver, self._finalizer = adapters.call(

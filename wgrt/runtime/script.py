@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from wgrt.errors import BufferReleasedError, LimitError
 from wgrt.plan import Plan, Region, Step, Variant, renumber
 from wgrt.planning.lowering import assemble
+from wgrt.planning.ordering import spare_bytes
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.scheduler.job import Allocation
 
@@ -56,14 +57,16 @@ class Script:
 
     def join(self) -> Runnable:
         if self._joined is None:
-            self._joined = _join(self.submissions)
+            self._joined = _join(
+                self.submissions, 0 if self.engine is None else spare_bytes(self.engine.target)
+            )
         return self._joined
 
     def release(self) -> None:
         self.submissions, self._joined, self._is_released = [], None, True
 
 
-def _join(submissions: Sequence[Submission]) -> Runnable:
+def _join(submissions: Sequence[Submission], spare: int) -> Runnable:
     slots: dict[Allocation, int] = {}
     for each in submissions:
         for allocation in each.allocations:
@@ -81,7 +84,7 @@ def _join(submissions: Sequence[Submission]) -> Runnable:
             for regions in (plan.reads, plan.writes)
         )
         uses.append((reads, writes))
-    plan = assemble(steps, uses, sizes, range(len(slots)))
+    plan = assemble(steps, uses, sizes, range(len(slots)), spare)
     if any(each.plan.replan for each in submissions):
         plan = replace(plan, replan=partial(_rejoin, tuple(submissions)))
     return plan, tuple(slots), submissions[-1].output if submissions else None
@@ -90,4 +93,6 @@ def _join(submissions: Sequence[Submission]) -> Runnable:
 def _rejoin(submissions: Sequence[Submission], avoided: frozenset[Variant]) -> Plan:
     plans = {each.plan: each.plan.replan for each in submissions}
     others = {plan: replan(avoided) for plan, replan in plans.items() if replan is not None}
-    return _join([each._replace(plan=others.get(each.plan, each.plan)) for each in submissions])[0]
+    return _join([each._replace(plan=others.get(each.plan, each.plan)) for each in submissions], 0)[
+        0
+    ]
