@@ -26,7 +26,15 @@ def state_in_place(xs, n):
         xs[0] += x * xs[0]
 
 
+def readers_of_copies(xs, n):
+    x = xs[0]
+    for _ in range(n):
+        x = x.copy()
+    return [x + 1 for _ in range(n)]
+
+
 WORKLOADS = {
+    "readers of copies": readers_of_copies,
     "chain": chain,
     "state in place": state_in_place,
     "sum": lambda xs, n: sum(xs[1:], xs[0]),

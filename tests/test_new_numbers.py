@@ -58,17 +58,17 @@ def test_a_refilled_plan_is_as_good_as_a_new_one(name, dtype, monkeypatch):
         # A new target has no plans.
         engine.use_winners({})
         if not is_refilled:
-            monkeypatch.setattr(refills.Refill, "find_holes", lambda self, numbers: False)
+            monkeypatch.setattr(refills.Refill, "with_numbers", lambda self, numbers: None)
         results.append([outcome(CALLS[name], values, each) for each in FLOATS + INTEGERS])
     assert results[0] == results[1]
 
 
-def test_only_the_first_two_numbers_are_planned(fresh_device, monkeypatch):
+def test_only_the_first_number_is_planned(fresh_device, monkeypatch):
     lowered, lower = [], work.lower
     monkeypatch.setattr(work, "lower", lambda *each: lowered.append(each) or lower(*each))
     x = wgrt.zeros(4)
     assert [(x + (n + 0.5)).numpy()[0] for n in range(20)] == [n + 0.5 for n in range(20)]
-    assert len(lowered) == 2
+    assert len(lowered) == 1
 
 
 def test_a_refilled_plan_falls_back_with_its_own_number(fresh_device, monkeypatch):
@@ -85,3 +85,13 @@ def test_a_refilled_plan_falls_back_with_its_own_number(fresh_device, monkeypatc
     monkeypatch.setattr(native, "create_shader_module", refuse_the_first)
     x = wgrt.zeros(4)
     assert [(x + (n + 0.5)).numpy()[0] for n in range(5)] == [n + 0.5 for n in range(5)]
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, wgrt.pipeline])
+def test_a_number_is_not_taken_for_an_equal_one_beside_it(wrap):
+    def calls(x, u):
+        picks = [ops.where(c, x, other) for other in (True, np.int32(0)) for c in (2.0, 1.0, 0.0)]
+        return picks + [ops.clip(u, np.uint8(255), most) for most in (255, 128)]
+
+    results = wrap(calls)(wgrt.array([5.0]), wgrt.array(np.uint8([250])))
+    assert [each.numpy()[0] for each in results] == [5, 5, 1, 5, 5, 0, 255, 128]

@@ -264,3 +264,10 @@ def test_nothing_names_the_user(monkeypatch, request):
     assert markdown.inline(text) == (
         "`<folder>/x <folder> <user>@<host> 6.1-<host> cache_<user> adapter`"
     )
+
+
+def test_a_name_is_masked_as_a_crash_writes_it(monkeypatch, request):
+    monkeypatch.setattr(getpass, "getuser", lambda: "josé")
+    markdown._private_patterns.cache_clear()
+    request.addfinalizer(markdown._private_patterns.cache_clear)
+    assert markdown.inline("josé jos\\xe9") == "`<user> <user>`"

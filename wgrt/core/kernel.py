@@ -127,21 +127,16 @@ class Kernel(Work):
             return super()._find_plan(arguments)
         key, numbers = take_numbers(self.name, arguments)
         refill = self._refills.get(key)
-        if refill is not None:
-            prepared = refill.with_numbers(numbers)
-        else:
+        prepared = None if refill is None else refill.with_numbers(numbers)
+        if prepared is None:
             prepared, builder, visible = self._plan_afresh(arguments)
-            if key in self._refills:
-                # Only now, since finding the holes takes as long as planning.
-                refill = Refill(prepared, builder, visible)
-                self._refills[key] = refill if refill.find_holes(numbers) else None
-            elif numbers:
-                self._remember(self._refills, key, None)
+            if refill is None and numbers:
+                self._remember(self._refills, key, Refill(prepared, builder, visible, numbers))
         self._remember(self._plans, arguments.key, prepared)
         return prepared
 
     @cached_property
-    def _refills(self) -> dict[Any, Refill | None]:
+    def _refills(self) -> dict[Any, Refill]:
         return {}
 
     def _upload(

@@ -7,7 +7,6 @@ import numpy as np
 
 from wgrt.core import hostdata
 from wgrt.dtypes import DType
-from wgrt.errors import ArgumentError
 from wgrt.planning.formulas import Scalar, nodes
 from wgrt.planning.operations import Operation, Store
 
@@ -33,21 +32,11 @@ def find_scalars(operations: list[Operation], operands: Sequence[Any]) -> dict[S
     scalars = [node for node in nodes(store.formula) if isinstance(node, Scalar)]
     found: dict[Scalar, int] = {}
     for place, operand in enumerate(operands):
-        matches = [scalar for scalar in scalars if _holds(scalar, operand)]
+        matches = [scalar for scalar in scalars if scalar.operand is operand]
         if len(matches) != 1 or matches[0] in found:
             return None
         found[matches[0]] = place
     return found
-
-
-def _holds(scalar: Scalar, operand: float) -> bool:
-    # Only the truth of a condition counts, and that is not how `as_scalar` converts.
-    if scalar.dtype.kind == "b":
-        return False
-    try:
-        return as_scalar(operand, scalar.dtype).value.tobytes() == scalar.value.tobytes()
-    except ArgumentError:
-        return False
 
 
 def as_scalar(operand: float, dtype: DType) -> Scalar:

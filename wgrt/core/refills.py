@@ -1,7 +1,7 @@
 """Gives a plain call with new numbers the plan of a like call, with its uniforms filled in anew."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from wgrt.core import operands
@@ -34,24 +34,27 @@ def take_numbers(name: str, arguments: Arguments) -> tuple[Any, list[Any]]:
 class Refill:
     """One call's plan, and where its numbers are in it."""
 
-    def __init__(self, prepared: Prepared, builder: Builder, visible: Sequence[int]) -> None:
+    def __init__(
+        self, prepared: Prepared, builder: Builder, visible: Sequence[int], numbers: Sequence[Any]
+    ) -> None:
         self._prepared, self._builder, self._visible = prepared, builder, visible
+        places = operands.find_scalars(builder.operations, numbers) or {}
         # The scalar that each number became.
-        self._scalars: list[Scalar] = []
-        self._holes: recipes.Holes | None = None
+        self._scalars = sorted(places, key=places.__getitem__)
 
-    def find_holes(self, numbers: Sequence[Any]) -> bool:
-        """`numbers` are the call's own. Returns whether others can take their place."""
-        places = operands.find_scalars(self._builder.operations, numbers)
-        if places and all(recipes.can_mark(scalar.dtype) for scalar in places):
-            self._scalars = sorted(places, key=places.__getitem__)
-            steps, (store,) = self._prepared.plan.steps, self._builder.operations
-            assert isinstance(store, Store)
-            self._holes = recipes.find_holes(self._steps, store, self._scalars, steps)
-        return self._holes is not None
+    @cached_property
+    def _holes(self) -> recipes.Holes | None:
+        """Found only for a second call, since that takes as long as planning."""
+        if not self._scalars or not all(recipes.can_mark(each.dtype) for each in self._scalars):
+            return None
+        (store,) = self._builder.operations
+        assert isinstance(store, Store)
+        return recipes.find_holes(self._steps, store, self._scalars, self._prepared.plan.steps)
 
-    def with_numbers(self, numbers: Sequence[Any]) -> Prepared:
-        assert self._holes is not None
+    def with_numbers(self, numbers: Sequence[Any]) -> Prepared | None:
+        """None if the call must be planned."""
+        if self._holes is None:
+            return None
         scalars = [
             operands.as_scalar(number, old.dtype)
             for number, old in zip(numbers, self._scalars, strict=True)

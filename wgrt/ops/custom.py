@@ -136,8 +136,8 @@ class _Elementwise(Kernel):
             if not hostdata.is_number(value := params[name]):
                 raise ArgumentError(f"{name} must be a number, not {value!r}")
             # So that `alpha=2` gives the dtype that `alpha=2.5` does.
-            is_float = isinstance(default, float | np.floating)
-            values.append(hostdata.as_scalar(value, as_dtype(float), name) if is_float else value)
+            is_widened = isinstance(default, float | np.floating) and type(value) is not float
+            values.append(hostdata.as_scalar(value, as_dtype(float), name) if is_widened else value)
         return values
 
     def _common_dtype(self, values: list[Any]) -> DType:

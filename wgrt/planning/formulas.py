@@ -54,6 +54,8 @@ class Scalar:
 
     value: np.generic | Array
     dtype: DType
+    # The very object that a call was given, if this is that number in `dtype`.
+    operand: object = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,8 @@ from wgrt.planning.views import View
 _ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
 # That do not compose, on one leaf.
 _MOST_VIEWS = 3
+# A chain of views is merged into each of its readers. If both are long, that takes their product.
+_MOST_SHARED = 8
 
 
 def fuse(builder: Builder, since: Mark, results: set[int]) -> None:
@@ -84,6 +86,8 @@ class _Graph:
         self._target = builder.target
         self._operations: list[Operation | Chain | None] = list(operations)
         self._readers: defaultdict[int, set[int]] = defaultdict(set)
+        # For a slot, the longest chain of views of it that has been merged into several readers.
+        self._shared_links: dict[int, int] = {}
         # In order.
         self._writers: defaultdict[int, list[int]] = defaultdict(list)
         results: dict[int, Tensor] = {}
@@ -121,6 +125,9 @@ class _Graph:
         is_shared, last = len(readers) > 1, max(readers)
         if is_shared and not (isinstance(early, Store) and only_views(early.formula)):
             return
+        links = self._shared_links.get(self._values[index].slot, 0) + is_shared
+        if min(links, len(readers)) > _MOST_SHARED:
+            return
         sources = {tensor.slot for tensor in early.reads}
         for slot in sources:
             writers = self._writers.get(slot)
@@ -146,6 +153,7 @@ class _Graph:
         for slot in sources:
             self._readers[slot].discard(index)
             self._readers[slot] |= readers
+            self._shared_links[slot] = max(self._shared_links.get(slot, 0), links)
 
     def _join_task(self, early: Task, reader: int) -> Task | None:
         late = _settle(self._operations[reader])

@@ -116,8 +116,9 @@ def find_holes(
 def with_values(
     step: Dispatch, holes: Sequence[tuple[int, int]], values: Sequence[bytes]
 ) -> Dispatch:
-    uniforms = _fill(step.uniforms, holes, values)
-    return Dispatch(step.shader, step.regions, uniforms, *_fields_after_regions(step)[1:])
+    filled = Dispatch(step.shader, step.regions, *_fields_after_regions(step))
+    filled.uniforms = _fill(step.uniforms, holes, values)
+    return filled
 
 
 def _likeness(operation: Store | Task, slot_sizes: Sequence[int]) -> _Likeness:

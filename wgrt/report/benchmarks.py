@@ -54,7 +54,9 @@ class _Peer(NamedTuple):
 
 @cache
 def _load_peer(may_load_torch: bool) -> _Peer:
-    if not may_load_torch or importlib.util.find_spec("torch") is None:
+    if not may_load_torch:
+        return _Peer(NumPy(), "PyTorch crashed or hung as it loaded, so the peer is NumPy.")
+    if importlib.util.find_spec("torch") is None:
         return _Peer(NumPy(), "PyTorch is not installed, so the peer is NumPy, on the CPU.")
     try:
         torch = Torch()

@@ -1,6 +1,5 @@
 """Tuning, as a task for each of its workloads."""
 
-import contextlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -29,13 +28,14 @@ def _can_add() -> bool:
 def _tune(tuner: Tuner, call: Call) -> Result:
     if not _can_add():
         return Result(failures=[f"{call}: not timed, because the device gets a plain add wrong"])
-    rows, failures = [], []
-    # What this device cannot run needs no winner.
-    with contextlib.suppress(wgrt.LimitError, wgrt.OutOfMemoryError):
+    rows, failures, notes = [], [], []
+    try:
         for trial in tuner.contests(wgrt.device(), call):
             times = (f"{name} {milliseconds(seconds)}" for name, seconds in trial.seconds.items())
             choice = tuned.key(trial.family, trial.bucket)
             rows.append([trial.workload, choice, trial.winner, ", ".join(times)])
             failures += [f"{call}: {name} disagrees with the default" for name in trial.wrong]
+    except (wgrt.LimitError, wgrt.OutOfMemoryError) as error:
+        notes.append(f"{call} is too large for this device, and was not tuned: {error}")
     tuner.keep()
-    return Result(rows, failures)
+    return Result(rows, failures, notes=notes)

@@ -34,12 +34,18 @@ def _private_patterns() -> list[tuple[re.Pattern[str], str]]:
     for folder in sorted(folders, key=len, reverse=True):
         if os.path.dirname(folder) != folder:
             # Either slash, and the doubled backslashes of a repr.
-            words = map(re.escape, re.split(r"[\\/]+", folder))
+            words = map(_also_escaped, re.split(r"[\\/]+", folder))
             patterns.append((r"[\\/]+".join(words) + r"(?![^\W_])", "<folder>"))
     for name in sorted(filter(None, names), key=len, reverse=True):
-        patterns.append((rf"(?<![^\W_])(?<!<){re.escape(name)}(?![^\W_])", names[name]))
+        patterns.append((rf"(?<![^\W_])(?<!<){_also_escaped(name)}(?![^\W_])", names[name]))
     flags = re.IGNORECASE if sys.platform == "win32" else re.NOFLAG
     return [(re.compile(pattern, flags), mask) for pattern, mask in patterns]
+
+
+def _also_escaped(word: str) -> str:
+    """A pattern for `word`, also as a crash's traceback writes it: in ASCII."""
+    in_ascii = word.encode("ascii", "backslashreplace").decode()
+    return f"(?:{re.escape(word)}|{re.escape(in_ascii)})"
 
 
 def _clean(text: str) -> str:

@@ -17,6 +17,8 @@ class Part:
     environment: Mapping[str, str] = field(default_factory=dict)
     # Whether it has several tasks under way at once, until one of its processes has died.
     overlaps_tasks: bool = False
+    # Whether it must not see the winners of tuning, even on a second turn.
+    is_untuned: bool = False
 
 
 MACHINE = Part("Adapters", "wgrt.report.machine:tasks", 0.5, ("what", "value"))
@@ -28,14 +30,15 @@ COMPILING = Part(
     "Untuned, in a new process, with checked results. A first call traces, plans and compiles. "
     "Mesa's and NVIDIA's shader caches are asked to stay off; another driver's may be warm.",
     {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"},
+    is_untuned=True,
 )
 TUNING = Part(
     "Tuning",
     "wgrt.report.contests:tasks",
     0.25,
     ("work", "choice", "winner", "ms, the default first"),
-    "A variant must agree with the default's result. The benchmarks use these winners. "
-    "They are not kept afterwards; `wgrt tune` keeps them.",
+    "A variant must agree with the default's result. Each benchmark uses the winners that were "
+    "known when it ran. They are not kept afterwards; `wgrt tune` keeps them.",
 )
 BENCHMARKS = Part(
     "Benchmarks",

@@ -101,7 +101,7 @@ def _run_child(progress: Progress, deadline: float, log: Path) -> tuple[int | No
         **os.environ,
         **part.environment,
         # The user's own tuning neither counts nor changes.
-        "WGRT_CACHE_DIR": str(log.parent),
+        "WGRT_CACHE_DIR": str(log.parent / "untuned" if part.is_untuned else log.parent),
         # With -P, the child imports what this process does, and nothing from the working folder.
         "PYTHONPATH": os.pathsep.join(sys.path),
         "PYTHONIOENCODING": "utf-8",

@@ -93,6 +93,5 @@ def _join(submissions: Sequence[Submission], spare: int) -> Runnable:
 def _rejoin(submissions: Sequence[Submission], avoided: frozenset[Variant]) -> Plan:
     plans = {each.plan: each.plan.replan for each in submissions}
     others = {plan: replan(avoided) for plan, replan in plans.items() if replan is not None}
-    return _join([each._replace(plan=others.get(each.plan, each.plan)) for each in submissions], 0)[
-        0
-    ]
+    replanned = [each._replace(plan=others.get(each.plan, each.plan)) for each in submissions]
+    return _join(replanned, spare=0)[0]

@@ -30,7 +30,7 @@ def as_formulas(values: Sequence[Any], shape: Shape, dtype: DType) -> list[Formu
     return [
         cast(broadcast(value, shape), dtype)
         if isinstance(value, Tensor)
-        else Scalar(hostdata.as_scalar(value, dtype, "the scalar"), dtype)
+        else Scalar(hostdata.as_scalar(value, dtype, "the scalar"), dtype, value)
         for value in values
     ]
 
