@@ -203,3 +203,40 @@ def test_a_profile_shows_each_compile_once(fresh_device):
         wgrt.prepare("neg", wgrt.Spec(4)).result()
         ops.exp(ops.exp(ops.neg(X)))
     assert [each.name for each in report.records if each.kind == "compile"] == ["neg", "exp"]
+
+
+def test_the_shaders_of_cancelled_commands_are_not_compiled(slow):
+    x, stream = wgrt.array(X), wgrt.Stream()
+    for number in range(30):
+        stream.submit(plus(777700 + number), x)
+    slow.await_one()
+    stream.cancel()
+    stream.synchronize().result()
+    slow.released.set()
+    assert (ops.neg(x).numpy() == -X).all()
+    assert wgrt.device().stats().compiles <= compiling._WORKERS + 1
+
+
+def test_a_shader_in_constant_use_is_kept(fresh_device, monkeypatch):
+    monkeypatch.setattr(programs, "_MAX_PROGRAMS", 3)
+    x = wgrt.array(X)
+    for number in range(8):
+        ops.neg(x, out=x).numpy()
+        plus(number)(x).numpy()
+    assert fresh_device.stats().compiles == 9
+
+
+def test_errors_on_two_threads_at_once_do_not_deadlock():
+    result = run_script(
+        """
+        LARGE = '''@group(0) @binding(0) var<storage, read_write> y: array<f32, 8192>;
+            @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+              y[id.x] = %s; }'''
+        def submit(value):
+            kernel = wgrt.Kernel(LARGE % value, threads=1)
+            return wgrt.Stream().submit(kernel, out=wgrt.zeros(8192))
+        commands = [submit(each % n) for n in range(60) for each in ("%d.0", "typo(%d)", "no(%d)")]
+        print(sum(command.exception() is None for command in commands))
+        """
+    )
+    assert result.stdout == "60\n", result.stderr

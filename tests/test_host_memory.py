@@ -10,9 +10,15 @@ import pytest
 from support import held
 
 import wgrt
+from wgrt.gpu import hostpool
 from wgrt.gpu.hostpool import HostPool
 
 MIB, U8 = 2**20, np.dtype("u1")
+
+
+@pytest.fixture(autouse=True)
+def _pooled_from_the_first(monkeypatch):
+    monkeypatch.setattr(hostpool, "_UNPOOLED", 0)
 
 
 @pytest.fixture
@@ -96,3 +102,17 @@ def test_mailboxes_are_freed_but_for_one_that_a_caller_is_filling(as_card):
     filling[:] = 1
     assert list(as_card._all) == [filling.base.mailbox]
     assert engine.upload_memory((MIB,), U8).flags.owndata
+
+
+def test_a_result_that_is_no_stream_s_can_be_resized_in_place(fresh_device, monkeypatch):
+    monkeypatch.undo()
+    result = wgrt.zeros(MIB).numpy()
+    result.resize(2 * MIB)
+    assert not result.any()
+
+
+def test_no_mailbox_is_past_the_device_s_limit(as_card):
+    limits = dict.fromkeys(["max-buffer-size", "max-storage-buffer-binding-size"], 10**6)
+    with wgrt.Device(wgrt.device().adapter, limits=limits):
+        for value in range(5):
+            assert (wgrt.array(np.full(999_000, value, U8)).numpy() == value).all()

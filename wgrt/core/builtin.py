@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias
 from wgrt.core import arguments, hostdata, registry
 from wgrt.core.buffer import Buffer
 from wgrt.core.kernel import Kernel
+from wgrt.core.work import Work
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, deliver
@@ -37,7 +38,7 @@ class Builtin(Kernel, Generic[Signature]):
         inputs: int,
         convert: Callable[[Any], Any] | None,
     ) -> None:
-        self._plans = {}
+        Work.__init__(self)
         functools.update_wrapper(self, declaration)
         self.__signature__ = inspect.signature(declaration)
         parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]

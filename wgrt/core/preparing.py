@@ -34,7 +34,8 @@ def prepare(work: Work | str, /, *inputs: Any, out: Any = None, **params: Any) -
     """Traces, plans and compiles `work` on other threads, and runs nothing.
 
     It takes the arguments of `submit`, with a `Spec` allowed for any buffer. Once the command has
-    completed, a matching `submit` traces and compiles nothing. Wrong arguments fail the command.
+    completed, a matching `submit` traces and compiles nothing.
+    What planning finds wrong, and what a traced function raises, fail the command.
     """
     work = registry.as_work(work)
     if context.current.get().tracer is not None:
@@ -45,6 +46,8 @@ def prepare(work: Work | str, /, *inputs: Any, out: Any = None, **params: Any) -
     except Error as error:
         raise named(work.name, error) from None
     check_out(work.name, out)
+    # They are read later, and the caller may change its own.
+    inputs, params = replace_all((inputs, params), list, list.copy)
 
     callers = contextvars.copy_context()
     planning = Promise(lambda: callers.run(_plans, work, engine, inputs, out, params))

@@ -36,9 +36,6 @@ from wgrt.weakmap import WeakKeyMap
 _READY = frozenset({Buffer, int, float, bool, str, type(None)})
 # The short cut searches a list of the buffers.
 _MOST_REPEATED = 8
-# The names of the work that has been prepared. No other runs in general shaders, so that tuning
-# and the self-test get the variants that they ask for.
-_prepared: WeakKeyMap[Target, set[str]] = WeakKeyMap()
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +96,9 @@ class Work:
 
     def __init__(self) -> None:
         self._plans: dict[Any, Prepared] = {}
+        # Only for these may it run in general shaders, so that tuning and the self-test get the
+        # variants that they ask for.
+        self._prepared_for: WeakKeyMap[Target, None] = WeakKeyMap()
 
     def __call__(self, *inputs: Any, out: Out = None, **params: Any) -> Any:
         """Submits this, and returns its output at once."""
@@ -220,7 +220,7 @@ class Work:
             plan = lower(builder, visible)
         except Error as error:
             raise named(self.name, error) from None
-        if plan.generalize is None or self.name in (_prepared.get(builder.target) or ()):
+        if plan.generalize is None or builder.target in self._prepared_for:
             return plan
         return replace(plan, generalize=None)
 
@@ -298,7 +298,9 @@ def plan_ahead(
     params: dict[str, Any],
 ) -> Plan:
     """Caches the plan of one call. From now on, those of `work` keep their general form."""
-    _prepared.setdefault(engine.target, set()).add(work.name)
+    if engine.target not in work._prepared_for:
+        work._prepared_for[engine.target] = None
+        work._plans.clear()
     return work._bind(engine, channel, inputs, out, params)[0]
 
 

@@ -77,7 +77,7 @@ class Gpu:
             self._create_staging, self._free, self._settle, limit=NO_MEMORY_LIMIT, largest=largest
         )
         create_mailbox = partial(self._create_buffer, usage=_USAGE.MAP_WRITE | _USAGE.COPY_SRC)
-        self._mailboxes = Mailboxes(self._handle, create_mailbox)
+        self._mailboxes = Mailboxes(self._handle, create_mailbox, largest)
         # A software driver's own memory is written directly, and OpenGL may only pretend to map.
         self._has_mailboxes = not (self.is_software or is_opengl)
         self._transfers = Transfers(
@@ -174,6 +174,8 @@ class Gpu:
             # Its time is wanted without that of the one before.
             self._settle()
         batch.started = time.perf_counter()
+        for rate in batch.shares:
+            rate.used = batch.started
         batch.index = native.submit(self._queue, [*batch.trials, commands])
         if self._is_metal:
             batch.index = native.watch_latest_submission(self._device.queue)
@@ -239,7 +241,7 @@ class Gpu:
             self._receipts.stamp.release()
         for page in self._uniforms.take_pages():
             self._free(page)
-        has_views = self._pool.close() | self._mailboxes.trim(idle_seconds=0)
+        is_lent = self._pool.close() | self._mailboxes.trim(idle_seconds=0)
         self._staging.close()
         self.host.trim(idle_seconds=0)
         self.dead.clear()
@@ -247,8 +249,8 @@ class Gpu:
         self._open = self._receipts = None
         self._has_mailboxes = False
         del self._warmer
-        # Releasing a lost device frees all its memory. Views keep it alive through their buffers.
-        if not has_views:
+        # Releasing a lost device frees all its memory. What is lent keeps it alive by its buffer.
+        if not is_lent:
             native.release(self._device)
         # wgpu-py's finalizers are Python, and would swallow a Ctrl-C on the user's thread.
         del self._device, self._programs, self._dispatcher, self._replays, self._calls

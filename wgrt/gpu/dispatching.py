@@ -84,7 +84,6 @@ class Dispatcher:
         bound = self.bindings.bound.get(key)
         if bound is None:
             bound = bind(self._handle, self.program(step.shader), step, slots, uniforms)
-            self._programs.ready.move_to_end(step.shader)
             self.bindings.keep(key, bound)
             try:
                 if not step.shader.trusted:
@@ -103,7 +102,7 @@ class Dispatcher:
         done: int,
         observer: Observer | None,
     ) -> int:
-        grid, origin = step.grid, step.origin
+        grid, origin, program.rate.used = step.grid, step.origin, time.perf_counter()
         count = total = grid[0] * grid[1] * grid[2]
         rate, seconds, probe = program.rate, step.work * program.rate.seconds, None
         if step.loops is not None:

@@ -22,6 +22,8 @@ from wgrt.spec import Array, Shape
 _LEAST_BYTES = 2**20
 _MOST_KEPT_BYTES = 128 * 2**20
 _MOST_SHELVES = 4
+# So many arrays of a size own their data, as `ndarray.resize` needs. Only a stream gains by a pool.
+_UNPOOLED = 8
 
 
 class _Shelf:
@@ -30,7 +32,7 @@ class _Shelf:
     def __init__(self, capacity: int) -> None:
         self.blocks: deque[Array] = deque(maxlen=_MOST_KEPT_BYTES // capacity)
         self.block_type = ctypes.c_uint8 * capacity
-        self.used = time.monotonic()
+        self.used, self.requests = time.monotonic(), 0
 
     def close(self) -> None:
         # Arrays that are still out will append to this very deque, which then keeps nothing.
@@ -51,6 +53,9 @@ class HostPool:
         capacity = size_class(nbytes)
         shelf = self._shelves.get(capacity) or self._add_shelf(capacity)
         shelf.used = time.monotonic()
+        shelf.requests += 1
+        if shelf.requests <= _UNPOOLED:
+            return np.empty(shape, dtype)
         try:
             block = shelf.blocks.pop()
         except IndexError:

@@ -25,8 +25,9 @@ _MOST_HELD_BYTES = 128 * 2**20
 
 
 class Mailboxes:
-    def __init__(self, device: int, create: Callable[[int], Storage]) -> None:
+    def __init__(self, device: int, create: Callable[[int], Storage], largest: int) -> None:
         self._device, self._create = device, create
+        self._largest = min(largest, _MOST_BYTES)
         # Each one, and when it was last used. Its address is zero while it is unmapped.
         self._all: dict[Storage, float] = {}
         self._free: dict[int, deque[Storage]] = {}
@@ -38,9 +39,8 @@ class Mailboxes:
     def empty(self, shape: Shape, dtype: DType) -> Array | None:
         """An array to fill and upload, if one is free. It is slow to read."""
         nbytes = math.prod(shape) * dtype.itemsize
-        if not _LEAST_BYTES <= nbytes <= _MOST_BYTES:
+        if nbytes < _LEAST_BYTES or (capacity := size_class(nbytes)) > self._largest:
             return None
-        capacity = size_class(nbytes)
         try:
             storage = self._free[capacity].pop()
         except LookupError:

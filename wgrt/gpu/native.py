@@ -63,28 +63,42 @@ def _blocking(name: str, result: Any, *arguments: Any) -> Any:
     return ctypes.CFUNCTYPE(result, *arguments)((f"wgpu{name}", _library))
 
 
+# The threads that are compiling, inside wgpu.
+compiling: set[int] = set()
+
+
+def _fallible(name: str, result: Any, *arguments: Any) -> Any:
+    """A quick call that may report an error.
+
+    wgpu holds a lock while it calls back with an error, which needs the GIL. So to keep the GIL
+    while a compile may fail could deadlock.
+    """
+    quick, blocking = _quick(name, result, *arguments), _blocking(name, result, *arguments)
+    return lambda *values: (blocking if compiling else quick)(*values)
+
+
 _P, _U32, _U64 = c_void_p, c_uint32, c_uint64
-create_encoder = _quick("DeviceCreateCommandEncoder", _P, _P, _P)
-begin_pass = _quick("CommandEncoderBeginComputePass", _P, _P, _P)
+create_encoder = _fallible("DeviceCreateCommandEncoder", _P, _P, _P)
+begin_pass = _fallible("CommandEncoderBeginComputePass", _P, _P, _P)
 set_pipeline = _quick("ComputePassEncoderSetPipeline", None, _P, _P)
 set_bind_group = _quick("ComputePassEncoderSetBindGroup", None, _P, _U32, _P, c_size_t, _P)
 dispatch = _quick("ComputePassEncoderDispatchWorkgroups", None, _P, _U32, _U32, _U32)
-end_pass = _quick("ComputePassEncoderEnd", None, _P)
+end_pass = _fallible("ComputePassEncoderEnd", None, _P)
 release_pass = _quick("ComputePassEncoderRelease", None, _P)
-copy_buffer = _quick("CommandEncoderCopyBufferToBuffer", None, _P, _P, _U64, _P, _U64, _U64)
-clear_buffer = _quick("CommandEncoderClearBuffer", None, _P, _P, _U64, _U64)
-finish_short = _quick("CommandEncoderFinish", _P, _P, _P)
+copy_buffer = _fallible("CommandEncoderCopyBufferToBuffer", None, _P, _P, _U64, _P, _U64, _U64)
+clear_buffer = _fallible("CommandEncoderClearBuffer", None, _P, _P, _U64, _U64)
+finish_short = _fallible("CommandEncoderFinish", _P, _P, _P)
 finish_long = _blocking("CommandEncoderFinish", _P, _P, _P)
 release_encoder = _quick("CommandEncoderRelease", None, _P)
 release_commands = _quick("CommandBufferRelease", None, _P)
 release_bind_group = _quick("BindGroupRelease", None, _P)
-unmap = _quick("BufferUnmap", None, _P)
-_create_bind_group = _quick("DeviceCreateBindGroup", _P, _P, _P)
-_mapped_range = _quick("BufferGetMappedRange", _P, _P, c_size_t, c_size_t)
+unmap = _fallible("BufferUnmap", None, _P)
+_create_bind_group = _fallible("DeviceCreateBindGroup", _P, _P, _P)
+_mapped_range = _fallible("BufferGetMappedRange", _P, _P, c_size_t, c_size_t)
 _submit = _blocking("QueueSubmitForIndex", _U64, _P, c_size_t, _P)
 _poll = _blocking("DevicePoll", c_int, _P, c_int, _P)
-_poll_briefly = _quick("DevicePoll", c_int, _P, c_int, _P)
-_write_short = _quick("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
+_poll_briefly = _fallible("DevicePoll", c_int, _P, c_int, _P)
+_write_short = _fallible("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
 _write_long = _blocking("QueueWriteBuffer", None, _P, _P, _U64, _P, c_size_t)
 # Without argument types a call is twice as quick, and takes only arguments that are converted.
 _untyped = ctypes.PyDLL(str(_ffi.lib_path))

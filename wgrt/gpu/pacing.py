@@ -4,6 +4,7 @@ Nothing can interrupt a command buffer. A long one makes urgent work wait, and a
 Windows resets the GPU.
 """
 
+import time
 from collections.abc import Mapping
 
 from wgrt.plan import Grid
@@ -30,11 +31,13 @@ _GROWTH = 16
 class Rate:
     """One shader's seconds per unit of work."""
 
-    __slots__ = ("has_run", "seconds")
+    __slots__ = ("has_run", "seconds", "used")
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.has_run = False
+        # When its shader was made, or last submitted.
+        self.used = time.perf_counter()
 
 
 class Probe:

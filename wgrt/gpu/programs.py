@@ -1,7 +1,8 @@
 """Compiled shaders."""
 
+import heapq
 import re
-from collections import OrderedDict
+import threading
 from collections.abc import Hashable
 from typing import Any
 
@@ -60,14 +61,14 @@ class Program:
 class Programs:
     def __init__(self, device: Any, first_guess: float) -> None:
         self._device, self._first_guess = device, first_guess
-        # The least recently bound comes first.
-        self.ready: OrderedDict[Shader, Program] = OrderedDict()
+        self.ready: dict[Shader, Program] = {}
         self._rejected: WeakKeyMap[Shader, str] = WeakKeyMap()
 
     def compile(self, shader: Shader) -> Program:
         """Any thread may call this, unless the device is OpenGL's."""
         if shader in self._rejected:
             raise ShaderError(self._rejected[shader])
+        native.compiling.add(threading.get_ident())
         try:
             return Program(self._device, shader, Rate(self._first_guess))
         except native.GPUError as error:
@@ -75,7 +76,12 @@ class Programs:
                 raise faults.as_wgrt_error(error) from None
             self._rejected[shader] = diagnostics.explain(str(error), shader)
             raise ShaderError(self._rejected[shader]) from None
+        finally:
+            native.compiling.discard(threading.get_ident())
 
     def take_surplus(self) -> list[Program]:
-        surplus = range(len(self.ready) - _MAX_PROGRAMS)
-        return [self.ready.popitem(last=False)[1] for _ in surplus]
+        """Removes those that have gone longest without running."""
+        if (surplus := len(self.ready) - _MAX_PROGRAMS) <= 0:
+            return []
+        oldest = heapq.nsmallest(surplus, self.ready, key=lambda each: self.ready[each].rate.used)
+        return [self.ready.pop(shader) for shader in oldest]

@@ -15,7 +15,7 @@ from wgrt.gpu.backend import Stats
 from wgrt.gpu.batch import Batch
 from wgrt.gpu.dispatching import Dispatcher
 from wgrt.gpu.pool import Storage
-from wgrt.plan import Dispatch, Plan
+from wgrt.plan import Dispatch, Plan, Step
 from wgrt.planning import ordering
 from wgrt.weakmap import WeakKeyMap
 
@@ -95,34 +95,42 @@ class Replays:
     def __init__(self, dispatcher: Dispatcher, has_barriers: bool) -> None:
         self._dispatcher, self._has_barriers = dispatcher, has_barriers
         # Each by the index of its first step.
-        self._runs: WeakKeyMap[Plan, dict[int, _Run] | None] = WeakKeyMap()
+        self._runs: WeakKeyMap[Plan, dict[int, _Run | None] | None] = WeakKeyMap()
 
     def record(
         self, batch: Batch, plan: Plan, index: int, slots: list[Storage], limit: float
     ) -> int:
         """Returns how many steps from `index` it has recorded, which may be none."""
         runs = self._runs.get(plan)
-        if runs is None and index == 0:
-            # Many plans run only once, and so are not worth preparing.
-            runs = self._runs[plan] = self._find_runs(plan) if plan in self._runs else None
-        run = None if runs is None else runs.get(index)
+        if runs is None:
+            if index == 0:
+                # Many plans run only once, and so are not worth preparing.
+                self._runs[plan] = {} if plan in self._runs else None
+            if (runs := self._runs.get(plan)) is None:
+                return 0
+        if index not in runs:
+            runs |= self._find_runs(plan.steps[index : index + _LONGEST], index)
+        run = runs[index]
         if run is None or not run.record(self._dispatcher, batch, slots, limit):
             return 0
         return len(run.steps)
 
-    def _find_runs(self, plan: Plan) -> dict[int, _Run]:
-        starts = set(ordering.pass_starts(plan.steps) if self._has_barriers else ())
+    def _find_runs(self, steps: Sequence[Step], first: int) -> dict[int, _Run | None]:
+        """For each of `steps`, which follow the index `first`, the run that starts there."""
+        starts = ordering.pass_starts(steps) if self._has_barriers else ()
         rows: list[tuple[int, list[Dispatch]]] = [(0, [])]
-        for index, step in enumerate(plan.steps):
+        for place, step in enumerate(steps):
             if type(step) is Dispatch and self._dispatcher.is_plain(step):
-                if len(rows[-1][1]) == _LONGEST or index in starts:
-                    rows.append((index, []))
+                if place in starts:
+                    rows.append((place, []))
                 rows[-1][1].append(step)
             else:
-                rows.append((index + 1, []))
-        return {
-            first: _Run(steps, first in starts) for first, steps in rows if len(steps) >= _SHORTEST
-        }
+                rows.append((place + 1, []))
+        runs: dict[int, _Run | None] = dict.fromkeys(range(first, first + len(steps)))
+        for place, row in rows:
+            if len(row) >= _SHORTEST:
+                runs[first + place] = _Run(row, place in starts)
+        return runs
 
 
 class CallReplays:

@@ -13,6 +13,7 @@ from wgrt.core import hostdata
 from wgrt.core.custom_limits import LoopWarning
 from wgrt.core.custom_params import REQUIRED, check_names, match_arguments
 from wgrt.core.kernel import Kernel
+from wgrt.core.work import Work
 from wgrt.dtypes import BOOL, F16, F32, U32, DType, accumulator_of, as_dtype, carrier_of
 from wgrt.errors import ArgumentError, Error, LimitError, named
 from wgrt.language.snippets import Snippet
@@ -78,7 +79,7 @@ class _Elementwise(Kernel):
     def __init__(
         self, expression: str, inputs: Any, params: Any, name: Any, dtype: Any, definitions: str
     ) -> None:
-        self._plans = {}
+        Work.__init__(self)
         self.name, self.source = name or self._kind, expression
         try:
             _check_text(name=self.name, **{self._role: expression}, definitions=definitions)

@@ -20,10 +20,8 @@ from wgrt.spec import Array
 
 def read(name: str, engine: Engine, allocation: Allocation, layout: Layout) -> Command[Array]:
     """Queues a read into a new array, on the current stream."""
-    channel, result = (
-        context.current_channel(engine),
-        engine.gpu.host.empty(layout.shape, layout.dtype),
-    )
+    channel = context.current_channel(engine)
+    result = engine.gpu.host.empty(layout.shape, layout.dtype)
     plan = download_plan(Region(0, layout.offset, layout.offset + result.nbytes))
     job = Job(name, channel.lane, plan, (allocation,), Extras(data=_as_bytes(result)))
     job.value = result

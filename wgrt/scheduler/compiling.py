@@ -16,6 +16,7 @@ from typing import Any
 from wgrt.gpu.backend import Backend, Span
 from wgrt.plan import Dispatch, Plan, Shader
 from wgrt.scheduler import waiting
+from wgrt.scheduler.job import Job
 from wgrt.scheduler.promise import signal
 from wgrt.scheduler.queues import AGING_PERIOD
 from wgrt.weakmap import WeakKeyMap
@@ -26,7 +27,7 @@ BACKGROUND = -math.inf
 QUIET_SECONDS = 0.5
 # A compiler can take hundreds of megabytes.
 _WORKERS = min(max(os.cpu_count() or 1, 2), 8)
-_priority = attrgetter("priority")
+_priority, _urgency = attrgetter("priority"), attrgetter("priority", "blocks_a_lane")
 
 
 class Request:
@@ -40,6 +41,15 @@ class Request:
         self.is_compiled = False
         # For the profile of the first job that starts with it.
         self.span: Span | None = None
+        # Those go first, so that the streams of one priority take turns.
+        self.blocks_a_lane = False
+        self.jobs: list[Job] = []
+
+    def is_wanted(self) -> bool:
+        """Not once all of its jobs have been cancelled."""
+        while self.jobs and self.jobs[-1].done:
+            self.jobs.pop()
+        return bool(self.jobs) or self.priority == BACKGROUND
 
 
 class Compiler:
@@ -58,18 +68,18 @@ class Compiler:
         self._running: list[Request] = []
         self._workers = 0
 
-    def request(self, step: Dispatch, priority: float) -> Request:
+    def request(self, job: Job, step: Dispatch, priority: float) -> Request:
         """Asking again can only make it more urgent."""
         request = self.requests.get(step.shader)
+        is_sooner = request is None or priority > request.priority
         if request is None:
             request = self.requests[step.shader] = Request(step, priority)
             with self._shared:
                 self._queued.append(request)
-        elif priority > request.priority:
-            request.priority = priority
-        else:
-            return request
-        if self._gpu.compiles_anywhere:
+        request.priority = max(priority, request.priority)
+        if priority != BACKGROUND:
+            request.jobs.append(job)
+        if is_sooner and self._gpu.compiles_anywhere:
             self._add_worker(request)
         return request
 
@@ -88,8 +98,10 @@ class Compiler:
         is_put_off = self._needs_device and request.priority == BACKGROUND
         return max(self._quiet_at - time.monotonic(), 0) if is_put_off else 0
 
-    def advance(self, queued_priority: float, empty_gpu: Callable[[], None]) -> None:
-        """Installs what is compiled. `queued_priority` is the highest of work that could run."""
+    def advance(self, queued_priority: int | None, empty_gpu: Callable[[], None]) -> None:
+        """Installs what is compiled. `queued_priority` is the highest of runnable work, if any."""
+        for unwanted in [each for each in self.requests.values() if not each.is_wanted()]:
+            self._withdraw(unwanted)
         if not self._needs_device:
             for each in [each for each in self.requests.values() if self._is_due(each)]:
                 self._install(each)
@@ -98,7 +110,11 @@ class Compiler:
         if request is None or self.rest():
             return
         self._passed_over += 1
-        if request.priority >= queued_priority or self._passed_over >= AGING_PERIOD:
+        if (
+            queued_priority is None
+            or request.priority > queued_priority
+            or self._passed_over >= AGING_PERIOD
+        ):
             self._passed_over = 0
             empty_gpu()
             self._install(request)
@@ -118,11 +134,22 @@ class Compiler:
         if self._needs_device and requests:
             highest = max(map(_priority, requests))
             requests = [request for request in requests if request.priority == highest]
-        return next(filter(self._is_due, requests), None)
+        return max(filter(self._is_due, requests), key=_urgency, default=None)
 
     def _is_due(self, request: Request) -> bool:
         """Whether no worker has anything more to do with it."""
         return request.is_compiled or not self._workers
+
+    def _withdraw(self, request: Request) -> None:
+        """What a worker has in hand goes on, and what it has finished is kept if that is free."""
+        with self._shared:
+            if request in self._queued:
+                self._queued.remove(request)
+            elif not (request.is_compiled and self._needs_device):
+                return
+        del self.requests[request.step.shader]
+        request.program = request.span = None
+        waiting.finish([request.done])
 
     def _install(self, request: Request) -> None:
         if not request.is_compiled:
@@ -176,7 +203,7 @@ class Compiler:
                 self._workers -= 1
                 self._shared.notify_all()
                 return None
-            request = max(self._queued, key=_priority)
+            request = max(self._queued, key=_urgency)
             self._queued.remove(request)
             self._running.append(request)
             return request

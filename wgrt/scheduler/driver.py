@@ -5,7 +5,6 @@ batches itself. A short batch has the next one submitted behind it, so that the 
 its results are delivered. No more are in flight, which is what lets urgent work get in.
 """
 
-import math
 import time
 from collections import deque
 from functools import partial
@@ -143,7 +142,7 @@ class Driver:
         for job in jobs:
             if job.status is PENDING:
                 self._fallbacks.look_ahead(job)
-        self._compiler.advance(max(self._queues.levels, default=-math.inf), self._land_all)
+        self._compiler.advance(max(self._queues.levels, default=None), self._land_all)
 
     def _fill(self) -> None:
         queues, gpu, jobs = self._queues, self._gpu, self._open

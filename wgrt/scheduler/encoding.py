@@ -7,10 +7,11 @@ from itertools import zip_longest
 
 from wgrt.errors import DeviceLostError, Error, ShaderError, named
 from wgrt.gpu.backend import Backend
-from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS
+from wgrt.gpu.pacing import BATCH_SECONDS, CUT_SECONDS, DISPATCH_SECONDS
 from wgrt.gpu.pool import Storage
 from wgrt.plan import Clear, Plan, Region, Step
 from wgrt.scheduler import waiting
+from wgrt.scheduler.compiling import Request
 from wgrt.scheduler.fallback import Fallbacks
 from wgrt.scheduler.freethreading import drop_allocations
 from wgrt.scheduler.job import PENDING, RUNNING, Allocation, Failure, Job, Lane
@@ -102,7 +103,7 @@ class JobEncoder:
 
     def _start(self, job: Job, priority: int) -> Plan | None:
         """What to record, unless the job is cancelled, has failed or must wait for a shader."""
-        plan: Plan | None = job.plan
+        plan: Plan | Request = job.plan
         extras, refusal, job.blocker = job.extras, None, None
         if job.status is PENDING:
             try:
@@ -111,8 +112,9 @@ class JobEncoder:
                 elif not job.plan.shaders.keys() <= self._compiled:
                     plan = self._fallbacks.runnable_plan(job, priority)
             except Error as error:
-                refusal, job.blocker = error, None
-        if plan is None:
+                refusal = error
+        if isinstance(plan, Request):
+            plan.blocks_a_lane, job.blocker = True, plan.done
             return None
         with waiting.state_lock:
             if job.status is not PENDING:
@@ -134,17 +136,15 @@ class JobEncoder:
             _report_compiles(job)
         return plan
 
-    def _prepare(self, job: Job, planning: Job | None, priority: int) -> Plan | None:
+    def _prepare(self, job: Job, planning: Job | None, priority: int) -> Plan | Request:
         """The job's own empty plan, once those that `planning` gave are compiled."""
         own, *generals = (planning and planning.value) or [job.plan]
-        self._fallbacks.compiled_plan(job, own, priority)
-        blocker = job.blocker
+        outcomes = [self._fallbacks.compiled_plan(job, own, priority)]
         for general in generals:
             # The work runs without it.
             with contextlib.suppress(ShaderError):
-                self._fallbacks.compiled_plan(job, general, priority)
-        job.blocker = blocker or job.blocker
-        return None if job.blocker else job.plan
+                outcomes.append(self._fallbacks.compiled_plan(job, general, priority))
+        return next((each for each in outcomes if isinstance(each, Request)), job.plan)
 
     def _give_storage(self, job: Job, plan: Plan) -> tuple[Plan, list[Storage]]:
         """Storage for each slot, and `plan` with any steps that new storage needs first."""
@@ -192,7 +192,8 @@ class JobEncoder:
         if job.observer is not None:
             gpu.observer = job.observer()
         # A job is one command buffer, unless it would run long. Then its parts are short.
-        limit = BATCH_SECONDS if index or done else CUT_SECONDS
+        is_cut = index or done or count * DISPATCH_SECONDS > CUT_SECONDS
+        limit = BATCH_SECONDS if is_cut else CUT_SECONDS
         job.progress = None
         try:
             while index < count:

@@ -38,10 +38,9 @@ class Fallbacks:
         if not job.plan.shaders.keys() <= self._gpu.compiled.keys():
             with contextlib.suppress(Error):
                 self.runnable_plan(job, job.lane.priority)
-            job.blocker = None
 
-    def runnable_plan(self, job: Job, priority: int) -> Plan | None:
-        """None if the job must wait for its `blocker`. It raises a refusal if nothing can run."""
+    def runnable_plan(self, job: Job, priority: int) -> Plan | Request:
+        """What the job can run, or else must wait for. It raises a refusal if nothing can run."""
         plan = job.plan
         general = None if plan.generalize is None else self._general_plan(plan)
         if general is None or not general.shaders.keys() <= self._gpu.compiled.keys():
@@ -49,26 +48,27 @@ class Fallbacks:
         try:
             own = self.compiled_plan(job, plan, BACKGROUND)
         except ShaderError:
-            own = None
-        job.blocker = None
-        return own or general
+            return general
+        return own if isinstance(own, Plan) else general
 
-    def compiled_plan(self, job: Job, plan: Plan, priority: float) -> Plan | None:
+    def compiled_plan(self, job: Job, plan: Plan, priority: float) -> Plan | Request:
         """As `runnable_plan`, for `plan` or its substitute alone."""
         while True:
             substitute = self._substitutes.get(plan)
             candidate = plan if substitute is None else substitute.plan
             requests = self._request(job, candidate, priority)
-            failed = next((each for each in requests if each.done.done and each.error), None)
-            if failed is None or failed.error is None:
+            errors = [
+                (each.step.shader, each.error) for each in requests if each.done.done and each.error
+            ]
+            if not errors:
                 break
-            if not isinstance(failed.error, ShaderError):
-                raise failed.error
-            refused = candidate.shaders[failed.step.shader]
-            self._avoid(plan, substitute or _Substitute(plan), refused, failed.error)
-        job.blocker = next((each.done for each in requests if not each.done.done), None)
-        if job.blocker is not None:
-            return None
+            shader, error = errors[0]
+            if not isinstance(error, ShaderError):
+                raise error
+            self._avoid(plan, substitute or _Substitute(plan), candidate.shaders[shader], error)
+        for request in requests:
+            if not request.done.done:
+                return request
         for refusal in substitute.refusals if substitute else ():
             self._report(*refusal)
         return candidate
@@ -80,7 +80,7 @@ class Fallbacks:
             if shader not in self._gpu.compiled:
                 job.compiles = job.compiles or {}
                 if shader not in job.compiles or not job.compiles[shader].done.done:
-                    job.compiles[shader] = self._compiler.request(step, priority)
+                    job.compiles[shader] = self._compiler.request(job, step, priority)
                 requests.append(job.compiles[shader])
         return requests
 

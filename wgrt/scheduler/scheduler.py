@@ -80,6 +80,8 @@ class Scheduler:
         with waiting.state_lock:
             _mark_cancelled(jobs, cancelled)
         waiting.finish(cancelled)
+        # Their shaders may no longer be wanted.
+        self.thread.wake()
         for job in cancelled:
             # Read once, since the driver thread drops them when it reaches the job.
             extras = job.extras
