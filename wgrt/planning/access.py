@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from wgrt.dtypes import F32, TRAITS, U32, carrier_of
 from wgrt.planning.pixels import channels_of, is_packed, is_pixel, sample_of
+from wgrt.planning.splitting import quad_bytes
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 from wgrt.wgsl import loader
@@ -18,6 +19,8 @@ class Access:
     writable: bool
     # A software driver pays for each component that it loads or stores, so two go in one u64.
     wide: bool
+    # Whether the text must serve every count of pixels, and not only those like the tensor's.
+    any_size: bool = False
     calls: set[str] = field(default_factory=set)
 
     def call(self, function: str) -> str:
@@ -47,10 +50,11 @@ class Access:
 
     def _pixels(self, index: int) -> str:
         name, pixel = self.name, self.tensor.dtype
+        may_end_short = self.any_size or self.tensor.size % 4 != 0
         switches = {
             "PACKED": is_packed(pixel),
             "FLOATS": sample_of(pixel) == F32,
-            "RAGGED": self.tensor.size % 4 != 0,
+            "MAY_OVERRUN": may_end_short and quad_bytes(pixel) % (4 * pixel.itemsize) != 0,
             "IS_VECTOR": pixel.itemsize == 16,
         }
         text = loader.specialize(

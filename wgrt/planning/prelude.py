@@ -120,8 +120,9 @@ class _Prelude:
         if key not in self.accesses:
             self._carriers.add(carrier_of(tensor.dtype))
             wide = self._target.software and self._target.native_i64
+            any_size = bool(self._launch.constants.get("ANY_SIZE"))
             access = self.accesses[key] = Access(
-                f"binding{len(self.accesses)}", tensor, writable, wide
+                f"binding{len(self.accesses)}", tensor, writable, wide, any_size
             )
             if is_pixel(tensor.dtype):
                 self.uniform.add(f"last_word_{access.name}", max(access.words.size - 1, 0))

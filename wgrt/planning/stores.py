@@ -120,7 +120,9 @@ def _compute(builder: Builder, formula: Formula, place: Place) -> None:
 def _launch(builder: Builder, formula: Formula, place: Place) -> None:
     target, quads, in_pixels = builder.target, ceil_div(place.size, 4), is_pixel(place.dtype)
     variants = ["run", "coalesced"] if target.software else ["coalesced", "run"]
-    in_runs = builder.choose("elementwise", [place.size], variants) == "run"
+    # A slider may change the size of an image, and of what is made of it. Tuning goes by size.
+    any_size = (in_pixels or builder.has_general_form) and not builder.may_specialize()
+    in_runs = builder.choose("elementwise", [place.size], variants, tunable=not any_size) == "run"
     threads, run = (64, 16 if in_pixels else 4) if in_runs else (256, 1)
     while not target.fits_workgroup(threads):
         threads //= 2
@@ -131,5 +133,5 @@ def _launch(builder: Builder, formula: Formula, place: Place) -> None:
         inputs={"x": formula},
         outputs={"y": Output.to(place)},
         params={"quads": quads},
-        constants={"THREADS": threads, "RUN": run, "INTERLEAVED": in_pixels},
+        constants={"THREADS": threads, "RUN": run, "INTERLEAVED": in_pixels, "ANY_SIZE": any_size},
     )

@@ -11,7 +11,7 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.lut import Lut
 from wgrt.ops.image import colour, gaussian, scaling, tables
 
-_GAUSSIAN = ("image/gaussian_tile", "image/gaussian_strip", "image/resample")
+_GAUSSIAN = ("image/gaussian_tile", "image/gaussian_strip", "image/resample", "image/crop")
 
 
 @builtin(gaussian.plan_blur, *_GAUSSIAN)
@@ -58,7 +58,7 @@ def lut(
     """
 
 
-@builtin(scaling.plan_resize, "image/resample")
+@builtin(scaling.plan_resize, "image/resample", "image/crop")
 def resize(
     image: Input,
     size: tuple[int, int],

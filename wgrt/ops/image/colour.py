@@ -49,7 +49,8 @@ def plan_lut(
     is_fine_enough = image.dtype == U8 and abs(strength) <= 2
     if coarse and is_fine_enough and splitting.can_bind(target, coarse.entries):
         layouts = ["edges", "corners"] if target.software else ["corners", "edges"]
-        if builder.choose("lut", [image.size], layouts) == "edges":
+        # Not by the image's size, or a slider that changes it could call for another shader.
+        if builder.choose("lut", [channels_of(pixels.dtype)], layouts) == "edges":
             stages = (*stages[:-1], coarse)
     result = _new_image(builder, image, 4 if has_alpha(pixels.dtype) else 3)
     grade = _Grade(stages, strength, interpolation)

@@ -73,8 +73,7 @@ def _plan(
     builder: Builder, image: Tensor, weights: NDArray[np.float64], share: float | None
 ) -> Tensor:
     """The blur or, with `share`, that much of the way from the image to it."""
-    if len(weights) == 1:
-        return image
+    # Also for a sigma of 0, so that the same steps fuse wherever a slider stands.
     result = builder.new(image.shape, image.dtype)
     expand = partial(_filter, image.shape[:2], weights, share)
     builder.task(expand, Output.to(pixels_of(result)), {"x": pixels_of(image)}, own_bindings=2)
@@ -93,18 +92,20 @@ def _filter(
     # FXC takes five seconds or more for the widest.
     classes = _RADIUS_CLASSES[:-1] if target.may_use_fxc else _RADIUS_CLASSES
     radius = next((size for size in classes if size >= len(weights) // 2), None)
-    variants = []
     # A block is whole rows, of which most should be its own and not its neighbours'.
     fitting_rows = splitting.longest_run(target, x, output.tail) // round_up(width, 4)
-    if radius is not None and fitting_rows >= min(8 * radius, height):
-        variants.append("strip")
+    variants = ["two_pass"]
+    if len(weights) == 1:
+        variants = ["copy"]
+    elif radius is not None and fitting_rows >= min(8 * radius, height):
+        variants.insert(0, "strip")
         if target.fits_workgroup(4, 32, shared_bytes=_TILE_WIDTH * _TILE_ROWS * 16):
             variants.insert(1 if target.software else 0, "tile")
     sizes = [height * width, x.dtype.itemsize, len(weights)]
-    variant = builder.choose("gaussian", sizes, [*variants, "two_pass"])
-    if radius is None or variant == "two_pass":
+    variant = separable.choose(builder, "gaussian", sizes, variants)
+    if radius is None or variant not in ("strip", "tile"):
         down, across = (separable.Filter.sliding(length, weights) for length in shape)
-        separable.run(shape, down, across, share, builder, output, x)
+        separable.run(builder, variant, shape, down, across, share, output, x)
         return
     # Whole quads of rows start on a word, and so are quick to copy.
     halo = round_up(radius, 4)
@@ -139,7 +140,13 @@ def _strip(target: Target, height: int, width: int, radius: int) -> _Workgroup:
 
 
 def _one_pass(
-    builder: Builder, filter: _Filter, x: Part, own_rows: range, y: Output, pitch: int
+    builder: Builder,
+    filter: _Filter,
+    x: Part,
+    own_rows: range,
+    y: Output,
+    pitch: int,
+    is_ragged: bool,
 ) -> None:
     (variant, weights, radius, share), (height, width), pixel = filter, x.shape, x.formula.dtype
     threads, quads, rows = _Workgroup(_TILE_WIDTH // 4, 1, _TILE_ROWS - 2 * radius)
@@ -174,6 +181,6 @@ def _one_pass(
             "HAS_ALPHA": has_alpha(pixel),
             "HAS_FLOATS": has_floats(pixel),
             "ALIGNED": width % 4 == 0,
-            "RAGGED": pitch % 4 != 0,
+            "RAGGED": is_ragged,
         },
     )

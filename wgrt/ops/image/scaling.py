@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import rules
+from wgrt.ops.image import separable
 from wgrt.ops.image.formats import check_size, pixels_of
-from wgrt.ops.image.separable import BLOCK, Filter, run
+from wgrt.ops.image.separable import BLOCK, Filter
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import ceil_div
+from wgrt.spec import Shape, ceil_div
 
 # The weights are worked out on the host, and take about 60 bytes for each pixel of a side.
 MAX_SIDE = 2**20
@@ -49,19 +50,27 @@ def plan_resize(builder: Builder, image: Tensor, size: Any, filter: Any) -> Tens
     height = rules.integer(size[0], "the height in size", least=0)
     width = rules.integer(size[1], "the width in size", least=0)
     check_size("a size", height, width)
-    if (height, width) == image.shape[:2]:
-        return image
     if height * width == 0:
         return builder.new((height, width, *image.shape[2:]), image.dtype)
     if not image.size:
         raise ShapeError(f"an empty image of shape {image.shape} cannot become {(height, width)}")
-    if (longest := max(height, width, *image.shape[:2])) > MAX_SIDE:
+    is_same_size = (height, width) == image.shape[:2]
+    if (longest := max(height, width, *image.shape[:2])) > MAX_SIDE and not is_same_size:
         raise LimitError(f"a side of {longest:,} pixels is past the limit of {MAX_SIDE:,}")
     down, across = _axis(image.shape[0], height, filter), _axis(image.shape[1], width, filter)
     result = builder.new((height, width, *image.shape[2:]), image.dtype)
-    expand = partial(run, pixels.shape, down, across, None)
+    # Also for the same size, so that the same steps fuse wherever a slider stands.
+    expand = partial(_resample, pixels.shape, down, across)
     builder.task(expand, Output.to(pixels_of(result)), {"x": pixels}, own_bindings=1)
     return result
+
+
+def _resample(
+    shape: Shape, down: Filter, across: Filter, builder: Builder, output: Output, x: Tensor
+) -> None:
+    variants = ["copy" if down.is_identity and across.is_identity else "two_pass"]
+    variant = separable.choose(builder, "resize", [x.size, output.place.size], variants)
+    separable.run(builder, variant, shape, down, across, None, output, x)
 
 
 def _axis(length: int, results: int, filter: str) -> Filter:

@@ -1,9 +1,10 @@
 """Separable filters of any length, in two passes through f32 sums.
 
-Tall images go in bands of rows, which bounds the memory that the sums take.
+Tall images go in bands of rows, which bounds the memory that the sums take. The variant
+"general" runs the same shaders for every size and filter, and "two_pass" saves what work it can.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wgrt.dtypes import F32, DType, accumulator_of
+from wgrt.dtypes import BOOL, F32, DType, accumulator_of
 from wgrt.ops.image.formats import add_pixels, has_alpha, has_floats
 from wgrt.ops.image.rows import padded_bytes, write_rows
 from wgrt.planning import splitting
@@ -20,6 +21,7 @@ from wgrt.planning.formulas import Apply, Argument, Code, Formula, scalar, view_
 from wgrt.planning.operations import Output
 from wgrt.planning.pixels import channels_of, pixel_dtype
 from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Sum
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div, round_up
@@ -28,8 +30,10 @@ BLOCK = 8
 THREADS = 64
 # Taps per turn of the shader's loop.
 TURN = 4
-# Adding up long filters in pieces also keeps their rounding error under half a 16-bit level.
-_USUAL_TAPS, _MOST_TAPS = 256, 16_384
+# Adding up long filters in runs keeps their rounding error under half a 16-bit level.
+_RUN = 256
+# For one launch.
+_MOST_TAPS = 16_384
 _BAND_BYTES = 64 * 2**20
 
 
@@ -63,6 +67,10 @@ class Filter:
     def blocks(self) -> int:
         return ceil_div(self.results, BLOCK)
 
+    @property
+    def is_identity(self) -> bool:
+        return self.advance == self.taps == BLOCK
+
     def part(self, blocks: range, taps: range | None = None, origin: int = 0) -> "Filter":
         """For some blocks and taps, with positions counted from `origin`."""
         taps = range(self.taps) if taps is None else taps
@@ -95,54 +103,83 @@ def _entry_size(taps: int) -> int:
     return 4 + round_up(taps, TURN) * BLOCK
 
 
+class _Form(NamedTuple):
+    """What both passes of one filter share."""
+
+    is_general: bool
+    has_floats: bool
+    # Then colour is not weighted by alpha, which floats would not come back from exactly.
+    is_copy: bool
+
+
+def choose(builder: Builder, family: str, sizes: Sequence[int], variants: Sequence[str]) -> str:
+    """One of `variants`, or "general". Offering that too has the table of cases check it."""
+    if not builder.may_specialize():
+        return "general"
+    return builder.choose(family, sizes, [*variants, "general"])
+
+
 def run(
+    builder: Builder,
+    variant: str,
     shape: Shape,
     down: Filter,
     across: Filter,
     share: float | None,
-    builder: Builder,
     output: Output,
     x: Tensor,
 ) -> None:
     """`x` through both filters or, with `share`, that much of the way there in colour."""
+    if variant == "copy":
+        builder.fill(output, x)
+        return
+    form = _Form(variant == "general", has_floats(x.dtype), down.is_identity and across.is_identity)
     width, channels = shape[1], channels_of(x.dtype)
     # Three channels are padded, so that a pixel is one vector.
     held = pixel_dtype(4 if channels == 3 else channels, F32)
-    budget = min(_BAND_BYTES, builder.target.memory_limit // 8)
     # The sums of pieces are alive together.
-    widest = width if max(down.taps, across.taps) <= _USUAL_TAPS else 4 * max(width, across.results)
-    band = max(budget // (widest * held.itemsize * BLOCK), 1)
+    widest = width if max(down.taps, across.taps) <= _MOST_TAPS else 4 * max(width, across.results)
+    band = _band(builder.target, widest * held.itemsize * BLOCK)
     for first in range(0, down.blocks, band):
         own = down.part(range(first, min(first + band, down.blocks)))
         sums = builder.new((own.blocks, width, BLOCK), held)
-        _run_down(builder, own, x, shape, sums)
+        _run_down(builder, form, own, x, shape, sums)
         rows = View.of((own.results * across.results,), first * BLOCK * across.results)
-        finish = _finish(x.dtype, share, view_of(x, rows))
-        _run_across(
-            builder, across, sums, own.results, output.part(rows).after(finish), has_floats(x.dtype)
-        )
+        finish = _finish(form, x.dtype, share, view_of(x, rows))
+        _run_across(builder, form, across, sums, own.results, output.part(rows).after(finish))
 
 
-def _finish(pixel: DType, share: float | None, original: Formula) -> Formula:
+def _band(target: Target, block_bytes: int) -> int:
+    """How many blocks of rows go together. Round numbers can be bound at any width, uncopied."""
+    blocks = max(min(_BAND_BYTES, target.memory_limit // 8) // block_bytes, 1)
+    unit = target.alignment // BLOCK
+    return blocks // unit * unit or blocks
+
+
+def _finish(form: _Form, pixel: DType, share: float | None, original: Formula) -> Formula:
     """From sums to a pixel."""
-    sums = Argument(accumulator_of(pixel))
-    colour = "unweighted({0})" if has_alpha(pixel) else "{0}"
+    colour: Formula = Argument(accumulator_of(pixel))
+    if has_alpha(pixel):
+        code = Code("select(unweighted({0}), {0}, {1} != 0u)", is_inner=True)
+        colour = Apply(code, (colour, scalar(form.is_copy, BOOL)), colour.dtype)
     if share is None:
-        return Apply(Code(colour), (sums,), pixel)
-    code = Code(f"{'blended_floats' if has_floats(pixel) else 'blended'}({{1}}, {colour}, {{2}})")
-    return Apply(code, (sums, original, scalar(share, F32)), pixel)
+        return Apply(Code("{0}"), (colour,), pixel)
+    code = Code(f"{'blended_floats' if form.has_floats else 'blended'}({{0}}, {{1}}, {{2}})")
+    return Apply(code, (original, colour, scalar(share, F32)), pixel)
 
 
-def _run_down(builder: Builder, filter: Filter, x: Tensor, shape: Shape, sums: Tensor) -> None:
+def _run_down(
+    builder: Builder, form: _Form, filter: Filter, x: Tensor, shape: Shape, sums: Tensor
+) -> None:
     """Each block's results for a column lie together, so that the next pass reads them together."""
 
     def compute(block: Block, y: Output, x: Part) -> None:
-        (length, lines), pixel = x.shape, x.formula.dtype
+        length, lines = x.shape
         walk = _Walk(
             True, lines, length, lines, BLOCK, line_stride=BLOCK, block_stride=lines * BLOCK
         )
         own = filter.part(block["blocks"], block["taps"], x.box[0].start)
-        _launch(builder, own, walk, x.formula, y, has_floats(pixel))
+        _launch(builder, form, own, walk, x.formula, y, is_ragged=False)
 
     footprint = Footprint(
         shape, ("blocks", "lines", "taps"), lambda b: [filter.reach(b), b["lines"]]
@@ -152,7 +189,7 @@ def _run_down(builder: Builder, filter: Filter, x: Tensor, shape: Shape, sums: T
 
 
 def _run_across(
-    builder: Builder, filter: Filter, sums: Tensor, rows: int, output: Output, floats: bool
+    builder: Builder, form: _Form, filter: Filter, sums: Tensor, rows: int, output: Output
 ) -> None:
     """Here "lines" counts groups of `BLOCK` rows."""
 
@@ -172,15 +209,16 @@ def _run_across(
         (height, width), length = map(len, footprint.ranges(block)), x.shape[1]
         own = filter.part(block["blocks"], block["taps"], x.box[1].start)
 
-        def launch(y: Output, pitch: int) -> None:
+        def launch(y: Output, pitch: int, is_ragged: bool) -> None:
             walk = _Walk(False, height, length, BLOCK, length * BLOCK, pitch, BLOCK)
-            _launch(builder, own, walk, x.formula, y, floats)
+            _launch(builder, form, own, walk, x.formula, y, is_ragged)
 
-        write_rows(builder, y, height, width, launch)
+        write_rows(builder, y, height, width, launch, form.is_general)
 
     footprint = Footprint((rows, filter.results), ("lines", "blocks"), written)
     padded = Scratch(
-        footprint.axes, lambda steps: padded_bytes(output, *footprint.longest_box(steps))
+        footprint.axes,
+        lambda steps: padded_bytes(output, *footprint.longest_box(steps), form.is_general),
     )
     x = sums, Footprint(sums.shape, ("lines", "blocks", "taps"), read)
     _split(builder, compute, filter, sums.shape[0], (output, footprint), x, padded)
@@ -207,7 +245,7 @@ def _split(
         summed=Sum(["taps"], output[0].dtype, add_pixels),
         scratch=[Scratch(("blocks", "taps"), table_bytes), *scratch],
         least={"blocks": 8},
-        most={"taps": min(max(_USUAL_TAPS, filter.taps // 32), _MOST_TAPS, filter.taps)},
+        most={"taps": min(filter.taps, _MOST_TAPS)},
     )
 
 
@@ -226,7 +264,13 @@ class _Walk(NamedTuple):
 
 
 def _launch(
-    builder: Builder, filter: Filter, walk: _Walk, x: Formula, y: Output, floats: bool
+    builder: Builder,
+    form: _Form,
+    filter: Filter,
+    walk: _Walk,
+    x: Formula,
+    y: Output,
+    is_ragged: bool,
 ) -> None:
     groups, blocks = ceil_div(walk.lines, THREADS), filter.blocks
     builder.launch(
@@ -241,13 +285,17 @@ def _launch(
             "results": blocks * BLOCK if walk.is_down else filter.results,
             "taps": filter.taps,
             "advance": filter.advance,
+            "is_copy": form.is_copy,
             "entry_stride": 0 if filter.advance else _entry_size(filter.taps) // 4,
         },
         constants={
             "THREADS": THREADS,
             "TURN": TURN,
-            "HAS_FLOATS": floats,
+            "HAS_FLOATS": form.has_floats,
+            "RUN": _RUN,
+            "IN_RUNS": form.is_general or filter.taps > _RUN,
+            "MAY_COPY": form.is_general,
             "WEIGHS_BY_ALPHA": walk.is_down and has_alpha(x.dtype),
-            "RAGGED": walk.line_stride % 4 != 0,
+            "RAGGED": is_ragged,
         },
     )

@@ -2,10 +2,10 @@
 // 32-bit words. Four pixels, a quad, fill whole words in every format.
 //
 // If PACKED_S, neighbours share words, and otherwise a quad is whole vectors of words. With
-// IS_VECTOR_S, so is one pixel. If RAGGED_S, the last quad is short.
+// IS_VECTOR_S, so is one pixel. With MAY_OVERRUN_S, a short last quad may pass the binding's end.
 
 #type S
-#const CHANNELS_S, BITS_S, FLOATS_S, PACKED_S, IS_VECTOR_S, RAGGED_S
+#const CHANNELS_S, BITS_S, FLOATS_S, PACKED_S, IS_VECTOR_S, MAY_OVERRUN_S
 #param last_word_S
 #input S_words
 #output S_words
@@ -124,7 +124,7 @@ fn store4_S(quad: u32, pixels: array<vec4f, 4>) {
     @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
       let at = quad * QUAD_LENGTH_S + word;
       var is_inside = true;
-      if RAGGED_S { is_inside = at <= params.last_word_S; }
+      if MAY_OVERRUN_S { is_inside = at <= params.last_word_S; }
       if is_inside { store_S_words(at, words[word]); }
     }
   } else {
@@ -133,7 +133,7 @@ fn store4_S(quad: u32, pixels: array<vec4f, 4>) {
       let four = array(words[first], words[first + 1u], words[first + 2u], words[first + 3u]);
       let at = quad * PIXEL_LENGTH_S + part;
       var is_inside = true;
-      if RAGGED_S { is_inside = 4u * at <= params.last_word_S; }
+      if MAY_OVERRUN_S { is_inside = 4u * at <= params.last_word_S; }
       if is_inside { store4_S_words(at, four); }
     }
   }
