@@ -99,7 +99,8 @@ def _filter(
         variants = ["copy"]
     elif radius is not None and fitting_rows >= min(8 * radius, height):
         variants.insert(0, "strip")
-        if target.fits_workgroup(4, 32, shared_bytes=_TILE_WIDTH * _TILE_ROWS * 16):
+        tile_bytes = _TILE_WIDTH * _TILE_ROWS * 4 * channels_of(x.dtype)
+        if target.fits_workgroup(_TILE_WIDTH // 4 * _TILE_ROWS, shared_bytes=tile_bytes):
             variants.insert(1 if target.software else 0, "tile")
     sizes = [height * width, x.dtype.itemsize, len(weights)]
     variant = separable.choose(builder, "gaussian", sizes, variants)
@@ -177,6 +178,7 @@ def _one_pass(
             "THREADS": threads,
             "RADIUS": radius,
             "QUADS": quads,
+            "CHANNELS": channels_of(pixel),
             "SHARPEN": share is not None,
             "HAS_ALPHA": has_alpha(pixel),
             "HAS_FLOATS": has_floats(pixel),

@@ -215,13 +215,14 @@ def _run_across(
 
         write_rows(builder, y, height, width, launch, form.is_general)
 
+    def padded(steps: Lengths) -> int:
+        height, width = footprint.longest_box(steps)
+        return padded_bytes(output, height, width, form.is_general)
+
     footprint = Footprint((rows, filter.results), ("lines", "blocks"), written)
-    padded = Scratch(
-        footprint.axes,
-        lambda steps: padded_bytes(output, *footprint.longest_box(steps), form.is_general),
-    )
     x = sums, Footprint(sums.shape, ("lines", "blocks", "taps"), read)
-    _split(builder, compute, filter, sums.shape[0], (output, footprint), x, padded)
+    scratch = Scratch(footprint.axes, padded)
+    _split(builder, compute, filter, sums.shape[0], (output, footprint), x, scratch)
 
 
 def _split(

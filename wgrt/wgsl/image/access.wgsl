@@ -33,16 +33,20 @@ fn split_S(words: array<u32, 17>) -> array<Raw, 4> {
   return raw;
 }
 
-// The pixels from `4 * quad`. Those past the end of the image are arbitrary.
+// The pixels from `4 * quad`, which is inside the image. Those past its end are arbitrary.
 fn raw4_S(quad: u32) -> array<Raw, 4> {
   var words: array<u32, 17>;
   if PACKED_S {
     @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
-      words[word] = word_of_S(quad * QUAD_LENGTH_S + word);
+      var at = quad * QUAD_LENGTH_S + word;
+      if MAY_OVERRUN_S { at = min(at, params.last_word_S); }
+      words[word] = load_S_words(at);
     }
   } else {
     @unroll for (var part = 0u; part < QUAD_LENGTH_S / 4u; part++) {
-      let four = load4_S_words(min(quad * PIXEL_LENGTH_S + part, params.last_word_S / 4u));
+      var at = quad * PIXEL_LENGTH_S + part;
+      if MAY_OVERRUN_S { at = min(at, params.last_word_S / 4u); }
+      let four = load4_S_words(at);
       @unroll for (var word = 0u; word < 4u; word++) { words[4u * part + word] = four[word]; }
     }
   }

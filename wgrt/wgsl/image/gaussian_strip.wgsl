@@ -6,8 +6,44 @@
 // number, and an image filtered in tiles would then round differently from a whole one.
 
 #import image/gaussian
-#const THREADS
+#const THREADS, QUADS
 #param rows, stop_row
+
+const WIDTH = 4u * QUADS;
+
+// The horizontal sums of QUADS quads. Adding each pair of taps first saves multiplications.
+fn row_sums(row: u32, quad: u32) -> array<vec4f, WIDTH> {
+  var raw: array<Raw, 8u * SIDE + WIDTH>;
+  @unroll for (var part = 0u; part < 2u * SIDE + QUADS; part++) {
+    let four = quad_at(row, nearest_quad(quad + part));
+    @unroll for (var index = 0u; index < 4u; index++) { raw[4u * part + index] = four[index]; }
+  }
+  // Going outwards, a pixel past an edge repeats the one before.
+  const centre = 4u * SIDE;
+  @unroll for (var step = 1u; step < RADIUS + 1u; step++) {
+    raw[centre - step] = select(raw[centre - step], raw[centre - step + 1u], step > 4u * quad);
+  }
+  @unroll for (var step = 1u; step < RADIUS + WIDTH; step++) {
+    if step >= 4u || !ALIGNED {
+      let is_outside = 4u * quad + select(step, step / 4u * 4u, ALIGNED) >= params.width;
+      raw[centre + step] = select(raw[centre + step], raw[centre + step - 1u], is_outside);
+    }
+  }
+  var line: array<vec4f, 2u * RADIUS + WIDTH>;
+  @unroll for (var index = 0u; index < 2u * RADIUS + WIDTH; index++) {
+    line[index] = unpacked_x(raw[centre - RADIUS + index]);
+    if HAS_ALPHA { line[index] = weighted(line[index]); }
+  }
+  var sums: array<vec4f, WIDTH>;
+  @unroll for (var index = 0u; index < WIDTH; index++) {
+    sums[index] = weight(RADIUS) * line[index + RADIUS];
+    @unroll for (var tap = 0u; tap < RADIUS; tap++) {
+      let pair = line[index + tap] + line[index + TAPS - 1u - tap];
+      sums[index] = with_tap(sums[index], tap, pair);
+    }
+  }
+  return sums;
+}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -19,7 +55,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let stop = min(top + params.rows, params.stop_row) + 2u * RADIUS;
   var pending: array<array<vec4f, WIDTH>, TAPS>;
   for (var row = top; row < stop; row++) {
-    let sums = row_sums(row, quad);
+    let sums = row_sums(nearest_row(row), quad);
     var oldest: array<Quad, QUADS>;
     @unroll for (var index = 0u; index < WIDTH; index++) {
       oldest[index / 4u][index % 4u] = with_tap(pending[0][index], 0u, sums[index]);

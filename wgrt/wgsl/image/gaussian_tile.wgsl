@@ -1,53 +1,77 @@
-// A Gaussian blur or unsharp mask in one pass, through a shared tile of 16 x 64 sums (16 KB).
+// A Gaussian blur or unsharp mask in one pass, through a shared tile of 16 x 64 sums.
 //
-// The workgroup filters 64 rows horizontally into the tile, each invocation a quad in two rows.
-// Each then filters a quad in two neighbouring rows vertically, so that one read serves both.
+// Each invocation filters one quad horizontally into the tile, and then one vertically out of it.
+// The tile has a plane of 4 KB for each channel, in which a vector holds a quad. So no room is
+// spent on a channel that is absent, and neighbouring invocations read neighbouring banks.
 
 #import image/gaussian
+#const CHANNELS
 #param stop_row
 
 const ROWS = 64u - 2u * RADIUS;
 
-var<workgroup> tile: array<vec4f, 1024>;
+var<workgroup> tile: array<array<vec4f, 256>, CHANNELS>;
 
-// Even and odd rows lie apart, which puts neighbouring invocations in neighbouring banks.
-fn place(row: u32, column: u32, index: u32) -> u32 {
-  return index * 256u + row % 2u * 128u + row / 2u * 4u + column;
+// The horizontal sums. It goes from left to right, so that few pixels are in registers at a time.
+fn quad_sums(row: u32, quad: u32) -> Quad {
+  var sums: Quad;
+  var raw: Raw;
+  @unroll for (var part = 0u; part < 2u * SIDE + 1u; part++) {
+    let four = quad_at(row, nearest_quad(quad + part));
+    @unroll for (var index = 0u; index < 4u; index++) {
+      const place = 4u * part + index;
+      // Past an edge, the pixel at that edge repeats.
+      if part < SIDE {
+        raw = select(four[index], four[0], quad + part < SIDE);
+      } else {
+        const deciding = select(place, 4u * part, ALIGNED);
+        let is_outside = (deciding > 4u * SIDE) & (4u * quad + deciding >= params.width + 4u * SIDE);
+        raw = select(four[index], raw, is_outside);
+      }
+      var pixel = unpacked_x(raw);
+      if HAS_ALPHA { pixel = weighted(pixel); }
+      @unroll for (var result = 0u; result < 4u; result++) {
+        const centre = 4u * SIDE + result;
+        const distance = max(place, centre) - min(place, centre);
+        if distance <= RADIUS {
+          sums[result] = with_tap(sums[result], RADIUS + min(distance, RADIUS), pixel);
+        }
+      }
+    }
+  }
+  return sums;
 }
 
-@compute @workgroup_size(4, 32)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-  let quad = (workgroup.x + params.origin.x) * 4u + thread.x;
-  let top = params.first_row + (workgroup.y + params.origin.y) * ROWS;
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let quad = (workgroup.x + params.origin.x) * 4u + thread % 4u;
+  let row = params.first_row + (workgroup.y + params.origin.y) * ROWS + thread / 4u;
   let is_inside = 4u * quad < params.width;
-  let upper = 2u * thread.y;
-  if is_inside {
-    for (var row = upper; row < upper + 2u; row++) {
-      let sums = row_sums(top + row, quad);
-      @unroll for (var index = 0u; index < 4u; index++) {
-        tile[place(row, thread.x, index)] = sums[index];
-      }
+  if is_inside && row < params.stop_row + 2u * RADIUS {
+    let sums = quad_sums(nearest_row(row), quad);
+    @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
+      const lane = select(channel, 3u * channel, CHANNELS == 2u);
+      let samples = vec4(sums[0][lane], sums[1][lane], sums[2][lane], sums[3][lane]);
+      tile[channel][thread] = samples;
     }
   }
   workgroupBarrier();
-  if !is_inside || upper >= ROWS {
+  if !is_inside || thread >= 4u * ROWS || row >= params.stop_row {
     return;
   }
-  var sums: Quad;
-  var below: Quad;
-  @unroll for (var tap = 0u; tap < TAPS + 1u; tap++) {
-    @unroll for (var index = 0u; index < 4u; index++) {
-      let value = tile[place(upper + tap, thread.x, index)];
-      if tap < TAPS {
-        sums[index] = with_tap(sums[index], min(tap, TAPS - 1u), value);
-      }
-      if tap > 0u {
-        below[index] = with_tap(below[index], max(tap, 1u) - 1u, value);
-      }
+  // The planes share each index, and so its bounds check.
+  var planes: array<vec4f, CHANNELS>;
+  @unroll for (var tap = 0u; tap < TAPS; tap++) {
+    @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
+      planes[channel] = with_tap(planes[channel], tap, tile[channel][thread + 4u * tap]);
     }
   }
-  for (var row = top + upper; row < min(top + upper + 2u, params.stop_row); row++) {
-    finish(row, quad, sums);
-    sums = below;
+  var sums: Quad;
+  @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
+    const lane = select(channel, 3u * channel, CHANNELS == 2u);
+    // Unfenced, Mesa folds the rounding into these sums, and holds every tap in registers for it.
+    let samples = fenced_pixel(planes[channel]);
+    @unroll for (var index = 0u; index < 4u; index++) { sums[index][lane] = samples[index]; }
   }
+  finish(row, quad, sums);
 }
