@@ -88,7 +88,7 @@ CASES = [
     _case("softmax", Random((7001, 3), "f32", -9, 9)),
     _case("softmax", np.zeros((1, 4, 2), F32), axis=1),
     *(_case("softmax", _masked(dtype, 67)) for dtype in FLOATS),
-    _case("softmax", _masked(F32, 124)),
+    *(_case("softmax", _masked(F32, length)) for length in (124, 8201)),
     *(_case("layer_norm", *_affine(*shape)) for shape in _ROWS),
     *(_case("layer_norm", *_affine(5, 67, dtype_name(dtype))) for dtype in FLOATS),
     _case("layer_norm", np.array([40000, 40001, 40002, 40003], F32)),

@@ -4,8 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wgrt.dtypes import DType
+from wgrt.gpu.pacing import FULL_LOAD
 from wgrt.planning.builder import Builder
 from wgrt.planning.target import Target
+
+MOST_THREADS = 256
+
+
+def share_to_fill(target: Target, elements: int, most: int) -> int:
+    """How many of `elements` an invocation can take, from a quad to `most`, on a full GPU."""
+    share = most
+    while not target.software and share > 4 and elements < share * FULL_LOAD[target.kind]:
+        share //= 2
+    return share
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,8 @@ class Teams:
         kind = builder.choose(family, sizes, ["alone", *kinds] if is_alone else [*kinds, "alone"])
         if kind == "alone":
             return cls.alone(target)
-        threads = 256 if target.fits_workgroup(256, shared_bytes=256 * 48) else 64
+        fits = target.fits_workgroup(MOST_THREADS, shared_bytes=MOST_THREADS * 48)
+        threads = MOST_THREADS if fits else 64
         return cls(kind, threads, min(threads, 1 << (wanted - 1).bit_length()))
 
     @classmethod

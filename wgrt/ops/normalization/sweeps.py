@@ -1,10 +1,10 @@
-"""Launches the shaders of `normalize/`: one, or for long rows three kinds of them."""
+"""Launches the shaders of `normalize/`: one, or for long rows two or three kinds of them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from wgrt.dtypes import F64, DType
-from wgrt.ops.teams import Teams
+from wgrt.ops.teams import MOST_THREADS, Teams, share_to_fill
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, scalar
@@ -15,7 +15,7 @@ from wgrt.spec import Shape, ceil_div, round_up
 
 # How many batches an invocation merges one after another. Accuracy and loop limits bound it.
 _MAX_STEPS = 256
-# How many states are merged into one.
+# How many states an invocation that works alone merges into one.
 _MERGED = 8
 
 
@@ -27,12 +27,16 @@ class Statistics(NamedTuple):
 
 
 class _Sweep(NamedTuple):
-    """A shader that takes rows in segments of `chunk` elements, each with one of `teams`."""
+    """A shader that takes rows in segments of `chunk` elements, each with one of `teams`.
+
+    An invocation holds `batch` elements at once. Without that, it is what suits each block.
+    """
 
     shader: str
     statistics: Statistics
     teams: Teams
     chunk: int
+    batch: int | None = None
 
 
 def _batch(dtype: DType, length: int, inner: int, is_alone: bool) -> int:
@@ -74,31 +78,38 @@ def along_rows(
     """`inputs` has the rows as "x", and may have one row each of "weight" and "bias"."""
     (rows, length), x = shape, inputs["x"]
     family = statistics.imports[0].removeprefix("normalize/")
-    wanted = ceil_div(length, _batch(x.dtype, length, 1, is_alone=False))
+    usual = _batch(x.dtype, length, 1, is_alone=False)
+    # Small batches spread a little work over more of a GPU.
+    is_sparse = share_to_fill(builder.target, rows * length, usual) < usual
+    has_wide_team = is_sparse and usual < length <= 4 * MOST_THREADS
+    wanted = ceil_div(length, 4 if has_wide_team else usual)
     teams = Teams.choose(builder, family, [rows, length], x.dtype, wanted)
-    batch = _batch(x.dtype, length, 1, teams.kind == "alone")
     if teams.kind == "alone":
-        longest, chunk = _MAX_STEPS * batch, _MAX_STEPS * batch // 4
+        longest = _MAX_STEPS * _batch(x.dtype, length, 1, is_alone=True)
+        chunk = longest // 4
     else:
         # A few long rows are cut up sooner, so that they fill the GPU.
-        longest, chunk = teams.size * batch * (32 if rows >= 256 else 4), teams.size * batch * 2
-    longest = min(
-        longest, splitting.longest_run(builder.target, output.tail, *inputs.values()) // 4 * 4
-    )
-    is_whole = length <= longest
+        longest = teams.size * usual * (32 if rows >= 256 else 4)
+        chunk = teams.size * share_to_fill(builder.target, rows * length, 2 * usual)
+    bindable = splitting.longest_run(builder.target, output.tail, *inputs.values()) // 4 * 4
+    is_whole = length <= min(longest, bindable)
+    chunk = length if is_whole else min(chunk, bindable)
+    batch = 4 if teams.kind != "alone" and (has_wide_team if is_whole else is_sparse) else None
     footprint = Footprint(shape, ("rows", None if is_whole else "columns"))
     row = Footprint((length,), footprint.axes[1:])
     operands = {name: (each, footprint if name == "x" else row) for name, each in inputs.items()}
     if is_whole:
-        sweep = _Sweep("whole", statistics, teams, length)
+        sweep = _Sweep("whole", statistics, teams, chunk, batch)
     else:
-        chunk = round_up(ceil_div(length, ceil_div(length, min(chunk, longest))), 4)
-        totals = _gather(builder, _Sweep("summarize", statistics, teams, chunk), x, shape)
-        while totals.shape[1] > 1:
-            merging = _Sweep("merge", statistics, Teams.alone(builder.target), _MERGED)
+        chunk = round_up(ceil_div(length, ceil_div(length, chunk)), 4)
+        sweep = _Sweep("apply", statistics, teams, chunk, batch)
+        totals = _gather(builder, sweep._replace(shader="summarize"), x, shape)
+        # Each member of a team can load one state, so `apply` does the last merging itself.
+        most = min(teams.size, bindable // 4)
+        while totals.shape[1] > most:
+            merging = _Sweep("merge", statistics, teams, max(most, _MERGED))
             totals = _gather(builder, merging, totals, totals.shape)
-        sweep = _Sweep("apply", statistics, teams, chunk)
-        operands["totals"] = totals, Footprint((rows, 4), ("rows", None))
+        operands["totals"] = totals, Footprint(totals.shape, ("rows", None, None))
     _split(builder, sweep, {"rows": rows, "columns": length}, (output, footprint), operands)
 
 
@@ -127,19 +138,18 @@ def _split(
     inputs: Mapping[str, tuple[Formula, Footprint]],
 ) -> None:
     def compute(block: Block, y: Output, **parts: Part) -> None:
-        _launch(builder, sweep, parts["x"].shape, y, {n: part.formula for n, part in parts.items()})
+        _launch(builder, sweep, y, parts)
 
     splitting.split(builder, compute, lengths, output, inputs)
 
 
-def _launch(
-    builder: Builder, sweep: _Sweep, shape: Shape, output: Output, inputs: Mapping[str, Formula]
-) -> None:
-    shader, statistics, teams, chunk = sweep
+def _launch(builder: Builder, sweep: _Sweep, output: Output, blocks: Mapping[str, Part]) -> None:
+    (shader, statistics, teams, chunk, batch), shape = sweep, blocks["x"].shape
+    inputs = {name: part.formula for name, part in blocks.items()}
     # Merging reads a state at a time, each a quad.
     is_merge, dtype = shader == "merge", inputs["x"].dtype
     outer, length, inner = (*shape[:2], 1) if is_merge or len(shape) == 2 else shape
-    batch = 4 if is_merge else _batch(dtype, length, inner, teams.kind == "alone")
+    batch = 4 if is_merge else batch or _batch(dtype, length, inner, teams.kind == "alone")
     in_quads, parts = is_merge or (inner == 1 and length % 4 == 0), ceil_div(length, chunk)
     count = outer * inner * parts
     builder.launch(
@@ -161,6 +171,7 @@ def _launch(
             "steps": ceil_div(chunk, teams.size * batch),
             "parts": parts,
             "inner": inner,
+            "states": blocks["totals"].shape[1] if "totals" in blocks else 0,
         },
         constants={
             "THREADS": teams.threads,
@@ -168,6 +179,7 @@ def _launch(
             "LANES": 4 if in_quads else 1,
             "IN_QUADS": in_quads,
             "IS_SPLIT": shader != "whole",
+            "MERGES": teams.kind != "alone",
         },
         types={"T": dtype},
         imports=(*statistics.imports, teams.file),

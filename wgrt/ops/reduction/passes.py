@@ -11,7 +11,7 @@ import numpy as np
 from wgrt.dtypes import I64, U32, DType, carrier_of, part_of
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS
-from wgrt.ops.teams import Teams
+from wgrt.ops.teams import Teams, share_to_fill
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -222,9 +222,14 @@ def _reduce(
 
 
 def _along_rows(builder: Builder, rows: int, length: int, dtype: DType) -> _Pass:
-    # Several loads for each member hide the cost of merging, and many teams fill a GPU.
-    teams = Teams.choose(builder, "reduce_rows", [rows, length], dtype, ceil_div(length, 16))
+    # Several loads for each member hide the cost of merging, once there are enough to fill a GPU.
+    each = share_to_fill(builder.target, rows * length, 4 * _RUN)
+    wanted = 1 if length <= 16 else ceil_div(length, min(each, 16))
+    teams = Teams.choose(builder, "reduce_rows", [rows, length], dtype, wanted)
     chunk = 4 * _RUN * (_RUN if teams.kind == "alone" else teams.size)
+    # More segments cost nothing where a second pass is needed anyway.
+    if teams.kind != "alone" and length > chunk:
+        chunk = each * teams.size
     parts = ceil_div(length, chunk)
     chunk = min(chunk, round_up(ceil_div(length, parts), 4))
     params = {"length": length, "parts": parts, "chunk": chunk, "segments": rows * parts}
