@@ -48,6 +48,7 @@ BUILDS = {
     "processor": ("math/f64_native", "math/f64_native_division", "math/int64_native"),
 }
 NEEDED_FEATURES = {
+    "halves": {"shader-f16"},
     "mixed": {"shader-int64"},
     "native": {"shader-int64", "shader-f64"},
     "processor": {"shader-int64", "shader-f64", "a software adapter"},
@@ -78,7 +79,8 @@ def variants(*names):
 
 def shader_for(expression, dtype, inputs, build):
     files = ["math/f32_expressions", "math/int32", "math/f16", "math/c64"]
-    if build:
+    files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
+    if build in BUILDS:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
     lines = []
     for i, x in enumerate(inputs):
@@ -446,9 +448,25 @@ def test_words_are_the_bytes_in_memory_low_word_first(name, build):
     assert_same(evaluate(f"words_of_{name}(a).y", np.uint32, a, build=build), high)
 
 
-def test_every_f16_widens_exactly():
+@pytest.mark.parametrize("build", [None, "halves"])
+def test_every_f16_widens_exactly(build):
     halves = np.arange(2**16, dtype=np.uint16)
-    actual = evaluate("f32_from_f16_bits(a)", np.float32, halves + np.uint32(0xABCD0000))
+    actual = evaluate(
+        "f32_from_f16_bits(a)", np.float32, halves + np.uint32(0xABCD0000), build=build
+    )
+    assert_same(actual, halves.view(np.float16).astype(np.float32), halves)
+
+
+@pytest.mark.parametrize("build", ["halves"])
+def test_widening_is_exact_on_a_driver_that_flushes_subnormals(build):
+    halves = np.arange(2**16, dtype=np.uint16)
+    inputs = [halves.astype(np.uint32)]
+    shader = shader_for("f32_from_f16_bits(a)", np.float32, inputs, build)
+    flushing = "unpack2x16float(select(bits, 0u, (bits & 0x7c00u) == 0u))"
+    source = shader.source.replace("unpack2x16float(bits)", flushing)
+    assert source != shader.source
+    shader = Shader("flushing", source, shader.bindings)
+    actual = run(shader, inputs, np.zeros(len(halves), np.float32), bytes(16))
     assert_same(actual, halves.view(np.float16).astype(np.float32), halves)
 
 

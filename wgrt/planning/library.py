@@ -18,10 +18,12 @@ def library_files(carriers: frozenset[str], target: Target) -> tuple[str, ...]:
 def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ...]:
     """Enough for those carriers and the casts between them. Each file takes time to parse."""
     complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)
+    widening = "math/f16_native" if "shader-f16" in target.features else "math/f16_soft"
     if _WIDE_CARRIERS.isdisjoint(carriers):
-        return (*_NARROW, *complex_files)
+        return (*_NARROW, widening, *complex_files)
     divides_exactly = target.native_f64 and target.software
-    return (*_with_64_bits(target.native_f64, target.native_i64, divides_exactly), *complex_files)
+    wide = _with_64_bits(target.native_f64, target.native_i64, divides_exactly)
+    return (*wide, widening, *complex_files)
 
 
 def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> tuple[str, ...]:
@@ -38,5 +40,6 @@ def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> 
 # As FXC gets it.
 ALL_IN_SOFTWARE = (
     *_with_64_bits(native_f64=False, native_i64=False, divides_exactly=False),
+    "math/f16_soft",
     *_COMPLEX.values(),
 )
