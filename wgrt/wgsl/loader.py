@@ -221,7 +221,7 @@ def _parse(source: str) -> dict[str, tuple[str, set[str]]]:
 
 
 def unroll(source: str, is_quick: bool = True) -> str:
-    """Expands `@unroll`. Bounds are arithmetic on the module's consts and outer loop counters."""
+    """Expands `@unroll`. Bounds are arithmetic, `min` and `max` on consts and outer counters."""
     source = _UNROLL_IF_QUICK.sub(r"@unroll \1" if is_quick else r"\1 + opaque_zero()", source)
     return _unroll(source, dict(_CONSTANT.findall(source)))
 
@@ -257,6 +257,8 @@ def _evaluate(expression: str, constants: Mapping[str, str]) -> int:
                 return _evaluate(constants[name], constants)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](value(left), value(right))
+            case ast.Call(func=ast.Name(id="min" | "max" as name), args=[left, right]):
+                return (min if name == "min" else max)(value(left), value(right))
         raise ValueError(f"the @unroll bound {expression!r} is not constant arithmetic")
 
     return value(ast.parse(re.sub(r"\b(\d+)u\b", r"\1", expression), mode="eval").body)

@@ -178,7 +178,7 @@ def _one_pass(
             "THREADS": threads,
             "RADIUS": radius,
             "QUADS": quads,
-            "CHANNELS": channels_of(pixel),
+            "HAS_COLOUR": channels_of(pixel) > 2,
             "SHARPEN": share is not None,
             "HAS_ALPHA": has_alpha(pixel),
             "HAS_FLOATS": has_floats(pixel),

@@ -5,12 +5,28 @@
 // spent on a channel that is absent, and neighbouring invocations read neighbouring banks.
 
 #import image/gaussian
-#const CHANNELS
+#const HAS_COLOUR
 #param stop_row
 
 const ROWS = 64u - 2u * RADIUS;
+// Among the whole quads that a row's filter loads, it reads the pixels from START up to STOP.
+const START = 4u * SIDE - RADIUS;
+const STOP = START + TAPS + 3u;
 
-var<workgroup> tile: array<array<vec4f, 256>, CHANNELS>;
+// FXC would take four times as long over one array of them.
+var<workgroup> reds: array<vec4f, 256>;
+var<workgroup> greens: array<vec4f, 256>;
+var<workgroup> blues: array<vec4f, 256>;
+var<workgroup> alphas: array<vec4f, 256>;
+
+// From four pixels to four channels, or back.
+fn transposed(four: Quad) -> Quad {
+  var result: Quad;
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
+    result[lane] = vec4(four[0][lane], four[1][lane], four[2][lane], four[3][lane]);
+  }
+  return result;
+}
 
 // The horizontal sums. It goes from left to right, so that few pixels are in registers at a time.
 fn quad_sums(row: u32, quad: u32) -> Quad {
@@ -18,24 +34,16 @@ fn quad_sums(row: u32, quad: u32) -> Quad {
   var raw: Raw;
   @unroll for (var part = 0u; part < 2u * SIDE + 1u; part++) {
     let four = quad_at(row, nearest_quad(quad + part));
-    @unroll for (var index = 0u; index < 4u; index++) {
-      const place = 4u * part + index;
+    @unroll for (var at = max(4u * part, START); at < min(4u * part + 4u, STOP); at++) {
       // Past an edge, the pixel at that edge repeats.
-      if part < SIDE {
-        raw = select(four[index], four[0], quad + part < SIDE);
-      } else {
-        const deciding = select(place, 4u * part, ALIGNED);
-        let is_outside = (deciding > 4u * SIDE) & (4u * quad + deciding >= params.width + 4u * SIDE);
-        raw = select(four[index], raw, is_outside);
-      }
+      const deciding = select(at, 4u * part, ALIGNED);
+      let is_past = (deciding > 4u * SIDE) & (4u * quad + deciding >= params.width + 4u * SIDE);
+      let is_before = (part < SIDE) & (quad + part < SIDE);
+      raw = select(select(four[at % 4u], four[0], is_before), raw, is_past);
       var pixel = unpacked_x(raw);
       if HAS_ALPHA { pixel = weighted(pixel); }
-      @unroll for (var result = 0u; result < 4u; result++) {
-        const centre = 4u * SIDE + result;
-        const distance = max(place, centre) - min(place, centre);
-        if distance <= RADIUS {
-          sums[result] = with_tap(sums[result], RADIUS + min(distance, RADIUS), pixel);
-        }
+      @unroll for (var sum = max(at + 4u, STOP) - STOP; sum < min(at + 1u - START, 4u); sum++) {
+        sums[sum] = with_tap(sums[sum], at - START - sum, pixel);
       }
     }
   }
@@ -48,30 +56,29 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let row = params.first_row + (workgroup.y + params.origin.y) * ROWS + thread / 4u;
   let is_inside = 4u * quad < params.width;
   if is_inside && row < params.stop_row + 2u * RADIUS {
-    let sums = quad_sums(nearest_row(row), quad);
-    @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
-      const lane = select(channel, 3u * channel, CHANNELS == 2u);
-      let samples = vec4(sums[0][lane], sums[1][lane], sums[2][lane], sums[3][lane]);
-      tile[channel][thread] = samples;
+    let channels = transposed(quad_sums(nearest_row(row), quad));
+    reds[thread] = channels[0];
+    if HAS_COLOUR {
+      greens[thread] = channels[1];
+      blues[thread] = channels[2];
     }
+    if HAS_ALPHA { alphas[thread] = channels[3]; }
   }
   workgroupBarrier();
   if !is_inside || thread >= 4u * ROWS || row >= params.stop_row {
     return;
   }
-  // The planes share each index, and so its bounds check.
-  var planes: array<vec4f, CHANNELS>;
-  @unroll for (var tap = 0u; tap < TAPS; tap++) {
-    @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
-      planes[channel] = with_tap(planes[channel], tap, tile[channel][thread + 4u * tap]);
-    }
-  }
   var sums: Quad;
-  @unroll for (var channel = 0u; channel < CHANNELS; channel++) {
-    const lane = select(channel, 3u * channel, CHANNELS == 2u);
-    // Unfenced, Mesa folds the rounding into these sums, and holds every tap in registers for it.
-    let samples = fenced_pixel(planes[channel]);
-    @unroll for (var index = 0u; index < 4u; index++) { sums[index][lane] = samples[index]; }
+  @unroll for (var tap = 0u; tap < TAPS; tap++) {
+    let at = thread + 4u * tap;
+    sums[0] = with_tap(sums[0], tap, reds[at]);
+    if HAS_COLOUR {
+      sums[1] = with_tap(sums[1], tap, greens[at]);
+      sums[2] = with_tap(sums[2], tap, blues[at]);
+    }
+    if HAS_ALPHA { sums[3] = with_tap(sums[3], tap, alphas[at]); }
   }
-  finish(row, quad, sums);
+  // Unfenced, Mesa folds the rounding into these sums, and holds every tap in registers for it.
+  @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] = fenced_pixel(sums[lane]); }
+  finish(row, quad, transposed(sums));
 }
