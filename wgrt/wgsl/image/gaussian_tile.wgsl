@@ -1,53 +1,84 @@
-// A Gaussian blur or unsharp mask in one pass, through a shared tile of 16 x 64 sums (16 KB).
+// A Gaussian blur or unsharp mask in one pass, through a shared tile of 16 x 64 sums.
 //
-// The workgroup filters 64 rows horizontally into the tile, each invocation a quad in two rows.
-// Each then filters a quad in two neighbouring rows vertically, so that one read serves both.
+// Each invocation filters one quad horizontally into the tile, and then one vertically out of it.
+// The tile has a plane of 4 KB for each channel, in which a vector holds a quad. So no room is
+// spent on a channel that is absent, and neighbouring invocations read neighbouring banks.
 
 #import image/gaussian
+#const HAS_COLOUR
 #param stop_row
 
 const ROWS = 64u - 2u * RADIUS;
+// Among the whole quads that a row's filter loads, it reads the pixels from START up to STOP.
+const START = 4u * SIDE - RADIUS;
+const STOP = START + TAPS + 3u;
 
-var<workgroup> tile: array<vec4f, 1024>;
+// FXC would take four times as long over one array of them.
+var<workgroup> reds: array<vec4f, 256>;
+var<workgroup> greens: array<vec4f, 256>;
+var<workgroup> blues: array<vec4f, 256>;
+var<workgroup> alphas: array<vec4f, 256>;
 
-// Even and odd rows lie apart, which puts neighbouring invocations in neighbouring banks.
-fn place(row: u32, column: u32, index: u32) -> u32 {
-  return index * 256u + row % 2u * 128u + row / 2u * 4u + column;
+// From four pixels to four channels, or back.
+fn transposed(four: Quad) -> Quad {
+  var result: Quad;
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
+    result[lane] = vec4(four[0][lane], four[1][lane], four[2][lane], four[3][lane]);
+  }
+  return result;
 }
 
-@compute @workgroup_size(4, 32)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_id) thread: vec3u) {
-  let quad = (workgroup.x + params.origin.x) * 4u + thread.x;
-  let top = params.first_row + (workgroup.y + params.origin.y) * ROWS;
-  let is_inside = 4u * quad < params.width;
-  let upper = 2u * thread.y;
-  if is_inside {
-    for (var row = upper; row < upper + 2u; row++) {
-      let sums = row_sums(top + row, quad);
-      @unroll for (var index = 0u; index < 4u; index++) {
-        tile[place(row, thread.x, index)] = sums[index];
+// The horizontal sums. It goes from left to right, so that few pixels are in registers at a time.
+fn quad_sums(row: u32, quad: u32) -> Quad {
+  var sums: Quad;
+  var raw: Raw;
+  @unroll for (var part = 0u; part < 2u * SIDE + 1u; part++) {
+    let four = quad_at(row, nearest_quad(quad + part));
+    @unroll for (var at = max(4u * part, START); at < min(4u * part + 4u, STOP); at++) {
+      // Past an edge, the pixel at that edge repeats.
+      const deciding = select(at, 4u * part, ALIGNED);
+      let is_past = (deciding > 4u * SIDE) & (4u * quad + deciding >= params.width + 4u * SIDE);
+      let is_before = (part < SIDE) & (quad + part < SIDE);
+      raw = select(select(four[at % 4u], four[0], is_before), raw, is_past);
+      var pixel = unpacked_x(raw);
+      if HAS_ALPHA { pixel = weighted(pixel); }
+      @unroll for (var sum = max(at + 4u, STOP) - STOP; sum < min(at + 1u - START, 4u); sum++) {
+        sums[sum] = with_tap(sums[sum], at - START - sum, pixel);
       }
     }
   }
+  return sums;
+}
+
+@compute @workgroup_size(256)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let quad = (workgroup.x + params.origin.x) * 4u + thread % 4u;
+  let row = params.first_row + (workgroup.y + params.origin.y) * ROWS + thread / 4u;
+  let is_inside = 4u * quad < params.width;
+  if is_inside && row < params.stop_row + 2u * RADIUS {
+    let channels = transposed(quad_sums(nearest_row(row), quad));
+    reds[thread] = channels[0];
+    if HAS_COLOUR {
+      greens[thread] = channels[1];
+      blues[thread] = channels[2];
+    }
+    if HAS_ALPHA { alphas[thread] = channels[3]; }
+  }
   workgroupBarrier();
-  if !is_inside || upper >= ROWS {
+  if !is_inside || thread >= 4u * ROWS || row >= params.stop_row {
     return;
   }
   var sums: Quad;
-  var below: Quad;
-  @unroll for (var tap = 0u; tap < TAPS + 1u; tap++) {
-    @unroll for (var index = 0u; index < 4u; index++) {
-      let value = tile[place(upper + tap, thread.x, index)];
-      if tap < TAPS {
-        sums[index] = with_tap(sums[index], min(tap, TAPS - 1u), value);
-      }
-      if tap > 0u {
-        below[index] = with_tap(below[index], max(tap, 1u) - 1u, value);
-      }
+  @unroll for (var tap = 0u; tap < TAPS; tap++) {
+    let at = thread + 4u * tap;
+    sums[0] = with_tap(sums[0], tap, reds[at]);
+    if HAS_COLOUR {
+      sums[1] = with_tap(sums[1], tap, greens[at]);
+      sums[2] = with_tap(sums[2], tap, blues[at]);
     }
+    if HAS_ALPHA { sums[3] = with_tap(sums[3], tap, alphas[at]); }
   }
-  for (var row = top + upper; row < min(top + upper + 2u, params.stop_row); row++) {
-    finish(row, quad, sums);
-    sums = below;
-  }
+  // Unfenced, Mesa folds the rounding into these sums, and holds every tap in registers for it.
+  @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] = fenced_pixel(sums[lane]); }
+  finish(row, quad, transposed(sums));
 }
