@@ -240,3 +240,25 @@ def test_errors_on_two_threads_at_once_do_not_deadlock():
         """
     )
     assert result.stdout == "60\n", result.stderr
+
+
+@pytest.mark.parametrize("was_submitted", [False, True])
+def test_a_slider_waits_for_no_compiler_once_prepared(slow, monkeypatch, was_submitted):
+    @wgrt.pipeline
+    def look(image, sigma, width):
+        return ops.grayscale(ops.resize(ops.blur(image, sigma=sigma), (20, width)))
+
+    image = np.random.default_rng(0).integers(0, 256, (40, 48, 3), np.uint8)
+    if was_submitted:
+        look(image, 1.0, 24).numpy()
+    wgrt.prepare(look, image, 1.0, 24).result()
+    stuck, settings = SlowCompiler(monkeypatch, ""), [(0.0, 48), (1.7, 25), (2.6, 90), (9.0, 7)]
+    try:
+        meanwhile = [look(image, *each).read().result(60) for each in settings]
+    finally:
+        stuck.released.set()
+    compiles = wgrt.device().stats().compiles
+    for result, each in zip(meanwhile[:2], settings, strict=False):
+        wgrt.prepare(look, image, *each).result()
+        assert np.abs(look(image, *each).numpy() - result.astype(int)).max() <= 1
+    assert wgrt.device().stats().compiles > compiles
