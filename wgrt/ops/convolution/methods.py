@@ -19,6 +19,7 @@ from wgrt.spec import Shape, ceil_div, round_up
 SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.
 _HELD_LINES = {3: 24, 5: 12, 7: 8}
+_MOST_HELD_BYTES = 2**30
 
 
 class Slide(NamedTuple):
@@ -114,7 +115,8 @@ def convolve(
         "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
     )
     if sliding := methods[method]:
-        _slide(builder, convolution, sliding, y, {"x": x, "w": w, "bias": bias})
+        slide = _slide_then_finish if sliding.constants.get("CARRIES") else _slide
+        slide(builder, convolution, sliding, y, {"x": x, "w": w, "bias": bias})
         return
     if bias is not None:
         biases = view_of(bias, View.of((groups, filters, 1, 1)).broadcast(convolution.y))
@@ -145,7 +147,8 @@ def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | N
     if not can_hold or filters < 12:
         return methods
     held = _held(convolution, filters)
-    if groups * filters * _padded_depth(convolution, held) * 4 > splitting.capacity(target):
+    weight_bytes = groups * filters * _padded_depth(convolution, held) * 4
+    if weight_bytes > min(splitting.capacity(target), _MOST_HELD_BYTES):
         return methods
     is_large = work >= tilings.HELD_WORK
     return {"held": held, **methods} if is_large else {**methods, "held": held}
@@ -175,12 +178,38 @@ def _held(convolution: Convolution, filters: int) -> _Sliding:
     taps = convolution.w[4]
     all_lines = convolution.depth // taps
     lines = min(_HELD_LINES[taps], round_up(all_lines, 12))
-    group_filters, carrying = tilings.carried_rows(filters, carries=all_lines > lines)
+    # A network's 3x3 layers of every width share one shader. With a stride they are few, so there
+    # a quick compile is worth more than many filters to a load.
+    most = tilings.MOST_HELD_ROWS // convolution.across.stride if taps == 3 else None
+    group_filters, carrying = tilings.carried_rows(filters, all_lines > lines, most)
     return _Sliding("held", {"THREADS": 8, "PIXELS": 8, "LINES": lines, **carrying}, group_filters)
 
 
 def _padded_depth(convolution: Convolution, held: _Sliding) -> int:
     return round_up(convolution.depth, held.constants["LINES"] * convolution.w[4])
+
+
+def _slide_then_finish(
+    builder: Builder,
+    convolution: Convolution,
+    sliding: _Sliding,
+    y: Output,
+    inputs: dict[str, Any],
+) -> None:
+    """Leaves the tail and ragged rows to a second pass, so that a large shader has one form.
+
+    Each form takes a second or more to compile, and after a deep sum the pass costs little.
+    """
+    *outer, out_width = convolution.y
+    padded, dtype = (*outer, round_up(out_width, 4)), convolution.accumulator
+    is_plain = padded == convolution.y and y.tail == Argument(dtype)
+    if is_plain or math.prod(padded) * dtype.itemsize > splitting.capacity(builder.target):
+        _slide(builder, convolution, sliding, y, inputs)
+        return
+    sums = builder.new(padded, dtype)
+    _slide(builder, convolution._replace(y=padded), sliding, Output.to(sums), inputs)
+    results = view_of(sums, View.of(padded).select([range(length) for length in convolution.y]))
+    builder.fill(y, cast(results, y.dtype))
 
 
 def _slide(

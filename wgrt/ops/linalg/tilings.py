@@ -8,7 +8,7 @@ from wgrt.planning import splitting
 from wgrt.planning.target import Target
 from wgrt.spec import ceil_div, round_up
 
-_MOST_HELD_ROWS = 256
+MOST_HELD_ROWS = 256
 # Under this many multiply-adds, no variant but the default repays its compile.
 TUNED_WORK = 2**18
 # Under this many multiply-adds, what "held" saves does not repay its longer compile.
@@ -142,9 +142,11 @@ def _held(sizes: Sizes) -> Tiling:
     return Tiling("held", constants, group_rows, 32 * quads)
 
 
-def carried_rows(rows: int, carries: bool) -> tuple[int, dict[str, int | bool]]:
+def carried_rows(
+    rows: int, carries: bool, most: int | None = None
+) -> tuple[int, dict[str, int | bool]]:
     """The rows that one workgroup of a "held" shader takes, and the consts of `matmul/carry`."""
-    group_rows = ceil_div(rows, ceil_div(rows, _MOST_HELD_ROWS))
     # A long array is slow to compile.
-    most = 1 if not carries else 64 if group_rows <= 64 else _MOST_HELD_ROWS
-    return group_rows, {"CARRIES": carries, "MOST_ROWS": most}
+    most = most or (64 if rows <= 64 else MOST_HELD_ROWS)
+    group_rows = ceil_div(rows, ceil_div(rows, most))
+    return group_rows, {"CARRIES": carries, "MOST_ROWS": most if carries else 1}

@@ -57,5 +57,7 @@ fn put(z: u32, own_filter: u32, run: vec2u, quad: u32, sums: Quad) {
   }
   let line = ((z * params.filters + own_filter) * params.out_height + run.y) * params.out_width;
   let x = run.x + 4u * quad;
-  if x < params.out_width { put_run_in_y(line + x, params.out_width - x, values); }
+  if x < params.out_width && run.y < params.out_height {
+    put_run_in_y(line + x, params.out_width - x, values);
+  }
 }

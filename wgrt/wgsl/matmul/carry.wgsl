@@ -19,3 +19,13 @@ fn carry(row: u32, quad: u32, more: Quad) {
   let bits = bitcast<vec4u>(sums);
   carried_pairs[row][quad] = vec2<u64>(bits.xz) | (vec2<u64>(bits.yw) << vec2(32u));
 }
+
+// Gives `sums` unchanged, but the first now depends on them all. Otherwise LLVM moves each sum's
+// multiply-adds down to its own store, where every one waits for the one before it.
+fn tie_together(sums: array<Quad, QUADS>) -> array<Quad, QUADS> {
+  var bits = 0u;
+  @unroll for (var n = 0u; n < 4u * QUADS; n++) { bits |= bitcast<u32>(sums[n / 4u][n % 4u]); }
+  var tied = sums;
+  tied[0][0] = bitcast<T>(bitcast<u32>(sums[0][0]) | (bits & opaque_zero()));
+  return tied;
+}

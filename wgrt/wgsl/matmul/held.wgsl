@@ -25,10 +25,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     columns[quad] = find_columns(part, left + quad * THREADS * 4u);
   }
 
+  // It stays in registers only while every index is a constant, so it is filled by shifting.
+  var held: array<array<Quad, QUADS>, HELD>;
   for (var block = part.first; block < part.stop; block += HELD) {
-    // It stays in registers only while every index is a constant, so it is filled by shifting.
-    var held = array<array<Quad, QUADS>, HELD>();
-    for (var k = block; k < block + HELD; k += LOADED) {
+    var k = block;
+    // Tested last, because lavapipe runs the body of a `for` once more with every lane off.
+    loop {
       @unroll for (var step = LOADED; step < HELD; step++) { held[step - LOADED] = held[step]; }
       @unroll for (var quad = 0u; quad < QUADS; quad++) {
         var loaded = array<Quad, LOADED>();
@@ -44,6 +46,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
           held[HELD - LOADED + step][quad] = loaded[step];
         }
       }
+      k += LOADED;
+      continuing { break if k >= block + HELD; }
     }
 
     for (var row = 0u; row < height; row++) {
@@ -58,6 +62,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
           }
         }
       }
+      sums = tie_together(sums);
       @unroll for (var quad = 0u; quad < QUADS; quad++) {
         if CARRIES {
           carry(row, quad, sums[quad]);
