@@ -8,6 +8,7 @@ Only the calls whose description has one of the WORDs are compiled: `matmul`, `b
 
 import argparse
 import dataclasses
+import itertools
 import json
 import math
 import os
@@ -57,16 +58,27 @@ def _call(kernel, *shapes, dtype="f32", **params):
     return Call(kernel, [Random(shape, dtype) for shape in shapes], params)
 
 
+class _ByTranspose(Call):
+    """`a @ b.T`, as a network's linear layers are."""
+
+    def __str__(self):
+        return f"{super().__str__()[:-1]}.T)"
+
+    def run(self, inputs):
+        return wgrt.pipeline(lambda a, b: a @ wgrt.ops.transpose(b))(*inputs)
+
+
 _PHOTO = Random((1080, 1920, 3), "u8")
 _LOOK = wgrt.Lut(np.float32(np.moveaxis(np.indices((17, 17, 17)), 0, -1) / 16))
 WORKLOADS = [
     Workload(_call("matmul", (4096, 4096), (4096, 4096)), least_share=0.9),
     Workload(_call("matmul", (1024, 1024), (1024, 1024)), least_share=0.9),
     Workload(_call("matmul", (128, 384), (384, 1536)), least_share=0.9),
+    Workload(_ByTranspose("matmul", [Random((1024, 1024))] * 2), least_share=0.9),
     Workload(_call("matmul", (1024, 1024), (1024, 1024), dtype="f16")),
     Workload(_call("matmul", (768,), (768, 3072)), fills=True),
     Workload(_call("matmul", (4096,), (4096, 4096)), fills=True),
-    Workload(_call("matmul", (3072, 768), (768,)), fills=True),
+    Workload(_call("matmul", (768, 3072), (3072,)), fills=True),
     Workload(_call("matmul", (4096, 4096), (4096,)), fills=True),
     Workload(_call("conv2d", (1, 64, 56, 56), (64, 64, 3, 3), padding=1), least_share=0.75),
     Workload(_call("conv2d", (1, 512, 7, 7), (512, 512, 3, 3), padding=1), least_share=0.75),
@@ -86,6 +98,18 @@ WORKLOADS = [
 ]
 
 
+def every_form():
+    """Products that reach the larger tiles, which the table's cases are too small for."""
+    for dtype in ("f32", "f16", "i32", "u8", "f64", "i64", "c64", "c128"):
+        for rows, depth, columns in [(512, 512, 512), (513, 511, 513), (63, 511, 63), (8, 511, 63)]:
+            yield _call("matmul", (rows, depth), (depth, columns), dtype=dtype)
+        yield _ByTranspose("matmul", [Random((513, 511), dtype)] * 2)
+    for dtype, taps, stride in itertools.product(("f32", "f16", "f64"), (3, 5, 7), (1, 2)):
+        for filters, groups in [(126, 1), (9, 1), (63, 63)]:
+            x, w = (4, 63, 59, 59), (filters, 63 // groups, taps, taps)
+            yield _call("conv2d", x, w, w[:1], dtype=dtype, stride=stride, groups=groups)
+
+
 class Launch(NamedTuple):
     """One dispatch of a workload."""
 
@@ -98,7 +122,7 @@ class Launch(NamedTuple):
 
 
 def chosen_workloads(options):
-    workloads = [Workload(case) for case in CASES] if options.cases else WORKLOADS
+    workloads = list(map(Workload, [*CASES, *every_form()])) if options.cases else WORKLOADS
     words = options.words or [""]
     return [each for each in workloads if any(word in str(each.call) for word in words)]
 

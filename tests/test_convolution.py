@@ -12,6 +12,7 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import Case, Random, variants
 from wgrt.checks.convolution import convolution
+from wgrt.ops.linalg.tilings import has_scalar_loads
 
 
 def ones(*shape, dtype=np.float32):
@@ -78,10 +79,12 @@ def test_any_geometry_is_right_on_a_cramped_device(kernel_devices, case):
     ("x", "w", "params"),
     [
         ((2, 3, 19, 21), (17, 3, 3, 2), {"stride": (1, 2), "dilation": (2, 3)}),
+        ((1, 23, 13, 12), (100, 23, 3, 5), {"padding": (1, 2), "dilation": (2, 1)}),
+        ((1, 40, 5, 5), (5, 40, 3, 3), {"padding": 1}),
         ((2, 3, 19, 21), (9, 3, 3, 3), {"padding": 1}),
         ((1, 2, 45, 47), (2, 1, 3, 3), {"padding": 1, "groups": 2}),
     ],
-    ids=["product", "windows", "depthwise"],
+    ids=["product", "every tile", "layers", "windows", "depthwise"],
 )
 def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, x, w, params):
     device = kernel_devices["baseline"]
@@ -90,6 +93,34 @@ def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, x, w, para
     )
     inputs = [Random(x), Random(w), Random(w[:1])]
     check_case(Case("conv2d", inputs, params, reference=convolution), device)
+
+
+def test_taps_that_lie_almost_2_to_the_31_apart_are_found(fresh_device):
+    # Of the two rows of taps, the first lies in the padding.
+    apart, generator = 2**31 - 16, np.random.default_rng(0)
+    x, w = (np.float32(generator.integers(-4, 5, s)) for s in [(1, 9, 6, 8), (16, 9, 2, 3)])
+    expected = convolution(x, w[:, :, 1:]).values
+    engine = fresh_device._engine
+    with engine.planning_for(dataclasses.replace(engine.target, kind="discrete")):
+        result = ops.conv2d(x, w, padding=(apart, 0, 0, 0), dilation=(apart, 1)).numpy()
+    np.testing.assert_array_equal(result, expected)
+
+
+def test_a_network_s_deep_layers_share_a_shader_whatever_follows_them(fresh_device):
+    target = fresh_device._engine.target
+    if not (has_scalar_loads(target) and target.native_i64):
+        pytest.skip("only the software variants are slow enough to compile")
+    generator = np.random.default_rng(0)
+    for filters, side, tail in [(64, 32, ops.relu), (260, 15, lambda y: ops.cast(y / 4, "f16"))]:
+        x, w = (
+            np.float32(generator.integers(-2, 3, shape))
+            for shape in [(1, 64, side, side), (filters, 64, 3, 3)]
+        )
+        layer = wgrt.pipeline(lambda x, w, tail=tail: tail(ops.conv2d(x, w, padding=1)))
+        expected = tail(wgrt.array(np.float32(convolution(x, w, padding=1).values))).numpy()
+        np.testing.assert_array_equal(layer(x, w).numpy(), expected, strict=True)
+    compiled = [shader.name for shader in fresh_device._engine.gpu._programs._programs]
+    assert compiled.count("conv2d/held") == 1
 
 
 @pytest.mark.parametrize("taps", [1, 3])

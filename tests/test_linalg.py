@@ -1,6 +1,7 @@
 """What the table of cases does not cover for `matmul`: refusals, any shape, accuracy and fusion."""
 
 import dataclasses
+import math
 import re
 
 import numpy as np
@@ -14,6 +15,13 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import Case, Random, variants
 from wgrt.checks.linalg import product
+from wgrt.dtypes import F32
+from wgrt.gpu.adapter import BASELINE_LIMITS
+from wgrt.gpu.pacing import FULL_LOAD
+from wgrt.ops.linalg import plan_matmul
+from wgrt.planning import expansion
+from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
 
 LENGTHS = st.sampled_from([0, 1, 2, 3, 7, 13, 17, 33, 47, 67, 131])
 
@@ -59,7 +67,14 @@ def test_any_shape_is_right_on_a_cramped_device(kernel_devices, batches, rows, d
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [((5, 3, 5), (5, 5, 7)), ((131, 7), (7, 7)), ((7, 67), (67, 261)), ((37, 601), (601, 35))],
+    [
+        ((5, 3, 5), (5, 5, 7)),
+        ((131, 7), (7, 7)),
+        ((7, 67), (67, 261)),
+        ((37, 601), (601, 35)),
+        ((7, 387), (387, 70)),
+        ((5, 2051), (2051, 3)),
+    ],
     ids=str,
 )
 def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, a, b):
@@ -68,6 +83,62 @@ def test_the_choices_for_a_gpu_are_right(kernel_devices, monkeypatch, a, b):
         device._engine, "target", dataclasses.replace(device._engine.target, kind="discrete")
     )
     check_case(Case("matmul", [Random(a), Random(b)], reference=product), device)
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_c128_is_right_as_a_gpu_runs_it(is_transposed):
+    a, b = (np.complex128(small_integers(n, 22) + 1j * small_integers(22, n).T) for n in (19, 21))
+    multiply = wgrt.pipeline(lambda a, b: a @ (ops.transpose(b) if is_transposed else b))
+    engine = wgrt.device()._engine
+    with engine.planning_for(dataclasses.replace(engine.target, kind="integrated")):
+        result = multiply(a, (b if is_transposed else b.T).copy()).numpy()
+    np.testing.assert_array_equal(result, a @ b.T)
+
+
+@pytest.mark.parametrize("depth", [3, 36, 131])
+def test_a_transposed_b_is_right_in_every_variant(fresh_device, depth):
+    a, b = small_integers(133, depth), small_integers(130, depth)
+    for variant in variants(fresh_device):
+        result = wgrt.pipeline(lambda a, b: a @ ops.transpose(b))(a, b).numpy()
+        np.testing.assert_array_equal(result, a @ b.T, variant)
+
+
+def first_launch(a, b, kind, vendor):
+    builder = Builder(Target(kind, frozenset(), BASELINE_LIMITS, 2**32, "Vulkan", vendor=vendor))
+    plan_matmul(builder, builder.new(a, F32), builder.new(b, F32))
+    return next(expansion.expand(builder, builder.operations))
+
+
+@pytest.mark.parametrize("kind", ["integrated", "discrete"])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ((768,), (768, 3072)),
+        ((4096,), (4096, 4096)),
+        ((4, 3072), (3072, 768)),
+        ((768, 3072), (3072,)),
+        ((4096, 4096), (4096,)),
+    ],
+    ids=str,
+)
+def test_a_product_with_a_vector_fills_a_gpu(a, b, kind):
+    launch = first_launch(a, b, kind, "amd")
+    assert math.prod(launch.grid) * launch.constants["THREADS"] >= FULL_LOAD[kind]
+
+
+@pytest.mark.parametrize(
+    ("kind", "vendor", "sums"),
+    [
+        ("discrete", "nvidia", 64),
+        ("discrete", "amd", 64),
+        ("discrete", "intel", 32),
+        ("integrated", "amd", 32),
+        (None, None, 32),
+    ],
+)
+def test_only_a_gpu_with_many_registers_takes_the_largest_tile(kind, vendor, sums):
+    launch = first_launch((4096, 4096), (4096, 4096), kind, vendor)
+    assert math.prod(launch.grid) * launch.constants["THREADS"] * sums == 4096**2
 
 
 def test_a_result_past_a_1_mib_binding_is_right():

@@ -109,7 +109,7 @@ def convolve(
 ) -> None:
     (images, groups, filters, out_height, out_width), dtype = convolution.y, convolution.accumulator
     depth, pixels = convolution.depth, out_height * out_width
-    methods = _methods(builder.target, convolution)
+    methods = _methods(builder.target, convolution, w.dtype)
     tunable = convolution.work > tilings.TUNED_WORK or "depthwise" in methods
     method = builder.choose(
         "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
@@ -128,7 +128,7 @@ def convolve(
     products.multiply(builder, product, y)
 
 
-def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | None]:
+def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _Sliding | None]:
     """Those that can run, the default first."""
     _, groups, filters, out_height, out_width = convolution.y
     depth, work, product = convolution.depth, convolution.work, {"product": None}
@@ -138,7 +138,10 @@ def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | N
     if filters < 4 and convolution.is_one_square:
         depthwise = _depthwise(target, convolution)
         if depthwise.band_rows > 2:
-            return {"depthwise": depthwise, **windows}
+            fits = _depthwise_fits(target, convolution, w)
+            return (
+                {"depthwise": depthwise, **windows} if fits else {**windows, "depthwise": depthwise}
+            )
     if filters < 8:
         return {**windows}
     has_few_filters = filters < (48 if target.software else 16)
@@ -172,6 +175,15 @@ def _depthwise(target: Target, convolution: Convolution) -> _Sliding:
     bands = max(ceil_div(out_height, longest), threads // ceil_div(out_width, pixels))
     constants = {"THREADS": threads, "PIXELS": pixels}
     return _Sliding("depthwise", constants, 1, ceil_div(out_height, bands))
+
+
+def _depthwise_fits(target: Target, convolution: Convolution, w: DType) -> bool:
+    """Whether a GPU has the registers for its window, and for weights that must be converted."""
+    if target.software or tilings.has_many_registers(target):
+        return True
+    taps = convolution.w[4]
+    window = taps * (3 * convolution.across.stride + taps)
+    return window + (0 if w == convolution.accumulator else taps * taps) <= 70
 
 
 def _held(convolution: Convolution, filters: int) -> _Sliding:

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from wgrt.dtypes import DType
-from wgrt.ops.linalg.tilings import HELD_WORK, TUNED_WORK, Sizes, Tiling, tilings
+from wgrt.ops.linalg.tilings import (
+    HELD_WORK,
+    TUNED_WORK,
+    Sizes,
+    Tiling,
+    full_load,
+    tiled_load,
+    tilings,
+)
 from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -18,7 +26,9 @@ from wgrt.planning.transposing import is_scattered
 from wgrt.planning.views import View
 from wgrt.spec import ceil_div, round_up
 
-SHADERS = tuple(f"matmul/{name}" for name in ("tiles", "held", "strips", "dots", "direct", "fold"))
+SHADERS = tuple(
+    f"matmul/{name}" for name in ("tiles", "held", "strips", "layers", "dots", "direct", "fold")
+)
 # The most terms that one invocation adds. It keeps every shader under the drivers' limit on loops.
 MAX_DEPTH = 8192
 _FOLD_SPAN = 32
@@ -76,7 +86,7 @@ def multiply(builder: Builder, product: Product, output: Output) -> None:
     choices = tilings(builder.target, sizes, dtype, is_matrix)
     family = "matmul" if is_matrix else "conv2d product"
     # The variants of narrow products are small, and quick to compile.
-    tunable = math.prod(sizes) > TUNED_WORK or "teams" in choices
+    tunable = math.prod(sizes) > TUNED_WORK or not choices.keys().isdisjoint({"teams", "layers"})
     tiling = choices[builder.choose(family, sizes, list(choices), tunable)]
     part_depth = _part_depth(builder.target, sizes, tiling, dtype)
     slices, results = ceil_div(product.depth, part_depth), output.place.size
@@ -105,20 +115,27 @@ def multiply(builder: Builder, product: Product, output: Output) -> None:
 def _part_depth(target: Target, sizes: Sizes, tiling: Tiling, accumulator: DType) -> int:
     """How much of the shared axis one workgroup sums."""
     batches, rows, depth, columns = sizes
-    least = 128 * max(tiling.constants.get("TEAM", 1), 2)
+    team = tiling.constants.get("TEAM", 1)
+    least = 128 * max(team, 2)
     wanted = MAX_DEPTH
     if depth > MAX_DEPTH // 2:
         # Short sums are more accurate. Their results may be a 32nd of the operands.
-        wanted = 32 * rows * columns // (rows + columns)
-    groups = batches * ceil_div(rows, tiling.rows) * ceil_div(columns, tiling.columns)
-    if tiling.shader == "direct":
-        groups = ceil_div(groups, tiling.constants["THREADS"])
-    wanted = min(wanted, depth // ceil_div(4 if target.software else 128, groups))
+        wanted = max(32 * rows * columns // (rows + columns), least)
+    filling = depth // _slices_to_fill(target, sizes, tiling)
+    if team > 1 and not target.software:
+        # These are bound by memory, and only many loads in flight keep it busy.
+        least, filling = 8 * team, filling // 128 * 128
     most_slices = splitting.capacity(target) // (batches * rows * columns * accumulator.itemsize)
-    part_depth = min(
-        max(wanted, least, ceil_div(depth, most_slices)), max_depth(target, accumulator)
-    )
-    return round_up(part_depth, 128)
+    part_depth = max(min(wanted, filling), least, ceil_div(depth, most_slices))
+    return round_up(min(part_depth, max_depth(target, accumulator)), 128)
+
+
+def _slices_to_fill(target: Target, sizes: Sizes, tiling: Tiling) -> int:
+    """Into how many the shared axis must be cut to keep every core busy."""
+    threads = tiling.groups(sizes) * tiling.threads
+    if target.software:
+        return ceil_div(4, ceil_div(threads, tiling.constants["THREADS"]))
+    return ceil_div(tiled_load(target) if tiling.shader == "tiles" else full_load(target), threads)
 
 
 def _launch(

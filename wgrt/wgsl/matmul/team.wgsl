@@ -1,7 +1,7 @@
-// Adds the sums of each TEAM neighbouring invocations, as a tree in shared memory.
+// Adds the sums of each TEAM invocations that lie APART, as a tree in shared memory.
 
 #import matmul/parts
-#const THREADS, TEAM
+#const THREADS, TEAM, APART
 
 var<workgroup> shared_sums: array<Quad, THREADS>;
 
@@ -11,8 +11,8 @@ fn team_total(own: Quad, thread: u32) -> Quad {
   shared_sums[thread] = total;
   for (var half = TEAM / 2u; half > 0u; half /= 2u) {
     workgroupBarrier();
-    if thread % TEAM < half {
-      total = add_quads(total, shared_sums[thread + half]);
+    if thread / APART % TEAM < half {
+      total = add_quads(total, shared_sums[thread + half * APART]);
       shared_sums[thread] = total;
     }
   }

@@ -3,12 +3,25 @@
 
 #import matmul/parts
 #import run_load S=b
+#input b
 
 // Where each of four columns starts.
 alias Columns = vec4u;
 
+// Where a row of memory starts, which is a column of b.
+alias RowOfB = u32;
+
+fn find_column(part: Part, column: u32) -> RowOfB {
+  return part.b + min(column, params.columns - 1u) * params.depth;
+}
+
 fn find_columns(part: Part, column: u32) -> Columns {
   return part.b + min(column + vec4(0u, 1u, 2u, 3u), vec4(params.columns - 1u)) * params.depth;
+}
+
+fn fetch_b(columns: Columns, k: u32) -> Quad {
+  let at = columns + k;
+  return Quad(load_b(at.x), load_b(at.y), load_b(at.z), load_b(at.w));
 }
 
 // From a k inside the matrix, with zeros past its end.
