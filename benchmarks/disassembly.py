@@ -1,6 +1,7 @@
 """Reads what Mesa's compilers print about one shader: RADV's for AMD, and NVK's for NVIDIA."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 _AMD_MULTIPLY_ADD = re.compile(r"v_(pk_)?(fma|mac|mad)\w*_f(16|32|64)")
@@ -11,11 +12,13 @@ _NVIDIA_INSTRUCTION = re.compile(r"\s*(?:@\S+\s+)?(?:(\w+)[^=]*= )?([a-z]\w*)(?:
 
 
 class Instruction(NamedTuple):
-    # multiply-add, arithmetic, memory, or scalar: control, and what runs once for a whole wave.
+    # multiply-add, arithmetic, memory, label, or scalar: control, and what a wave runs only once.
     kind: str
     # The label of its block, and of the block that it may jump to.
     block: str
     jump: str | None
+    # Whether the next instruction can follow it.
+    may_go_on: bool
 
 
 class Loop(NamedTuple):
@@ -47,7 +50,8 @@ def read_amd(text):
     for label, name, jump in re.findall(r"(?m)^(BB\d+):|^\t([a-z]\w+)(?: (BB\d+))?", text):
         block = label or block
         if name:
-            instructions.append(Instruction(_amd_kind(name), block, jump or None))
+            may_go_on = name not in ("s_branch", "s_endpgm")
+            instructions.append(Instruction(_amd_kind(name), block, jump or None, may_go_on))
     spills = stats["Spilled SGPRs"] + stats["Spilled VGPRs"] + stats["Scratch size"]
     waves = stats["Subgroups per SIMD"]
     return Compiled(stats["VGPRs"], waves, spills, len(instructions), inner_loop(instructions))
@@ -67,12 +71,17 @@ def read_nvidia(text):
     for line in code.splitlines()[1:]:
         if line.startswith("block"):
             block = line.split()[2]
+            # It may be empty, and still be jumped to.
+            instructions.append(Instruction("label", block, None, may_go_on=True))
         elif match := _NVIDIA_INSTRUCTION.match(line.partition("//")[0]):
             result, name, jump = match.groups()
             kind = _nvidia_kind(name, result or "")
-            instructions.append(Instruction(kind, block, jump if name == "bra" else None))
+            may_go_on = name not in ("bra", "exit") or line.lstrip().startswith("@")
+            instructions.append(
+                Instruction(kind, block, jump if name == "bra" else None, may_go_on)
+            )
     registers, spills = stats["Num GPRs"], stats["SLM size"]
-    return Compiled(registers, None, spills, len(instructions), inner_loop(instructions))
+    return Compiled(registers, None, spills, stats["Instruction count"], inner_loop(instructions))
 
 
 def _nvidia_kind(name, result):
@@ -85,19 +94,31 @@ def _nvidia_kind(name, result):
 
 def inner_loop(instructions):
     """The loop with the most multiply-adds, of those with no such loop inside. None if none has."""
-    starts, ends = {}, {}
-    for index, (_, block, jump) in enumerate(instructions):
-        starts.setdefault(block, index)
-        if jump in starts:
-            ends[starts[jump]] = index + 1
     loops = {}
-    for start, end in ends.items():
-        kinds = [instruction.kind for instruction in instructions[start:end]]
+    for body in _loop_bodies(instructions):
+        kinds = [instructions[index].kind for index in body]
         if "multiply-add" in kinds:
-            loops[start, end] = Loop(*map(kinds.count, ("multiply-add", "arithmetic", "memory")))
-    innermost = (
-        loop
-        for (start, end), loop in loops.items()
-        if not any(start < inner and inner_end <= end for inner, inner_end in loops)
-    )
+            loops[body] = Loop(*map(kinds.count, ("multiply-add", "arithmetic", "memory")))
+    innermost = (loop for body, loop in loops.items() if not any(other < body for other in loops))
     return max(innermost, default=None)
+
+
+def _loop_bodies(instructions):
+    """For each loop, the indexes of the instructions from which its head can be reached again."""
+    starts, sources = {}, defaultdict(list)
+    for index, instruction in enumerate(instructions):
+        starts.setdefault(instruction.block, index)
+    for index, instruction in enumerate(instructions):
+        if instruction.may_go_on:
+            sources[index + 1].append(index)
+        if instruction.jump in starts:
+            sources[starts[instruction.jump]].append(index)
+    for head in starts.values():
+        body, pending = {head}, [index for index in sources[head] if index >= head]
+        while pending:
+            if (index := pending.pop()) not in body:
+                body.add(index)
+                pending += sources[index]
+        # A jump back from a block that was only placed late leads on to the entry.
+        if len(body) > 1 and (head == 0 or 0 not in body):
+            yield frozenset(body)
