@@ -209,8 +209,10 @@ def compare_cold_runs(baseline, rounds):
         medians = {name: np.median(own, 0) for name, own in runs.items()}
         for name, (clock, cpu, warm, shaders, _) in medians.items():
             times = (f"{clock:.2f}", f"{cpu:.2f}", f"{warm * 1e3:.0f}")
-            rows.append((form, name, int(shaders), *times, f"{clock / medians['this'][0]:.2f}"))
-    header = ("as", "checkout", "shaders", "first run s", "its CPU s", "later ms", "ratio")
+            ratios = (f"{ratio:.2f}" for ratio in (clock, cpu) / medians["this"][:2])
+            rows.append((form, name, int(shaders), *times, *ratios))
+    header = ("as", "checkout", "shaders", "first run s", "its CPU s", "later ms")
+    header += ("ratio", "in CPU time")
     print_table("ResNet-18's convolutions, with a cold shader cache", header, rows)
 
 

@@ -190,6 +190,9 @@ def _held(convolution: Convolution, filters: int) -> _Sliding:
     taps = convolution.w[4]
     all_lines = convolution.depth // taps
     lines = min(_HELD_LINES[taps], round_up(all_lines, 12))
+    if taps == 3 and convolution.across.stride == 1 and all_lines % (2 * lines) == 0:
+        # Most of a network's work is here. Carrying half as often repays the longer compile.
+        lines *= 2
     # A network's 3x3 layers of every width share one shader. With a stride they are few, so there
     # a quick compile is worth more than many filters to a load.
     most = tilings.MOST_HELD_ROWS // convolution.across.stride if taps == 3 else None
