@@ -19,6 +19,8 @@ from wgrt.spec import Shape, ceil_div, round_up
 SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.
 _HELD_LINES = {3: 24, 5: 12, 7: 8}
+# 48 would run 5% faster, and take a third longer to compile.
+_DEEP_LINES = 32
 _MOST_HELD_BYTES = 2**30
 
 
@@ -190,9 +192,9 @@ def _held(convolution: Convolution, filters: int) -> _Sliding:
     taps = convolution.w[4]
     all_lines = convolution.depth // taps
     lines = min(_HELD_LINES[taps], round_up(all_lines, 12))
-    if taps == 3 and convolution.across.stride == 1 and all_lines % (2 * lines) == 0:
-        # Most of a network's work is here. Carrying half as often repays the longer compile.
-        lines *= 2
+    if taps == 3 and convolution.across.stride == 1 and all_lines % _DEEP_LINES == 0:
+        # Most of a network's work is here. Carrying less often repays the longer compile.
+        lines = _DEEP_LINES
     # A network's 3x3 layers of every width share one shader. With a stride they are few, so there
     # a quick compile is worth more than many filters to a load.
     most = tilings.MOST_HELD_ROWS // convolution.across.stride if taps == 3 else None
