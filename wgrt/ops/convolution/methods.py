@@ -19,6 +19,9 @@ from wgrt.spec import Shape, ceil_div, round_up
 SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.
 _HELD_LINES = {3: 24, 5: 12, 7: 8}
+# 48 would run 5% faster, and take a third longer to compile.
+_DEEP_LINES = 32
+_MOST_HELD_BYTES = 2**30
 
 
 class Slide(NamedTuple):
@@ -108,13 +111,14 @@ def convolve(
 ) -> None:
     (images, groups, filters, out_height, out_width), dtype = convolution.y, convolution.accumulator
     depth, pixels = convolution.depth, out_height * out_width
-    methods = _methods(builder.target, convolution)
+    methods = _methods(builder.target, convolution, w.dtype)
     tunable = convolution.work > tilings.TUNED_WORK or "depthwise" in methods
     method = builder.choose(
         "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
     )
     if sliding := methods[method]:
-        _slide(builder, convolution, sliding, y, {"x": x, "w": w, "bias": bias})
+        slide = _slide_then_finish if sliding.constants.get("CARRIES") else _slide
+        slide(builder, convolution, sliding, y, {"x": x, "w": w, "bias": bias})
         return
     if bias is not None:
         biases = view_of(bias, View.of((groups, filters, 1, 1)).broadcast(convolution.y))
@@ -126,7 +130,7 @@ def convolve(
     products.multiply(builder, product, y)
 
 
-def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | None]:
+def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _Sliding | None]:
     """Those that can run, the default first."""
     _, groups, filters, out_height, out_width = convolution.y
     depth, work, product = convolution.depth, convolution.work, {"product": None}
@@ -136,7 +140,10 @@ def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | N
     if filters < 4 and convolution.is_one_square:
         depthwise = _depthwise(target, convolution)
         if depthwise.band_rows > 2:
-            return {"depthwise": depthwise, **windows}
+            fits = _depthwise_fits(target, convolution, w)
+            return (
+                {"depthwise": depthwise, **windows} if fits else {**windows, "depthwise": depthwise}
+            )
     if filters < 8:
         return {**windows}
     has_few_filters = filters < (48 if target.software else 16)
@@ -145,7 +152,8 @@ def _methods(target: Target, convolution: Convolution) -> dict[str, _Sliding | N
     if not can_hold or filters < 12:
         return methods
     held = _held(convolution, filters)
-    if groups * filters * _padded_depth(convolution, held) * 4 > splitting.capacity(target):
+    weight_bytes = groups * filters * _padded_depth(convolution, held) * 4
+    if weight_bytes > min(splitting.capacity(target), _MOST_HELD_BYTES):
         return methods
     is_large = work >= tilings.HELD_WORK
     return {"held": held, **methods} if is_large else {**methods, "held": held}
@@ -171,16 +179,54 @@ def _depthwise(target: Target, convolution: Convolution) -> _Sliding:
     return _Sliding("depthwise", constants, 1, ceil_div(out_height, bands))
 
 
+def _depthwise_fits(target: Target, convolution: Convolution, w: DType) -> bool:
+    """Whether a GPU has the registers for its window, and for weights that must be converted."""
+    if target.software or tilings.has_many_registers(target):
+        return True
+    taps = convolution.w[4]
+    window = taps * (3 * convolution.across.stride + taps)
+    return window + (0 if w == convolution.accumulator else taps * taps) <= 70
+
+
 def _held(convolution: Convolution, filters: int) -> _Sliding:
     taps = convolution.w[4]
     all_lines = convolution.depth // taps
     lines = min(_HELD_LINES[taps], round_up(all_lines, 12))
-    group_filters, carrying = tilings.carried_rows(filters, carries=all_lines > lines)
+    if taps == 3 and convolution.across.stride == 1 and all_lines % _DEEP_LINES == 0:
+        # Most of a network's work is here. Carrying less often repays the longer compile.
+        lines = _DEEP_LINES
+    # A network's 3x3 layers of every width share one shader. With a stride they are few, so there
+    # a quick compile is worth more than many filters to a load.
+    most = tilings.MOST_HELD_ROWS // convolution.across.stride if taps == 3 else None
+    group_filters, carrying = tilings.carried_rows(filters, all_lines > lines, most)
     return _Sliding("held", {"THREADS": 8, "PIXELS": 8, "LINES": lines, **carrying}, group_filters)
 
 
 def _padded_depth(convolution: Convolution, held: _Sliding) -> int:
     return round_up(convolution.depth, held.constants["LINES"] * convolution.w[4])
+
+
+def _slide_then_finish(
+    builder: Builder,
+    convolution: Convolution,
+    sliding: _Sliding,
+    y: Output,
+    inputs: dict[str, Any],
+) -> None:
+    """Leaves the tail and ragged rows to a second pass, so that a large shader has one form.
+
+    Each form takes a second or more to compile, and after a deep sum the pass costs little.
+    """
+    *outer, out_width = convolution.y
+    padded, dtype = (*outer, round_up(out_width, 4)), convolution.accumulator
+    is_plain = padded == convolution.y and y.tail == Argument(dtype)
+    if is_plain or math.prod(padded) * dtype.itemsize > splitting.capacity(builder.target):
+        _slide(builder, convolution, sliding, y, inputs)
+        return
+    sums = builder.new(padded, dtype)
+    _slide(builder, convolution._replace(y=padded), sliding, Output.to(sums), inputs)
+    results = view_of(sums, View.of(padded).select([range(length) for length in convolution.y]))
+    builder.fill(y, cast(results, y.dtype))
 
 
 def _slide(
