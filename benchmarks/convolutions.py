@@ -1,10 +1,10 @@
 """Stacks of f32 convolutions beside ncnn's Vulkan back end, and a network's cold first run.
 
-Usage: python benchmarks/convolutions.py [--only stacks|cold] [--baseline CHECKOUT] [--rounds N]
+Usage: python benchmarks/convolutions.py [--only stacks|cold] [--baseline COMMIT] [--rounds N]
 
 The stacks run array to array on the same driver, with their weights already on the device. The
-cold run is of ResNet-18's convolutions, in fresh processes with Mesa's shader cache off. With
-`--baseline`, it takes turns with the wgrt in that folder.
+cold run is of ResNet-18's convolutions, in fresh processes with Mesa's shader cache off, in turn with
+an earlier commit.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import print_table
+from harness import RELEASE, check_out, print_table
 
 import wgrt
 from wgrt import ops
@@ -192,8 +192,8 @@ def run_resnet18(is_traced):
     print(json.dumps([*times[0], min(times[1:])[0], wgrt.device().stats().compiles, total]))
 
 
-def compare_cold_runs(baseline, rounds):
-    checkouts = {"this": Path(__file__).parents[1]} | ({"baseline": baseline} if baseline else {})
+def compare_cold_runs(baseline, folder, rounds):
+    checkouts = {"this": Path(__file__).parents[1]} | {baseline: folder}
     rows = []
     for form in ("traced", "calls"):
         runs = {name: [] for name in checkouts}
@@ -219,7 +219,7 @@ def compare_cold_runs(baseline, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=["stacks", "cold"])
-    parser.add_argument("--baseline", type=Path, help="another checkout, for the cold run")
+    parser.add_argument("--baseline", default=RELEASE, help="the commit to compare cold runs with")
     parser.add_argument("--rounds", type=int, help="by default 9 of a stack and 3 cold runs")
     parser.add_argument("--first-run", choices=["traced", "calls"], help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -229,7 +229,9 @@ def main():
     if options.only != "cold":
         compare_stacks(options.rounds or 9)
     if options.only != "stacks":
-        compare_cold_runs(options.baseline, options.rounds or 3)
+        with tempfile.TemporaryDirectory() as folder:
+            check_out(options.baseline, folder)
+            compare_cold_runs(options.baseline, folder, options.rounds or 3)
 
 
 if __name__ == "__main__":

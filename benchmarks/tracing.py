@@ -109,14 +109,13 @@ WORKLOADS = {
 
 
 def seconds_per_step(workload, steps):
-    """The caller's CPU time, once shader files have been read. The result is awaited afterwards."""
+    """The caller's CPU time, once shader files have been read. It is planned, and never run."""
     for count in (20, steps):
         pipeline, arguments = workload(count)
         gc.collect()
         started = time.thread_time()
-        command = wgrt.submit(pipeline, *arguments)
+        wgrt.Pipeline().add(pipeline, *arguments)
         seconds = time.thread_time() - started
-        command.result()
     return seconds / steps
 
 

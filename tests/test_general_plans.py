@@ -12,7 +12,9 @@ import wgrt
 from wgrt import ops
 from wgrt.checks import image as reference
 from wgrt.checks.case import Random
+from wgrt.core.work import Work
 from wgrt.plan import Dispatch
+from wgrt.planning.lowering import lower
 
 pytestmark = pytest.mark.one_driver
 
@@ -23,6 +25,17 @@ SIGMAS = (0, 0.3, 1.5, 2.9, 3.5, 50, 682)
 SIZES = (SHAPE, (1, 1), (1, 4), (7, 1), (40, 47), (39, 48), (20, 24), (21, 30), (93, 101), (64, 64))
 FILTERS = ("lanczos", "bicubic", "bilinear", "box")
 LAYOUTS = [(channels, dtype) for channels in (1, 2, 3, 4) for dtype in ("u8", "u16", "f32")]
+
+
+@pytest.fixture(autouse=True)
+def _as_if_prepared(monkeypatch):
+    """All work keeps its general form, and goes through `Channel.run`."""
+    monkeypatch.setattr(Work, "_lower", lambda self, builder, visible: lower(builder, visible))
+    monkeypatch.setattr(Work, "_repeat", lambda self, inputs: None)
+    # A new target has no plans, and these must not outlive the test.
+    engine = wgrt.device()._engine
+    with engine.planning_for(dataclasses.replace(engine.target)):
+        yield
 
 
 def noise(*shape, dtype):
