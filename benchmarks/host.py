@@ -24,6 +24,8 @@ WORK = [
     ("the same through `imap(read=True)`", "frames_through_imap", 2),
     ("a traced network of 400 dispatches", "network_traced", 3),
     ("the same as plain calls", "network_as_calls", 1.5),
+    ("20 traced chains of 20 dispatches", "branches_traced", 3),
+    ("the same as plain calls", "branches_as_calls", 1.5),
     ("an add with a new scalar", "new_scalars", 5),
     ("a call with 2,000 buffers", "many_buffers", None),
 ]
@@ -49,7 +51,7 @@ def compare(old, new, name, line, goal, rounds=ROUNDS):
     times = [(old(line), new(line)) for _ in range(rounds)]
     before, now = (statistics.median(each) for each in zip(*times, strict=True))
     verdict = "" if goal is None else f"{goal}x" + ", missed" * (before / now < goal)
-    return name, f"{before * 1e3:.3f}", f"{now * 1e3:.3f}", f"{before / now:.1f}x", verdict
+    return name, f"{before * 1e3:.3f}", f"{now * 1e3:.3f}", f"{before / now:.2f}x", verdict
 
 
 def main(commit=RELEASE):

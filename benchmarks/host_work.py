@@ -67,6 +67,21 @@ def _network():
     return forward, wgrt.zeros((16, 64))
 
 
+def _branches():
+    """Twenty chains of twenty elementwise steps, whose results are all kept."""
+
+    def forward(x):
+        ends = []
+        for branch in range(20):
+            y = x
+            for _ in range(10):
+                y = ops.relu(y + branch)
+            ends.append(y)
+        return ends
+
+    return forward, wgrt.zeros(1024)
+
+
 def _ten_times(forward, x):
     def run():
         for _ in range(10):
@@ -89,6 +104,15 @@ def network_through_imap():
 
 def network_as_calls():
     return _ten_times(*_network())
+
+
+def branches_traced():
+    forward, x = _branches()
+    return _ten_times(wgrt.pipeline(forward, fuse=False), x)
+
+
+def branches_as_calls():
+    return _ten_times(*_branches())
 
 
 def new_scalars():

@@ -92,8 +92,10 @@ class Frames:
             arrival.value = StopAsyncIteration()
             raise frame
         # A cancelled wait leaves the frame for the next call.
-        for command in (frame.command, *frame.reads):
-            await waiting.wait(job_of(command))
+        # The last to finish comes first, so that one wake-up is enough.
+        for job in map(job_of, (*reversed(frame.reads), frame.command)):
+            if not job.done:
+                await waiting.wait(job)
         self._next = frame.following
         waiting.finish([frame.taken])
         output, arrays = frame.command.result(), (read.result() for read in frame.reads)

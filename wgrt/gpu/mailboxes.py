@@ -73,7 +73,10 @@ class Mailboxes:
             else:
                 self._returned.append(storage)
         if self._missed:
-            self._add_if_needed(self._missed.pop())
+            # One at a time, so that a burst of uploads does not leave as many mailboxes.
+            capacity = self._missed.pop()
+            self._missed.clear()
+            self._add_if_needed(capacity)
 
     def trim(self, idle_seconds: float = IDLE_SECONDS) -> bool:
         """Frees those that are not in use and have long not been. Returns whether any is left."""
@@ -90,7 +93,7 @@ class Mailboxes:
         """A first upload of its size may be the only one, and making a mailbox takes as long."""
         self._misses[capacity] += 1
         has_room = sum(each.capacity for each in self._all) + capacity <= _MOST_HELD_BYTES
-        if self._misses[capacity] > 1 and has_room and not self._free.get(capacity):
+        if self._misses[capacity] > 1 and has_room:
             try:
                 storage = self._create(capacity)
             except MemoryError:

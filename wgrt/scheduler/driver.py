@@ -204,11 +204,10 @@ class Driver:
     def _land(self) -> None:
         """Waits for the oldest batch in flight, and finishes its jobs."""
         self._gpu.wait()
-        finished = []
-        for job in self._flying[0].jobs:
-            if job.extras is None or job.extras.action is None or self._act(job):
-                finished.append(job)
-        self._finish(finished)
+        jobs = self._flying[0].jobs
+        self._finish(
+            [job for job in jobs if not (job.extras and job.extras.action) or self._act(job)]
+        )
         self._flying.popleft()
 
     def _act(self, job: Job) -> bool:

@@ -1,7 +1,7 @@
 """Records one job: its shaders, its storage, and as many of its steps as fit in the batch."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -14,7 +14,7 @@ from wgrt.scheduler import waiting
 from wgrt.scheduler.compiling import Request
 from wgrt.scheduler.fallback import Fallbacks
 from wgrt.scheduler.freethreading import drop_allocations
-from wgrt.scheduler.job import PENDING, RUNNING, Allocation, Failure, Job, Lane
+from wgrt.scheduler.job import PENDING, RUNNING, Failure, Job, Lane
 from wgrt.spec import round_up
 from wgrt.weakmap import WeakKeyMap
 
@@ -72,8 +72,11 @@ class JobEncoder:
             step = plan.lone
             if step is None or job.needs or job.extras or job.observer or job.compiles:
                 break
-            if step.shader not in compiled or not _are_plain(allocations):
+            if step.shader not in compiled:
                 break
+            for each in allocations:
+                if each.spoiled or (each.nbytes > _TOUCH_BYTES and each.storage is None):
+                    return
             with lock:
                 if job.status is not PENDING:
                     break
@@ -211,13 +214,6 @@ class JobEncoder:
             gpu.observer = None
             if plan.temporaries and job.progress is None:
                 gpu.dead.extend(slots[-len(plan.temporaries) :])
-
-
-def _are_plain(allocations: Sequence[Allocation]) -> bool:
-    for each in allocations:
-        if each.spoiled or (each.storage is None and each.nbytes > _TOUCH_BYTES):
-            return False
-    return True
 
 
 def _report_compiles(job: Job) -> None:

@@ -67,7 +67,9 @@ class Scheduler:
         for _ in range(len(inbox)):
             self.active += 1
             admit(job := inbox.popleft())
-            if job.plan.generalize or not job.plan.shaders.keys() <= compiled:
+            plan, lone = job.plan, job.plan.lone
+            is_ready = lone.shader in compiled if lone else plan.shaders.keys() <= compiled
+            if plan.generalize or not is_ready:
                 self.for_compiler.append(job)
 
     def cancel(self, jobs: Sequence[Job]) -> int:
