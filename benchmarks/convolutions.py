@@ -3,8 +3,8 @@
 Usage: python benchmarks/convolutions.py [--only stacks|cold] [--baseline COMMIT] [--rounds N]
 
 The stacks run array to array on the same driver, with their weights already on the device. The
-cold run is of ResNet-18's convolutions, in fresh processes with Mesa's shader cache off, in turn with
-an earlier commit.
+cold run is of ResNet-18's convolutions, in fresh processes with Mesa's shader cache off, in turn
+with an earlier commit.
 """
 
 import argparse

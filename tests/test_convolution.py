@@ -119,7 +119,7 @@ def test_a_network_s_deep_layers_share_a_shader_whatever_follows_them(fresh_devi
         layer = wgrt.pipeline(lambda x, w, tail=tail: tail(ops.conv2d(x, w, padding=1)))
         expected = tail(wgrt.array(np.float32(convolution(x, w, padding=1).values))).numpy()
         np.testing.assert_array_equal(layer(x, w).numpy(), expected, strict=True)
-    compiled = [shader.name for shader in fresh_device._engine.gpu._programs._programs]
+    compiled = [shader.name for shader in fresh_device._engine.gpu.compiled]
     assert compiled.count("conv2d/held") == 1
 
 
