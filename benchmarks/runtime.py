@@ -134,6 +134,8 @@ async def responsiveness():
     # New constants each time, so that no shader cache has them.
     terms = (f"tanh(x + {random.random()})" for _ in range(150))
     new_kernel = wgrt.elementwise(" + ".join(terms), inputs=["x"])
+    # Reading so long an expression takes the caller tens of milliseconds, which is not compiling.
+    wgrt.Pipeline().add(new_kernel, small)
 
     async def spin():
         while True:

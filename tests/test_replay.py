@@ -1,5 +1,6 @@
 """Work that is recorded again, from cached calls, gives what it gave the first time."""
 
+import dataclasses
 import random
 
 import numpy as np
@@ -21,6 +22,13 @@ def tangle(a, b):
         if step == 11:
             values.append(values[3].copy())
     return values[-1], values[9]
+
+
+@pytest.fixture(params=["software", "discrete"])
+def fresh_device(request):
+    """Only a GPU has its uniforms at dynamic offsets."""
+    with wgrt.Device(dataclasses.replace(wgrt.device().adapter, kind=request.param)) as device:
+        yield device
 
 
 @pytest.fixture
@@ -55,6 +63,7 @@ def test_a_replay_makes_no_bind_group(fresh_device, bind_groups):
     assert not bind_groups
 
 
+@pytest.mark.parametrize("fresh_device", ["discrete"], indirect=True)
 def test_a_new_scalar_makes_no_bind_group(fresh_device, bind_groups):
     x = wgrt.zeros(4)
     ops.add(x, 0.5, out=x).numpy()
@@ -114,3 +123,19 @@ def test_independent_chains_start_a_pass_together(fresh_device, monkeypatch):
         passes.clear()
         assert [each.numpy()[1] for each in chains(x)] == [2 + 2 * n for n in range(20)]
     assert len(passes) >= 2
+
+
+def test_a_kernel_with_several_uniforms_and_groups_sees_each_new_value(fresh_device):
+    kernel = wgrt.Kernel(
+        """
+        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+        @group(1) @binding(3) var<uniform> first: u32;
+        @group(1) @binding(5) var<uniform> second: u32;
+        @group(2) @binding(0) var<uniform> third: u32;
+        @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+          y[id.x] = 100u * first + 10u * second + third;
+        }"""
+    )
+    triples = [(n % 3, n % 4, n % 2) for n in range(36)]
+    results = [kernel(out=wgrt.zeros(1, "u32"), first=a, second=b, third=c) for a, b, c in triples]
+    assert [y.numpy()[0] for y in results] == [100 * a + 10 * b + c for a, b, c in triples]

@@ -24,7 +24,7 @@ class Bound(NamedTuple):
 
     def users(self) -> Iterable[Program | Storage]:
         """What it keeps alive, and so must be forgotten with."""
-        return self.program, *self.storages, *(place.page for place in self.uniforms)
+        return self.program, *self.storages, *[place.page for place in self.uniforms]
 
     def release(self) -> None:
         for _, group, _ in self.groups:

@@ -54,11 +54,14 @@ class Gpu:
         self.depth, self.compiles_anywhere = (1, False) if is_opengl else (2, True)
         largest = limits["max-buffer-size"]
 
-        self._programs = Programs(self._device, pacing.FIRST_GUESS[adapter.kind])
+        # With a dynamic offset new parameters need no new bind group. But lavapipe makes one of its
+        # own for every such dispatch.
+        is_dynamic = not self.is_software
+        self._programs = Programs(self._device, pacing.FIRST_GUESS[adapter.kind], is_dynamic)
         self.compiled: Mapping[Shader, object] = self._programs.ready
         create_page = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.COPY_DST)
         alignment = limits["min-uniform-buffer-offset-alignment"]
-        self._uniforms = Uniforms(create_page, self._queue, alignment, largest)
+        self._uniforms = Uniforms(create_page, self._queue, alignment, largest, is_dynamic)
         can_time = "timestamp-query" in features
         self._dispatcher = Dispatcher(
             self._device, self._programs, self._uniforms, self.stats, adapter.kind, limits, can_time
@@ -153,6 +156,9 @@ class Gpu:
         return count
 
     def should_submit(self) -> bool:
+        if self.is_software:
+            # It would only take the cores from the threads that feed it.
+            return False
         # Filling its downloads can then overlap the next batch.
         has_downloads = self._open is not None and bool(self._open.downloads)
         return has_downloads or not self._flying or native.is_idle(self._handle)

@@ -243,19 +243,23 @@ def write_buffer(queue: int, buffer: int, offset: int, data: int | bytes, nbytes
     raise_errors()
 
 
+# WGPUBindGroupEntry and WGPUBindGroupDescriptor. Filling them through cffi takes longer than wgpu.
+_ENTRY, _DESCRIPTOR = struct.Struct("PIPQQPP"), struct.Struct("PPNPNP")
+assert (_ENTRY.size, _DESCRIPTOR.size) == tuple(
+    map(ffi.sizeof, ("WGPUBindGroupEntry", "WGPUBindGroupDescriptor"))
+)
+
+
 def create_bind_group(
-    device: int, layout: Any, entries: Sequence[tuple[int, int, int, int]]
+    device: int, layout: int, entries: Sequence[tuple[int, int, int, int]]
 ) -> int:
     """Entries are (binding, buffer, offset, size)."""
-    c_entries = ffi.new("WGPUBindGroupEntry[]", len(entries))
-    for entry, (binding, buffer, offset, size) in zip(c_entries, entries, strict=True):
-        entry.binding, entry.offset, entry.size = binding, offset, size
-        entry.buffer = ffi.cast("WGPUBuffer", buffer)
-    descriptor = ffi.new("WGPUBindGroupDescriptor *")
-    descriptor.layout = layout._internal
-    descriptor.entryCount, descriptor.entries = len(entries), c_entries
+    packed = b"".join([_ENTRY.pack(0, *entry, 0, 0) for entry in entries])
+    address = ctypes.cast(packed, c_void_p).value  # type: ignore[arg-type]
     watch_errors()
-    group: int = _create_bind_group(device, _address(descriptor))
+    group: int = _create_bind_group(
+        device, _DESCRIPTOR.pack(0, 0, 0, layout, len(entries), address)
+    )
     try:
         raise_errors()
     except GPUError:

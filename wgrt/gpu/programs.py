@@ -21,9 +21,8 @@ _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform"
 
 
 class Program:
-    """Its first uniform has a dynamic offset, so that new parameters need no new bind group."""
-
-    def __init__(self, device: Any, shader: Shader, rate: Rate) -> None:
+    def __init__(self, device: Any, shader: Shader, rate: Rate, is_dynamic: bool = True) -> None:
+        """With `is_dynamic`, its first uniform has a dynamic offset."""
         self.rate = rate
         # For a user's loops: the time of a workgroup, under each `Loops.key` that has been timed.
         self.loop_rates: dict[Hashable, Rate] = {}
@@ -31,7 +30,8 @@ class Program:
         self.tried: set[Hashable] = set()
         # The keys of the cached bind groups that were made for it.
         self.bindings: set[Any] = set()
-        dynamic = next((each for each in shader.bindings if each.access == "uniform"), None)
+        uniforms = [each for each in shader.bindings if each.access == "uniform"]
+        dynamic = uniforms[0] if uniforms and is_dynamic else None
         self.dynamic_group = None if dynamic is None else dynamic.group
         groups = max((binding.group + 1 for binding in shader.bindings), default=0)
         entries: list[list[Any]] = [[] for _ in range(groups)]
@@ -42,8 +42,9 @@ class Program:
             )
         module = native.create_shader_module(device, shader.source, shader.trusted)
         # Explicit, because an automatic layout drops the bindings that a shader does not use.
-        self.layouts = [device.create_bind_group_layout(entries=group) for group in entries]
-        layout = device.create_pipeline_layout(bind_group_layouts=self.layouts)
+        self._layouts = [device.create_bind_group_layout(entries=group) for group in entries]
+        self.layouts = [native.handle(each) for each in self._layouts]
+        layout = device.create_pipeline_layout(bind_group_layouts=self._layouts)
         stage = {
             "module": module,
             "entry_point": shader.entry_point,
@@ -59,8 +60,8 @@ class Program:
 
 
 class Programs:
-    def __init__(self, device: Any, first_guess: float) -> None:
-        self._device, self._first_guess = device, first_guess
+    def __init__(self, device: Any, first_guess: float, is_dynamic: bool) -> None:
+        self._device, self._first_guess, self._is_dynamic = device, first_guess, is_dynamic
         self.ready: dict[Shader, Program] = {}
         self._rejected: WeakKeyMap[Shader, str] = WeakKeyMap()
 
@@ -70,7 +71,7 @@ class Programs:
             raise ShaderError(self._rejected[shader])
         native.compiling.add(threading.get_ident())
         try:
-            return Program(self._device, shader, Rate(self._first_guess))
+            return Program(self._device, shader, Rate(self._first_guess), self._is_dynamic)
         except native.GPUError as error:
             if isinstance(error, MemoryError) or _DEVICE_FAULT.search(str(error)):
                 raise faults.as_wgrt_error(error) from None

@@ -26,15 +26,20 @@ class Placed(NamedTuple):
 
     # The first one's dynamic offset, as wgpu takes it.
     offset: bytes
-    # What a bind group refers to, in which the first starts at zero.
+    # What a bind group refers to, in which one with a dynamic offset starts at zero.
     places: tuple[Place, ...]
 
 
 class Uniforms:
     def __init__(
-        self, create: Callable[[int], Storage], queue: int, alignment: int, largest: int
+        self,
+        create: Callable[[int], Storage],
+        queue: int,
+        alignment: int,
+        largest: int,
+        is_dynamic: bool,
     ) -> None:
-        self._create, self._queue = create, queue
+        self._create, self._queue, self._is_dynamic = create, queue, is_dynamic
         self._alignment = max(alignment, _LEAST_ALIGNMENT)
         self._page_bytes = min(_PAGE_BYTES, largest // 4 * 4)
         self._pages: list[Storage] = []
@@ -56,7 +61,7 @@ class Uniforms:
                 contents[-1] = struct.pack("<4I", *origin, 0) + contents[-1]
             places = [self._places.get(data) or self._append(data) for data in contents]
             offset = 0
-            if places:
+            if places and self._is_dynamic:
                 page, offset, nbytes = places[0]
                 places[0] = Place(page, 0, nbytes)
             placed = Placed(struct.pack("I", offset), tuple(places))
