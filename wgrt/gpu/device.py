@@ -297,7 +297,7 @@ class Gpu:
     def _free(self, storage: Storage) -> None:
         self._bindings.forget(storage.bindings)
         native.release(storage.buffer)
-        storage.buffer = None
+        storage.buffer = storage.successor = None
 
     def _settle(self) -> None:
         if self._is_metal:

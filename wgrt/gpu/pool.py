@@ -31,6 +31,7 @@ class Storage:
         "handle",
         "mappable",
         "shared",
+        "successor",
     )
 
     def __init__(self, buffer: Any, handle: int, capacity: int, mappable: bool) -> None:
@@ -44,6 +45,8 @@ class Storage:
         self.shared = False
         # The last command buffer that used it.
         self.batch = -1
+        # Where the last call that read it first put its result. The same again reuses a bind group.
+        self.successor: Storage | None = None
         # The keys of the cached bind groups that keep it alive.
         self.bindings: set[Any] = set()
 
@@ -103,7 +106,8 @@ class Pool:
         if dead:
             # In a chain of calls, each takes what the one before has let go.
             last = dead.pop()
-            if wanted is None and last.capacity == capacity and last.mappable == mappable:
+            is_as_good = wanted is last or wanted is None or wanted.capacity != capacity
+            if is_as_good and last.capacity == capacity and last.mappable == mappable:
                 last.shared = False
                 return last
             dead.append(last)

@@ -86,8 +86,13 @@ class JobEncoder:
                 for allocation in allocations:
                     storage = allocation.storage
                     if storage is None:
-                        storage = acquire(allocation.nbytes, len(slots) not in plan.overwritten)
+                        clear = len(slots) not in plan.overwritten
+                        storage = acquire(
+                            allocation.nbytes, clear, slots[0].successor if slots else None
+                        )
                         allocation.adopt(storage)
+                        if slots:
+                            slots[0].successor = storage
                     slots.append(storage)
                 reached = replay(step, slots)
             except DeviceLostError:
