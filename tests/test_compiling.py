@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from fake_gpu import Mix, fake_device
-from support import run_script
+from support import held, run_script
 
 import wgrt
 from wgrt import ops
@@ -262,3 +262,27 @@ def test_a_slider_waits_for_no_compiler_once_prepared(slow, monkeypatch, was_sub
         wgrt.prepare(look, image, *each).result()
         assert np.abs(look(image, *each).numpy() - result.astype(int)).max() <= 1
     assert wgrt.device().stats().compiles > compiles
+
+
+def test_a_withdrawn_shader_is_asked_for_again_and_not_taken_for_compiled(slow, monkeypatch):
+    gpu, image = wgrt.device()._engine.gpu, wgrt.zeros((16, 16, 3), "u8")
+    if not gpu.is_software:
+        pytest.skip("only a software driver drops what has been compiled")
+    wgrt.prepare(ops.blur, image, 1.0).result()
+    stuck, threads, compile = SlowCompiler(monkeypatch, ""), [], programs.Programs.compile
+    monkeypatch.setattr(compiling, "QUIET_SECONDS", 1e6)
+    monkeypatch.setattr(
+        programs.Programs,
+        "compile",
+        lambda *each: threads.append(threading.current_thread().name) or compile(*each),
+    )
+    requests = wgrt.device()._engine.driver._compiler.requests
+    with held():
+        blurred = ops.blur(image, 2.5)
+        stuck.await_one()
+        (request,) = requests.values()
+        # As if a command had wanted it, and had then been cancelled.
+        request.priority = 0
+        stuck.released.set()
+        assert wgrt.scheduler.waiting.block(request.done, 60)
+    assert not blurred.numpy().any() and "wgrt driver" not in threads

@@ -14,6 +14,8 @@ from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.spec import Array
 
 _EDGES = [0, 1e-6, 1, -1, 44, 45, 1000, -1000, np.inf, -np.inf, np.nan]
+# A NaN with its sign set, and two ties between f16s, of which one rounds down and one up.
+_F16_EDGES = [-np.nan, 2049, 2051]
 
 
 def _gelu(x: Array) -> Any:
@@ -97,7 +99,7 @@ def cast_case(source: DType, dtype: DType) -> Case:
     if source.kind == "f":
         with np.errstate(over="ignore"):
             values = np.array(
-                [*_EDGES, -0.0, 0.9, -2.7, 255.5, 65519, 7e4, 3e9, -3e9, 1e19], source
+                [*_EDGES, *_F16_EDGES, -0.0, 0.9, -2.7, 255.5, 65519, 7e4, 3e9, -3e9, 1e19], source
             )
     return Case(
         "cast", [values], {"dtype": dtype_name(dtype)}, reference=_cast, needs_one_variant=True

@@ -38,7 +38,7 @@ class Request:
         self.done = signal("compile")
         self.program: Any = None
         self.error: BaseException | None = None
-        self.is_compiled = False
+        self.is_compiled = self.is_withdrawn = False
         # For the profile of the first job that starts with it.
         self.span: Span | None = None
         # Those go first, so that the streams of one priority take turns.
@@ -148,7 +148,7 @@ class Compiler:
             elif not (request.is_compiled and self._needs_device):
                 return
         del self.requests[request.step.shader]
-        request.program = request.span = None
+        request.program, request.span, request.is_withdrawn = None, None, True
         waiting.finish([request.done])
 
     def _install(self, request: Request) -> None:

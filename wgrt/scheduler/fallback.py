@@ -79,7 +79,8 @@ class Fallbacks:
         for shader, step in plan.shaders.items():
             if shader not in self._gpu.compiled:
                 job.compiles = job.compiles or {}
-                if shader not in job.compiles or not job.compiles[shader].done.done:
+                earlier = job.compiles.get(shader)
+                if earlier is None or earlier.is_withdrawn or not earlier.done.done:
                     job.compiles[shader] = self._compiler.request(job, step, priority)
                 requests.append(job.compiles[shader])
         return requests
