@@ -10,7 +10,7 @@ import os
 import random
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -201,3 +201,10 @@ def test_on_the_fake_gpu(seed):
 def test_on_the_real_driver(seed, kernel_devices):
     device = [wgrt.device(), *kernel_devices.values()][seed % 4]
     run(Program(seed, device, [mix, mix_by_builtins]))
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+def test_on_the_real_driver_as_a_gpu_is_driven(seed):
+    """With early submits and dynamic offsets, which a software adapter is spared."""
+    with wgrt.Device(replace(wgrt.device().adapter, kind="discrete")) as device:
+        run(Program(seed, device, [mix, mix_by_builtins]))
