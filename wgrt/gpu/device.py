@@ -71,7 +71,8 @@ class Gpu:
         self._replays = Replays(self._dispatcher, has_barriers=not self._is_metal)
         self._calls = CallReplays(self._dispatcher, self.stats)
         self._receipts = Receipts(self._device, self._programs) if self._is_metal else None
-        create_scratch = partial(self._create_buffer, usage=_USAGE.UNIFORM | _USAGE.STORAGE)
+        scratch_usage = _USAGE.UNIFORM | _USAGE.STORAGE | _USAGE.INDIRECT
+        create_scratch = partial(self._create_buffer, usage=scratch_usage)
         self._warmer = Warmer(self._handle, self._queue, create_scratch, is_opengl)
 
         self._pool = Pool(self._create, self._free, self._settle, limit=memory, largest=largest)

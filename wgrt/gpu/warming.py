@@ -18,16 +18,14 @@ class Warmer:
     def __init__(
         self, device: int, queue: int, create: Callable[[int], Storage], is_opengl: bool
     ) -> None:
-        """`create` makes a buffer that can be bound as storage and as a uniform."""
+        """`create` makes a buffer that serves as storage, as a uniform and as an indirect grid."""
         self._device, self._queue, self._is_opengl = device, queue, is_opengl
         self._create = create
         # For what is only read, which is all zeros, and for what is written.
         self._scratch: list[Storage] = []
 
     def warm(self, step: Dispatch, program: Program) -> None:
-        """Dispatches no workgroup. OpenGL would skip that, so there it runs one, on no elements."""
-        if self._is_opengl and not step.shader.trusted:
-            return
+        """Dispatches no workgroup."""
         self._scratch = self._scratch or [self._create(_BYTES), self._create(_BYTES)]
         accesses = [binding.access for binding in step.shader.bindings]
         regions = [Region(int(a == "read_write"), 0, _BYTES) for a in accesses if a != "uniform"]
@@ -35,8 +33,11 @@ class Warmer:
         empty = Dispatch(step.shader, tuple(regions), (), step.grid, None, 0, step.label)
         bound = bind(self._device, program, empty, self._scratch, uniforms)
         try:
-            encoder, count = Encoder(self._device), int(self._is_opengl)
-            encoder.dispatch(bound, bytes(4), (count, count, count))
+            encoder = Encoder(self._device)
+            encoder.dispatch(bound, bytes(4), (0, 0, 0))
+            if self._is_opengl:
+                # wgpu drops that there, but cannot know that this grid is as empty.
+                native.dispatch_indirect(encoder.begin_pass(), self._scratch[0].handle, 0)
             native.submit(self._queue, [encoder.finish()])
         finally:
             bound.release()
