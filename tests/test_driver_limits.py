@@ -98,3 +98,20 @@ def test_a_back_end_that_is_named_starts_alone_until_all_are_listed():
     assert result.returncode == 0, result.stderr
     unrestricted = run_script("print(wgrt.devices())", env={**os.environ, "WGRT_DEVICE": ""})
     assert result.stdout == unrestricted.stdout
+
+
+def test_f16_widens_exactly_where_the_device_drops_a_nan_s_sign(fresh_device, monkeypatch):
+    create = native.create_shader_module
+    unsigned_nan = """
+        fn lossy(bits: u32) -> vec2f {
+          let wide = bitcast<u32>(unpack2x16float(bits).x);
+          return vec2f(bitcast<f32>(select(wide, 0x7fffffffu, (bits & 0x7fffu) > 0x7c00u)));
+        }"""
+
+    def create_lossy(device, source, trusted):
+        return create(device, source.replace("unpack2x16float", "lossy") + unsigned_nan, trusted)
+
+    monkeypatch.setattr(native, "create_shader_module", create_lossy)
+    values = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(wgrt.array(values).astype("f32").numpy(), np.float32(values))
