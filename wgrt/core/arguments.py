@@ -19,6 +19,8 @@ from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array
 
 Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
+# Arguments that need no uploading or converting, and hold no buffer inside them.
+PLAIN_TYPES = frozenset({Buffer, int, float, bool, str, type(None)})
 # They divide a key into parts, and equal no argument.
 _PARAMS, _OUT, _OUTS = object(), object(), object()
 

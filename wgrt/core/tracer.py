@@ -23,8 +23,6 @@ from wgrt.runtime.script import check_length
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Spec
 
-# Arguments that need no uploading or converting, and hold no buffer inside them.
-_PLAIN = frozenset({Buffer, int, float, bool, str, type(None)})
 # A stand-in never has storage to give back.
 _NO_POOL: deque[Any] = deque()
 
@@ -100,7 +98,7 @@ class Tracer:
         def convert(value: Any) -> Any:
             return self.tensor(value, work.name) if type(value) is Buffer else value
 
-        if _PLAIN.issuperset(map(type, (*inputs, *params.values(), out))):
+        if arguments.PLAIN_TYPES.issuperset(map(type, (*inputs, *params.values(), out))):
             inputs = tuple(map(convert, inputs))
             return inputs, params and {n: convert(v) for n, v in params.items()}, convert(out)
         inputs, params = upload_arguments(work, self._engine, inputs, params)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wgrt.core.arguments import (
+    PLAIN_TYPES,
     Arguments,
     Out,
     check_out,
@@ -32,8 +33,6 @@ from wgrt.scheduler.job import Allocation, Failure, Job
 from wgrt.scheduler.scheduler import Scheduler
 from wgrt.weakmap import WeakKeyMap
 
-# Arguments that need no uploading or converting.
-_READY = frozenset({Buffer, int, float, bool, str, type(None)})
 # The short cut searches a list of the buffers.
 _MOST_REPEATED = 8
 
@@ -67,9 +66,6 @@ class Prepared:
         """Completes the arguments' allocations to one for each slot, and makes the new outputs."""
         engine, allocations = arguments.engine, arguments.allocations
         allocations += self.closed_over
-        if (only := self.returns.only_new) is not None:
-            allocations.append(allocation := Allocation(only.extent, engine.gpu.dead))
-            return self.plan, allocations, Buffer(engine, allocation, only)
         outputs = []
         for layout in self.returns.outputs:
             if isinstance(layout, Layout):
@@ -124,7 +120,7 @@ class Work:
                     return None
                 layouts.append(layout)
                 allocations.append(allocation)
-            elif type(value) in _READY:
+            elif type(value) in PLAIN_TYPES:
                 key += len(layouts), key_of(value, [])
             else:
                 return None
@@ -169,7 +165,7 @@ class Work:
     ) -> Runnable:
         try:
             for value in (*inputs, *params.values()) if params else inputs:
-                if type(value) not in _READY:
+                if type(value) not in PLAIN_TYPES:
                     inputs, params = self._upload(engine, channel, inputs, params)
                     break
             arguments = Arguments(self.name, engine, inputs, params, out)
