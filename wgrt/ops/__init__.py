@@ -26,7 +26,7 @@ from wgrt.ops.elementwise.table import (
     tanh,
     where,
 )
-from wgrt.ops.image import blur, grayscale, lut, resize, sharpen
+from wgrt.ops.image import adjust, blur, composite, convert, grayscale, lut, resize, sharpen
 from wgrt.ops.indexing import concatenate, take
 from wgrt.ops.layout import pad, reshape, transpose
 from wgrt.ops.linalg import matmul
@@ -36,13 +36,16 @@ from wgrt.ops.reduction import argmax, argmin, dot, reduce_max, reduce_mean, red
 __all__ = [
     "abs",
     "add",
+    "adjust",
     "argmax",
     "argmin",
     "blur",
     "cast",
     "clip",
+    "composite",
     "concatenate",
     "conv2d",
+    "convert",
     "copy",
     "div",
     "dot",

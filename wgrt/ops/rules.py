@@ -96,12 +96,14 @@ def integer(value: Any, name: str, least: int | None = None) -> int:
     return operator.index(value)
 
 
-def number(value: Any, name: str, least: float | None = None) -> float:
+def number(value: Any, name: str, least: float | None = None, most: float | None = None) -> float:
     """A number that is finite in f32."""
     if not math.isfinite(hostdata.as_scalar(value, F32, name)):
         raise ArgumentError(f"{name} must be finite, not {value}")
     if least is not None and value < least:
         raise ArgumentError(f"{name} must be at least {least}, not {value}")
+    if most is not None and value > most:
+        raise ArgumentError(f"{name} must be at most {most}, not {value}")
     return float(value)
 
 

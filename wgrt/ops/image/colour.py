@@ -5,11 +5,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from wgrt.dtypes import F32, U8, accumulator_of, dtype_name
+from wgrt.dtypes import F32, U8, DType, accumulator_of, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
 from wgrt.lut.contents import MAX_CUBE_SIDE, MAX_CURVE_ROWS
 from wgrt.ops import rules
-from wgrt.ops.image.formats import add_pixels, has_alpha, has_floats, pixels_of
+from wgrt.ops.image.formats import (
+    add_pixels,
+    has_alpha,
+    has_floats,
+    in_colour,
+    last_step,
+    new_image,
+    pixels_of,
+)
 from wgrt.ops.image.tables import COLOUR, PackedLut, Stage
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
@@ -28,11 +36,16 @@ def plan_grayscale(builder: Builder, image: Tensor, keep_channels: Any) -> Tenso
     channels = channels_of(pixels.dtype)
     if channels < 3:
         return image
-    result = _new_image(builder, image, channels if keeps else channels - 2)
+    result = new_image(builder, image, channels=channels if keeps else channels - 2)
     place = pixels_of(result)
-    code = Code(f"vec4(vec3(luma_{dtype_name(image.dtype)}({{0}})), {{0}}.a)", _FILES)
-    builder.store(Apply(code, (pixels,), place.dtype), place)
+    builder.store(last_step(luma(pixels, image.dtype), place.dtype), place)
     return result
+
+
+def luma(colour: Formula, sample: DType) -> Formula:
+    """As a grey colour with the same alpha."""
+    code = Code(f"vec4(vec3(luma_{dtype_name(sample)}({{0}})), {{0}}.a)", _FILES, is_inner=True)
+    return Apply(code, (colour,), accumulator_of(colour.dtype))
 
 
 def plan_lut(
@@ -52,7 +65,7 @@ def plan_lut(
         # Not by the image's size, or a slider that changes it could call for another shader.
         if builder.choose("lut", [channels_of(pixels.dtype)], layouts) == "edges":
             stages = (*stages[:-1], coarse)
-    result = _new_image(builder, image, 4 if has_alpha(pixels.dtype) else 3)
+    result = new_image(builder, image, channels=4 if has_alpha(pixels.dtype) else 3)
     grade = _Grade(stages, strength, interpolation)
     if all(splitting.can_bind(target, stage.entries) for stage in stages):
         builder.store(grade.formula(pixels, _whole_table), pixels_of(result))
@@ -72,9 +85,7 @@ class _Grade(NamedTuple):
         """`look_up` takes a stage, and what `Stage.look_up` does but for the table."""
         pixel, peak = pixels.dtype, peak_of(pixels.dtype)
         graded = pixel_dtype(4 if has_alpha(pixel) else 3, sample_of(pixel))
-        if pixel != graded:
-            pixels = Apply(Code("{0}.rrra", is_inner=True), (pixels,), accumulator_of(graded))
-        colour = pixels
+        colour = pixels = in_colour(pixels)
         for index, stage in enumerate(self.stages):
             colour = stage.decode(
                 look_up(stage, colour, 1.0 if index else peak, self.interpolation)
@@ -110,10 +121,6 @@ def _array_stage(builder: Builder, table: Any) -> Stage:
     if table.dtype != F32:
         table = builder.evaluate(cast(table, F32), table.shape)
     return Stage("curve" if table.ndim == 2 else "floats", table)
-
-
-def _new_image(builder: Builder, like: Tensor, channels: int) -> Tensor:
-    return builder.new(like.shape[:2] if channels == 1 else (*like.shape[:2], channels), like.dtype)
 
 
 def _grade_in_blocks(

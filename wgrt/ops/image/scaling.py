@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from wgrt.errors import ArgumentError, LimitError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.image import separable
-from wgrt.ops.image.formats import check_size, pixels_of
-from wgrt.ops.image.separable import BLOCK, Filter
+from wgrt.ops.image.formats import check_size, new_image, pixels_of, size_argument
+from wgrt.ops.image.separable import Filter, Mix
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import Shape, ceil_div
+from wgrt.spec import Shape
 
 # The weights are worked out on the host, and take about 60 bytes for each pixel of a side.
 MAX_SIDE = 2**20
@@ -42,56 +42,68 @@ _FILTERS: dict[str, tuple[float, Callable[[_Values], _Values]]] = {
 }
 
 
-def plan_resize(builder: Builder, image: Tensor, size: Any, filter: Any) -> Tensor:
+def plan_resize(
+    builder: Builder, image: Tensor, size: Any, filter: Any, fit: Any, linear: Any
+) -> Tensor:
     pixels = pixels_of(image)
-    rules.one_of(filter, "filter", tuple(_FILTERS))
-    if not isinstance(size, tuple | list) or len(size) != 2:
-        raise ArgumentError(f"size must be (height, width), not {size!r}")
-    height = rules.integer(size[0], "the height in size", least=0)
-    width = rules.integer(size[1], "the width in size", least=0)
-    check_size("a size", height, width)
-    if height * width == 0:
-        return builder.new((height, width, *image.shape[2:]), image.dtype)
+    rules.one_of(filter, "filter", (*_FILTERS, "nearest"))
+    mix = Mix(rules.flag(linear, "linear") and filter != "nearest")
+    old, new = pixels.shape[1:], size_argument(size)
+    if rules.flag(fit, "fit"):
+        new = _fit_inside(old, new)
+    check_size("a size", *new)
+    result = new_image(builder, image, size=new)
+    if not result.size:
+        return result
     if not image.size:
-        raise ShapeError(f"an empty image of shape {image.shape} cannot become {(height, width)}")
-    is_same_size = (height, width) == image.shape[:2]
-    if (longest := max(height, width, *image.shape[:2])) > MAX_SIDE and not is_same_size:
+        raise ShapeError(f"an empty image of shape {image.shape} cannot become {new}")
+    if (longest := max(*new, *old)) > MAX_SIDE and new != old:
         raise LimitError(f"a side of {longest:,} pixels is past the limit of {MAX_SIDE:,}")
-    down, across = _axis(image.shape[0], height, filter), _axis(image.shape[1], width, filter)
-    result = builder.new((height, width, *image.shape[2:]), image.dtype)
+    down, across = (_axis(*lengths, filter) for lengths in zip(old, new, strict=True))
     # Also for the same size, so that the same steps fuse wherever a slider stands.
-    expand = partial(_resample, pixels.shape, down, across)
+    expand = partial(_resample, pixels.shape, down, across, mix)
     builder.task(expand, Output.to(pixels_of(result)), {"x": pixels}, own_bindings=1)
     return result
 
 
+def _fit_inside(size: Shape, box: Shape) -> Shape:
+    if 0 in box:
+        raise ArgumentError(f"no image can fit inside the size {box}")
+    if size[0] <= box[0] and size[1] <= box[1]:
+        return size
+    scale = min(most / side for most, side in zip(box, size, strict=True) if side > most)
+    return tuple(max(round(side * scale), min(side, 1)) for side in size)
+
+
 def _resample(
-    shape: Shape, down: Filter, across: Filter, builder: Builder, output: Output, x: Tensor
+    shape: Shape,
+    down: Filter,
+    across: Filter,
+    mix: Mix,
+    builder: Builder,
+    output: Output,
+    x: Tensor,
 ) -> None:
     variants = ["copy" if down.is_identity and across.is_identity else "two_pass"]
     variant = separable.choose(builder, "resize", [x.size, output.place.size], variants)
-    separable.run(builder, variant, shape, down, across, None, output, x)
+    separable.filter_pixels(builder, variant, shape, down, across, mix, output, x)
 
 
 def _axis(length: int, results: int, filter: str) -> Filter:
     if results == length:
         return Filter.sliding(length, np.ones(1))
-    half_width, shape = _FILTERS[filter]
     scale = length / results
+    if filter == "nearest":
+        # Pillow adds up its steps too, which decides a centre that lies between two pixels.
+        centres = np.cumsum(np.concatenate([[scale / 2], np.full(results - 1, scale)]))
+        return Filter.listed(centres.astype(np.int64), np.ones((results, 1)))
+    half_width, shape = _FILTERS[filter]
     # Shrinking widens the filter, which is what keeps detail from aliasing.
     stretch = max(scale, 1.0)
-    blocks = ceil_div(results, BLOCK)
-    centres = (np.minimum(np.arange(blocks * BLOCK), results - 1) + 0.5) * scale
+    centres = (np.arange(results) + 0.5) * scale
     firsts = np.maximum((centres - half_width * stretch + 0.5).astype(np.int64), 0)
     stops = np.minimum((centres + half_width * stretch + 0.5).astype(np.int64), length)
     positions = firsts[:, None] + np.arange((stops - firsts).max())
     is_tap = positions < stops[:, None]
     weights = shape((positions - centres[:, None] + 0.5) * (1 / stretch)) * is_tap
-    weights /= weights.sum(axis=1, keepdims=True)
-
-    starts = firsts[::BLOCK]
-    result, tap = np.nonzero(is_tap)
-    places = positions[result, tap] - starts[result // BLOCK]
-    dense = np.zeros((blocks, places.max() + 1, BLOCK), np.float32)
-    dense[result // BLOCK, places, result % BLOCK] = weights[result, tap]
-    return Filter(results, starts, dense)
+    return Filter.listed(firsts, weights / weights.sum(axis=1, keepdims=True))

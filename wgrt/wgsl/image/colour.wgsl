@@ -1,4 +1,4 @@
-// The arithmetic of `grayscale`, and the last step of `lut`.
+// The arithmetic of the kernels that map single pixels.
 
 // Rec. 601 in multiples of 2^-16, for which f32 sums of 8-bit samples are exact, as Pillow's are.
 fn luma_u8(pixel: vec4f) -> f32 { return dot(pixel.rgb, vec3(19595.0, 38470.0, 7471.0) / 65536.0); }
@@ -24,4 +24,21 @@ fn graded_floats(pixel: vec4f, colour: vec4f, strength: f32, peak: f32) -> vec4f
   let magnitudes = bitcast<vec3u>(pixel.rgb) & vec3(~F32_SIGN | opaque_zero());
   let is_dropped = vec3(strength == 1.0) & (magnitudes == vec3(F32_INFINITY));
   return graded(vec4(select(pixel.rgb, vec3(0.0), is_dropped), pixel.a), colour, strength, peak);
+}
+
+// Samples over their peak, correctly rounded. 1 / 65535 is 2^-16 + 2^-32 + 2^-48 and so on.
+fn floats_from_levels(pixel: vec4f, peak: f32) -> vec4f {
+  let nearly = pixel * (select(1.0, 257.0, peak == 255.0) * 0x1p-16f);
+  return fma(nearly, vec4(0x1.0001p-16f), nearly);
+}
+
+fn without_nans(pixel: vec4f) -> vec4f {
+  let bits = bitcast<vec4u>(pixel) | vec4(opaque_zero());
+  return bitcast<vec4f>(select(bits, vec4(0u), (bits & vec4(~F32_SIGN)) > vec4(F32_INFINITY)));
+}
+
+// Of a result's colour, the share that is an overlay's, given its alpha and the base's from 0 to 1.
+fn colour_share(above: f32, below: f32) -> f32 {
+  let seen_below = saturate(below) * (1.0 - above);
+  return select(select(above / (above + seen_below), 1.0, seen_below == 0.0), 0.0, above == 0.0);
 }

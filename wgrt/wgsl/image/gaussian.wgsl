@@ -1,11 +1,12 @@
 // What the one-pass Gaussian shaders share: weights, reading a quad, and finishing one.
 //
-// RADIUS is a class: the weights past the true radius are zero. The result has the rows of x from
-// `params.first_row`, `params.pitch` pixels apart. If ALIGNED, the rows of x are whole quads.
+// RADIUS is a class: the weights past the true radius are zero. The result has the rows of each
+// image of x from `params.first_row` to `params.stop_row`, `params.pitch` pixels apart. If ALIGNED,
+// the rows of x are whole quads. If LINEAR, samples from 0 to PEAK are filtered as linear light.
 
 #import image/rows
-#const RADIUS, ALIGNED, HAS_ALPHA, HAS_FLOATS, SHARPEN
-#param weights: array<vec4f>, radius, share: f32, width, height, first_row, pitch
+#const RADIUS, ALIGNED, HAS_ALPHA, HAS_FLOATS, SHARPEN, LINEAR, PEAK
+#param weights: array<vec4f>, radius, share: f32, width, height, first_row, stop_row, pitch
 #input x
 
 const TAPS = 2u * RADIUS + 1u;
@@ -33,9 +34,15 @@ fn quad_at(row: u32, quad: u32) -> array<Raw, 4> {
   }
 }
 
+fn light_of(raw: Raw) -> vec4f {
+  var pixel = unpacked_x(raw);
+  if LINEAR { pixel = linear_from_srgb(pixel, f32(PEAK)); }
+  return pixel;
+}
+
 // `padded_row` counts from RADIUS rows above the image.
-fn nearest_row(padded_row: u32) -> u32 {
-  return clamp(padded_row, RADIUS, params.height + RADIUS - 1u) - RADIUS;
+fn nearest_row(image: u32, padded_row: u32) -> u32 {
+  return image * params.height + clamp(padded_row, RADIUS, params.height + RADIUS - 1u) - RADIUS;
 }
 
 // `padded_quad` counts from SIDE quads left of the image.
@@ -43,20 +50,26 @@ fn nearest_quad(padded_quad: u32) -> u32 {
   return clamp(padded_quad, SIDE, (params.width - 1u) / 4u + SIDE) - SIDE;
 }
 
-fn finish(row: u32, quad: u32, sums: Quad) {
+fn finish(image: u32, row: u32, quad: u32, sums: Quad) {
   var pixels = sums;
   if HAS_ALPHA {
     @unroll for (var index = 0u; index < 4u; index++) { pixels[index] = unweighted(sums[index]); }
   }
   if SHARPEN {
-    let original = quad_at(row, quad);
+    let original = quad_at(image * params.height + row, quad);
     @unroll for (var index = 0u; index < 4u; index++) {
       if HAS_FLOATS {
-        pixels[index] = blended_floats(unpacked_x(original[index]), pixels[index], params.share);
+        pixels[index] = blended_floats(light_of(original[index]), pixels[index], params.share);
       } else {
-        pixels[index] = blended(unpacked_x(original[index]), pixels[index], params.share);
+        pixels[index] = blended(light_of(original[index]), pixels[index], params.share);
       }
     }
   }
-  put_pixels((row - params.first_row) * params.pitch + 4u * quad, params.width - 4u * quad, pixels);
+  if LINEAR {
+    @unroll for (var index = 0u; index < 4u; index++) {
+      pixels[index] = srgb_from_linear(pixels[index], f32(PEAK));
+    }
+  }
+  let result_row = image * (params.stop_row - params.first_row) + row - params.first_row;
+  put_pixels(result_row * params.pitch + 4u * quad, params.width - 4u * quad, pixels);
 }

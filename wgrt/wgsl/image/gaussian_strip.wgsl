@@ -7,7 +7,7 @@
 
 #import image/gaussian
 #const THREADS, QUADS
-#param rows, stop_row
+#param rows
 
 const WIDTH = 4u * QUADS;
 
@@ -31,7 +31,7 @@ fn row_sums(row: u32, quad: u32) -> array<vec4f, WIDTH> {
   }
   var line: array<vec4f, 2u * RADIUS + WIDTH>;
   @unroll for (var index = 0u; index < 2u * RADIUS + WIDTH; index++) {
-    line[index] = unpacked_x(raw[centre - RADIUS + index]);
+    line[index] = light_of(raw[centre - RADIUS + index]);
     if HAS_ALPHA { line[index] = weighted(line[index]); }
   }
   var sums: array<vec4f, WIDTH>;
@@ -51,11 +51,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   if 4u * quad >= params.width {
     return;
   }
+  let image = workgroup.z + params.origin.z;
   let top = params.first_row + (workgroup.y + params.origin.y) * params.rows;
   let stop = min(top + params.rows, params.stop_row) + 2u * RADIUS;
   var pending: array<array<vec4f, WIDTH>, TAPS>;
   for (var row = top; row < stop; row++) {
-    let sums = row_sums(nearest_row(row), quad);
+    let sums = row_sums(nearest_row(image, row), quad);
     var oldest: array<Quad, QUADS>;
     @unroll for (var index = 0u; index < WIDTH; index++) {
       oldest[index / 4u][index % 4u] = with_tap(pending[0][index], 0u, sums[index]);
@@ -65,7 +66,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
     @unroll for (var part = 0u; part < QUADS; part++) {
       if row >= top + 2u * RADIUS && 4u * (quad + part) < params.width {
-        finish(row - 2u * RADIUS, quad + part, oldest[part]);
+        finish(image, row - 2u * RADIUS, quad + part, oldest[part]);
       }
     }
   }

@@ -6,7 +6,6 @@
 
 #import image/gaussian
 #const HAS_COLOUR
-#param stop_row
 
 const ROWS = 64u - 2u * RADIUS;
 // Among the whole quads that a row's filter loads, it reads the pixels from START up to STOP.
@@ -40,7 +39,7 @@ fn quad_sums(row: u32, quad: u32) -> Quad {
       let is_past = (deciding > 4u * SIDE) & (4u * quad + deciding >= params.width + 4u * SIDE);
       let is_before = (part < SIDE) & (quad + part < SIDE);
       raw = select(select(four[at % 4u], four[0], is_before), raw, is_past);
-      var pixel = unpacked_x(raw);
+      var pixel = light_of(raw);
       if HAS_ALPHA { pixel = weighted(pixel); }
       @unroll for (var sum = max(at + 4u, STOP) - STOP; sum < min(at + 1u - START, 4u); sum++) {
         sums[sum] = with_tap(sums[sum], at - START - sum, pixel);
@@ -54,9 +53,10 @@ fn quad_sums(row: u32, quad: u32) -> Quad {
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let quad = (workgroup.x + params.origin.x) * 4u + thread % 4u;
   let row = params.first_row + (workgroup.y + params.origin.y) * ROWS + thread / 4u;
+  let image = workgroup.z + params.origin.z;
   let is_inside = 4u * quad < params.width;
   if is_inside && row < params.stop_row + 2u * RADIUS {
-    let channels = transposed(quad_sums(nearest_row(row), quad));
+    let channels = transposed(quad_sums(nearest_row(image, row), quad));
     reds[thread] = channels[0];
     if HAS_COLOUR {
       greens[thread] = channels[1];
@@ -80,5 +80,5 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   }
   // Unfenced, Mesa folds the rounding into these sums, and holds every tap in registers for it.
   @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] = fenced_pixel(sums[lane]); }
-  finish(row, quad, transposed(sums));
+  finish(image, row, quad, transposed(sums));
 }

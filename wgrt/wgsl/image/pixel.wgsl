@@ -28,6 +28,30 @@ fn exponents_of(pixel: vec4f) -> vec4u {
   return bitcast<vec4u>(pixel) & vec4(F32_INFINITY | opaque_zero());
 }
 
+// `pixel` with `sizes` for its colour's magnitudes. Only floats, whose peak is 1, can be special.
+fn with_magnitudes(pixel: vec4f, sizes: vec3f, peak: f32) -> vec4f {
+  let bits = bitcast<vec3u>(pixel.rgb);
+  let is_special = vec3(peak == 1.0) & (exponents_of(pixel).rgb == vec3(F32_INFINITY));
+  let signed_sizes = bitcast<vec3u>(sizes) | (bits & vec3(F32_SIGN));
+  return vec4(bitcast<vec3f>(select(signed_sizes, bits, is_special)), pixel.a);
+}
+
+// sRGB's curve, on a scale from 0 to `peak`. It is mirrored below zero, and alpha is kept.
+fn linear_from_srgb(pixel: vec4f, peak: f32) -> vec4f {
+  let size = abs(pixel.rgb);
+  let curve = exp2(2.4 * log2(fma(size, vec3(1.0 / (1.055 * peak)), vec3(0.055 / 1.055))));
+  let is_dark = size <= vec3(0.04045 * peak);
+  return with_magnitudes(pixel, select(curve * peak, size * (1.0 / 12.92), is_dark), peak);
+}
+
+fn srgb_from_linear(pixel: vec4f, peak: f32) -> vec4f {
+  let size = abs(pixel.rgb);
+  let root = exp2(log2(max(size * (1.0 / peak), vec3(0.003))) * (1.0 / 2.4));
+  // Written so that white stays exactly white.
+  let curve = fma(root - 1.0, vec3(1.055 * peak), vec3(peak));
+  return with_magnitudes(pixel, select(curve, size * 12.92, size <= vec3(0.0031308 * peak)), peak);
+}
+
 // Weights colour by alpha, so that what is transparent does not bleed into what is not.
 fn weighted(pixel: vec4f) -> vec4f {
   let weight = max(pixel.a, FAINT);

@@ -1,4 +1,4 @@
-// One pass of a separable filter of any length: weighted sums along the lines of `x`.
+// One pass of a separable filter of any length: weighted sums along the lines of each image of `x`.
 //
 // Each invocation computes a block of 8 neighbouring results on one line, so that a pixel is loaded
 // once for all 8. A workgroup takes the same block of THREADS lines, and so shares its weights.
@@ -10,7 +10,7 @@
 #import image/rows
 #const THREADS, TURN, RUN, IN_RUNS, WEIGHS_BY_ALPHA, MAY_COPY, HAS_FLOATS
 #param is_down, is_copy, lines, length, results, taps, advance, entry_stride
-#param tap_stride, group_stride, line_stride, block_stride
+#param tap_stride, group_stride, line_stride, block_stride, source_size, result_size
 #input x, table
 
 fn is_finite_pixel(pixel: vec4f) -> bool {
@@ -62,7 +62,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   }
   let entry = block * params.entry_stride;
   let start = bitcast<i32>(load4_table(entry)[0] + block * params.advance);
-  let source = line / 8u * params.group_stride + line % 8u;
+  let source = id.z * params.source_size + line / 8u * params.group_stride + line % 8u;
   var sums: array<vec4f, 8>;
   if IN_RUNS {
     var first = 0u;
@@ -75,9 +75,10 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   } else {
     sums = block_sums(entry, source, start, 0u, params.taps);
   }
+  let line_start = id.z * params.result_size + line * params.line_stride;
   @unroll for (var half = 0u; half < 2u; half++) {
     let offset = 8u * block + 4u * half;
-    let first = line * params.line_stride + block * params.block_stride + 4u * half;
+    let first = line_start + block * params.block_stride + 4u * half;
     if offset < params.results {
       const at = 4u * half;
       let pixels = Quad(sums[at], sums[at + 1u], sums[at + 2u], sums[at + 3u]);
