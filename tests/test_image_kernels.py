@@ -15,6 +15,7 @@ from support import check_case
 
 import wgrt
 from wgrt import ops
+from wgrt.checks import colour
 from wgrt.checks import image as reference
 from wgrt.checks.case import Case, Random, variants
 
@@ -66,6 +67,14 @@ FADE = wgrt.Lut([[0.1, 0.0, 0.2], [0.5, 0.6, 0.4], [0.9, 1.0, 0.8]])
         ("resize", [RGB], {"size": (2, 3), "filter": "best"}, wgrt.ArgumentError, "'lanczos'"),
         ("resize", [RGB], {"size": (20_001, 20_000)}, wgrt.LimitError, "400 megapixels"),
         ("resize", [RGB], {"size": (1, 2**20 + 1)}, wgrt.LimitError, "1,048,576"),
+        ("resize", [RGB], {"size": (0, 3), "fit": True}, wgrt.ArgumentError, "no image can fit"),
+        ("blur", [RGB], {"linear": "yes"}, wgrt.ArgumentError, "linear"),
+        ("convert", [RGB], {"dtype": "i32"}, wgrt.DTypeError, "u8, u16 or f32, not i32"),
+        ("adjust", [RGB], {"exposure": 33}, wgrt.ArgumentError, "exposure must be .*32"),
+        ("adjust", [RGB], {"contrast": math.nan}, wgrt.ArgumentError, "contrast must be finite"),
+        ("composite", [RGB, RGB], {"opacity": 50}, wgrt.ArgumentError, "opacity must be .*1"),
+        ("composite", [RGB, RGB], {"position": 3}, wgrt.ArgumentError, r"\(row, column\)"),
+        ("composite", [RGB, np.stack([RGB] * 2)], {}, wgrt.ShapeError, "overlay must be one"),
         ("resize", [RGB[:0]], {"size": (2, 3)}, wgrt.ShapeError, "empty image"),
     ],
 )
@@ -105,9 +114,11 @@ def test_any_shape_resizes_to_any_other(kernel_devices, height, width, rows, col
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_every_layout_goes_through_every_filter(channels, dtype):
     image = noise(13, 19, channels, dtype=dtype)
-    for name, *rest in [("sharpen",), ("grayscale",), ("lut", LOOK), ("resize", (9, 22))]:
-        expected = getattr(reference, name)(image, *rest)
-        assert expected.mismatch(getattr(ops, name)(image, *rest).numpy()) is None, name
+    calls = [(reference.sharpen,), (colour.grayscale,), (colour.lut, LOOK)]
+    calls += [(reference.resize, (9, 22)), (colour.adjust, 0.5, 1.1, 0.7)]
+    for exact, *rest in calls:
+        result = getattr(ops, exact.__name__)(image, *rest).numpy()
+        assert exact(image, *rest).mismatch(result) is None, exact.__name__
 
 
 @pytest.mark.one_driver
@@ -287,7 +298,7 @@ def test_real_luts_match_opencolorio(interpolation):
         processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_NONE).applyRGB(expected)
         result = ops.lut(image, table, interpolation=interpolation).numpy()
         # Both work in f32.
-        allowed = 2 * reference.lut(image, table, interpolation=interpolation).allowed
+        allowed = 2 * colour.lut(image, table, interpolation=interpolation).allowed
         assert (np.abs(result - expected) <= allowed).all(), path.name
         compared += 1
     assert compared >= 15

@@ -2,6 +2,7 @@
 
 from wgrt.checks import (
     arithmetic,
+    colour,
     convolution,
     image,
     indexing,
@@ -11,7 +12,17 @@ from wgrt.checks import (
     reduction,
 )
 
-_FAMILIES = (arithmetic, convolution, image, indexing, layout, linalg, normalization, reduction)
+_FAMILIES = (
+    arithmetic,
+    colour,
+    convolution,
+    image,
+    indexing,
+    layout,
+    linalg,
+    normalization,
+    reduction,
+)
 
 CASES = [case for family in _FAMILIES for case in family.CASES]
 WORKLOADS = [workload for family in _FAMILIES for workload in family.WORKLOADS]
