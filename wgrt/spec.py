@@ -95,3 +95,11 @@ class Spec:
 
     def __repr__(self) -> str:
         return f"Spec({self.shape}, {dtype_name(self.dtype)!r})"
+
+
+def fit_inside(size: Shape, box: Shape) -> Shape:
+    """`size`, shrunk in proportion if it is larger than `box`, which is not empty."""
+    if size[0] <= box[0] and size[1] <= box[1]:
+        return size
+    scale = min(most / side for most, side in zip(box, size, strict=True) if side > most)
+    return tuple(max(round(side * scale), min(side, 1)) for side in size)

@@ -3,6 +3,7 @@
 Nothing here changes a global of Pillow's or of `warnings`, so any thread may call it.
 """
 
+from wgrt.image.commands import load, save
 from wgrt.image.formats import IMAGE_SUFFIXES, check_writable, looks_like_image
 from wgrt.image.photo import Metadata, Photo
 from wgrt.image.read import read_image
@@ -13,7 +14,9 @@ __all__ = [
     "Metadata",
     "Photo",
     "check_writable",
+    "load",
     "looks_like_image",
     "read_image",
+    "save",
     "write_image",
 ]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from wgrt.errors import FormatError, LimitError
+from wgrt.errors import ArgumentError, FormatError, LimitError
 
 MAX_PIXELS = 400_000_000
 SIGNATURE_BYTES = 12
@@ -21,13 +21,23 @@ class Format:
     max_side: int = MAX_PIXELS
     holds_alpha: bool = True
     holds_grey: bool = True
+    quality: int = 100
+    """The default of a lossy format."""
 
 
 JPEG = Format(
-    "JPEG", (".jpg", ".jpeg", ".jfif"), rb"\xff\xd8\xff", 8, max_side=65_500, holds_alpha=False
+    "JPEG",
+    (".jpg", ".jpeg", ".jfif"),
+    rb"\xff\xd8\xff",
+    8,
+    max_side=65_500,
+    holds_alpha=False,
+    quality=95,
 )
 PNG = Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", 16)
-WEBP = Format("WebP", (".webp",), rb"RIFF....WEBP", 8, max_side=16_383, holds_grey=False)
+WEBP = Format(
+    "WebP", (".webp",), rb"RIFF....WEBP", 8, max_side=16_383, holds_grey=False, quality=90
+)
 TIFF = Format("TIFF", (".tif", ".tiff"), rb"II[*+]\x00|MM\x00[*+]", 32)
 
 _FORMATS = (JPEG, PNG, WEBP, TIFF)
@@ -54,6 +64,15 @@ def format_of_name(path: str | os.PathLike[str]) -> Format:
             f"{os.fspath(path)}: cannot write {subject}; use one of {', '.join(IMAGE_SUFFIXES)}"
         )
     return _BY_SUFFIX[suffix.lower()]
+
+
+def format_called(name: object) -> Format:
+    """The format of this name or suffix, in any case and with or without a dot."""
+    suffix = "." + name.lower().removeprefix(".") if isinstance(name, str) else ""
+    if suffix not in _BY_SUFFIX:
+        names = ", ".join(format.name.lower() for format in _FORMATS)
+        raise ArgumentError(f"unknown format {name!r}; use one of {names}")
+    return _BY_SUFFIX[suffix]
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

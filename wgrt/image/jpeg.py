@@ -8,20 +8,21 @@ from typing import IO
 from PIL import JpegImagePlugin
 
 from wgrt.image.formats import check_size
-from wgrt.image.metadata import frames_warning, parse_exif, read_metadata, upright
-from wgrt.image.photo import Metadata, Photo, Pixels
+from wgrt.image.metadata import SIDEWAYS, frames_warning, parse_exif, read_metadata, upright
+from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import from_pillow, to_pillow
+from wgrt.spec import Shape, fit_inside
 
-_QUALITY = 95
+_FULL_CHROMA_QUALITY = 90
 _IPTC_RESOURCE = 0x0404
 # A segment holds 65,533 bytes, less the label of what is in it.
 _MAX_SEGMENT_BYTES = 65_500
 
 
-def decode(data: bytes, max_pixels: int) -> Photo:
+def decode(data: bytes, request: Request) -> Photo:
     # Not `Image.open`, whose own limit on pixels is lower and can only be changed globally.
     image = JpegImagePlugin.jpeg_factory(io.BytesIO(data))
-    check_size(*image.size, max_pixels)
+    check_size(*image.size, request.max_pixels)
     info = dict(image.info)
     # Cameras store their previews as further frames.
     frames = getattr(image, "mpinfo", {}).get(0xB002, [])
@@ -39,11 +40,28 @@ def decode(data: bytes, max_pixels: int) -> Photo:
         iptc=info.get("photoshop", {}).get(_IPTC_RESOURCE, b""),
         text={"Comment": comment} if comment else {},
     )
+    width, height = image.size
+    is_sideways = orientation in SIDEWAYS
+    full_size = (width, height) if is_sideways else (height, width)
+    if request.fit and (divisor := _divisor(full_size, request.fit)) > 1:
+        image.draft(None, (width // divisor, height // divisor))
     pixels, metadata = from_pillow(image, metadata, warnings)
-    return Photo(upright(pixels, orientation), tuple(warnings), metadata)
+    return Photo(upright(pixels, orientation), tuple(warnings), metadata, full_size=full_size)
 
 
-def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
+def _divisor(size: Shape, box: Shape) -> int:
+    """By how much libjpeg may shrink the picture, for one that is then fitted inside `box`."""
+    fitted = fit_inside(size, box)
+    for divisor in (8, 4, 2):
+        # Its shrinking is a box filter, which shows unless a better one halves the result again.
+        is_sharp = all(side >= 2 * divisor * end for side, end in zip(size, fitted, strict=True))
+        # It rounds the sides up, which can move the fitted shape by a pixel.
+        if is_sharp and fit_inside(tuple(-(-side // divisor) for side in size), box) == fitted:
+            return divisor
+    return 1
+
+
+def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
     """Write the image, and return the names of the metadata left out."""
     left_out = [f"text {keyword!r}" for keyword in metadata.text if keyword != "Comment"]
 
@@ -56,8 +74,8 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
     to_pillow(pixels).save(
         file,
         "JPEG",
-        quality=_QUALITY,
-        subsampling="4:4:4",
+        quality=quality,
+        subsampling="4:4:4" if quality >= _FULL_CHROMA_QUALITY else "4:2:0",
         icc_profile=metadata.icc_profile,
         dpi=metadata.dpi or (0, 0),
         exif=if_it_fits("EXIF data", metadata.exif),

@@ -30,6 +30,7 @@ _DESCRIPTIVE_TAGS = (
     Base.XPSubject,
 )
 _SIZE_TAGS = (Base.ExifImageWidth, Base.ExifImageHeight)
+SIDEWAYS = (5, 6, 7, 8)
 _INCH, _CENTIMETRE = 2, 3
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:\s*=\s*["']|>)\s*)([1-8])""")
 
@@ -56,7 +57,7 @@ def read_metadata(
         icc_profile=_as_bytes(info.get("icc_profile")),
         exif=exif,
         xmp=_XMP_ORIENTATION.sub(rb"\g<1>1", xmp),
-        dpi=_upright_dpi(dpi, sideways=orientation in (5, 6, 7, 8)),
+        dpi=_upright_dpi(dpi, sideways=orientation in SIDEWAYS),
     )
     return metadata, orientation
 
@@ -108,7 +109,7 @@ def _dpi_in(tags: Image.Exif) -> tuple[float, float] | None:
 
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
-    if orientation in (5, 6, 7, 8):
+    if orientation in SIDEWAYS:
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
         pixels = pixels[:, ::-1]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[Any]
@@ -33,3 +34,19 @@ class Photo:
     warnings: tuple[str, ...] = ()
     """One line for each way in which the pixels or the metadata are less than the file."""
     metadata: Metadata = field(default_factory=Metadata)
+    format: str = ""
+    """The file's, such as `"JPEG"`. `save` takes it as its `format`."""
+    full_size: tuple[int, int] = (0, 0)
+    """The file's upright `(height, width)`, which `pixels` has unless `fit` made it smaller."""
+
+    def __post_init__(self) -> None:
+        if self.full_size == (0, 0):
+            object.__setattr__(self, "full_size", np.shape(self.pixels)[:2])
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a decoder is asked for."""
+
+    max_pixels: int
+    fit: tuple[int, int] | None = None

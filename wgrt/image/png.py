@@ -12,7 +12,7 @@ from PIL import PngImagePlugin
 
 from wgrt.image.formats import check_size
 from wgrt.image.metadata import frames_warning, read_metadata, upright
-from wgrt.image.photo import Metadata, Photo, Pixels
+from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import add_low_bytes, decode_as, from_pillow, to_pillow, white_level
 
 _COMPRESSION_LEVEL = 2
@@ -31,10 +31,10 @@ _STALE_TEXT = (_XMP_KEYWORD, "Raw profile type exif", "Raw profile type APP1", "
 _UP_FILTER = 2
 
 
-def decode(data: bytes, max_pixels: int) -> Photo:
+def decode(data: bytes, request: Request) -> Photo:
     # Not `Image.open`, whose own limit on pixels is lower and can only be changed globally.
     image = PngImagePlugin.PngImageFile(io.BytesIO(data))
-    check_size(*image.size, max_pixels)
+    check_size(*image.size, request.max_pixels)
     warnings = frames_warning(image.n_frames)
     # Pillow's decoder skips the checksums of the pixel data; `_chunks` does not.
     chunks = {
@@ -78,7 +78,7 @@ def is_srgb(colour_chunks: Mapping[bytes, bytes]) -> bool:
     )
 
 
-def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
+def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
     """Write the image, and return the names of the metadata left out."""
     if pixels.dtype == np.uint8:
         _save(file, pixels, metadata)

@@ -1,13 +1,17 @@
 """`read_image`: picks the decoder, and turns whatever it raises into one line."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 from PIL import Image
 
-from wgrt.errors import ArgumentError, FormatError, LimitError
+from wgrt.errors import FormatError, LimitError
 from wgrt.image import jpeg, png, tiff, webp
+from wgrt.image.files import check_binary_file, naming, read_up_to
 from wgrt.image.formats import (
     JPEG,
     MAX_PIXELS,
@@ -17,7 +21,7 @@ from wgrt.image.formats import (
     WEBP,
     format_of_contents,
 )
-from wgrt.image.photo import Photo
+from wgrt.image.photo import Photo, Request
 
 _DECODERS = {JPEG: jpeg.decode, PNG: png.decode, WEBP: webp.decode, TIFF: tiff.decode}
 
@@ -32,27 +36,32 @@ def read_image(
     `FormatError`. Given a path, their messages start with it.
     """
     if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "read") or not isinstance(source.read(0), bytes):
-            raise ArgumentError(
-                f"read_image takes a path or a binary file, not {type(source).__name__}; "
-                "wrap bytes in io.BytesIO"
-            )
-        return _decode(source, max_pixels)
-    with open(source, "rb") as file:
-        try:
-            return _decode(file, max_pixels)
-        except (FormatError, LimitError) as error:
-            raise type(error)(f"{os.fspath(source)}: {error}") from error.__cause__
+        check_binary_file(source, "read", "read_image takes a path, or bytes in an io.BytesIO or")
+    return reader_of(source, Request(max_pixels))()
 
 
-def _decode(file: IO[bytes], max_pixels: int) -> Photo:
-    head = file.read(SIGNATURE_BYTES)
+def reader_of(source: str | os.PathLike[str] | IO[bytes], request: Request) -> Callable[[], Photo]:
+    """What reads the image. A relative path is taken from the folder that is current now."""
+    if not isinstance(source, str | os.PathLike):
+        return lambda: _decode(source, request)
+    name = os.fsdecode(source)
+    path = Path(name).absolute()
+
+    def read() -> Photo:
+        with naming(name), open(path, "rb") as file:
+            return _decode(file, request)
+
+    return read
+
+
+def _decode(file: IO[bytes], request: Request) -> Photo:
+    head = read_up_to(file, SIGNATURE_BYTES)
     format = format_of_contents(head)
     if format is None:
         raise FormatError("not a JPEG, PNG, WebP or TIFF image" if head else "the file is empty")
     data = head + file.read()
     try:
-        photo = _DECODERS[format](data, max_pixels)
+        photo = _DECODERS[format](data, request)
     except (FormatError, LimitError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
@@ -61,4 +70,4 @@ def _decode(file: IO[bytes], max_pixels: int) -> Photo:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise FormatError(f"damaged or unsupported {format.name} file: {cause}") from error
     pixels = np.require(photo.pixels, photo.pixels.dtype.newbyteorder("="), ["C", "W"])
-    return Photo(pixels, photo.warnings, photo.metadata)
+    return replace(photo, pixels=pixels, format=format.name)

@@ -25,7 +25,7 @@ from wgrt.image.metadata import (
     read_metadata,
     upright,
 )
-from wgrt.image.photo import Metadata, Photo, Pixels
+from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import add_low_bytes, decode_as, from_pillow, unpremultiply, white_level
 
 if TYPE_CHECKING:
@@ -54,14 +54,14 @@ class _UnlimitedTiff(TiffImagePlugin.TiffImageFile):
         super().load_prepare()
 
 
-def decode(data: bytes, max_pixels: int) -> Photo:
+def decode(data: bytes, request: Request) -> Photo:
     import tifffile  # Slow to import, and most programs never see a TIFF.
 
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         if not file.pages:
             raise ValueError("the file is truncated, or holds no image")
         page = file.pages.first
-        check_size(page.imagewidth, page.imagelength, max_pixels)
+        check_size(page.imagewidth, page.imagelength, request.max_pixels)
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
         if max(ends) > len(data):
             raise ValueError("the file is truncated")
@@ -171,7 +171,7 @@ def _decode_16_bit_colour(data: bytes, high_bytes: Pixels, page: "TiffPage") -> 
     return unpremultiply(add_low_bytes(high_bytes, _UnlimitedTiff(io.BytesIO(data))))
 
 
-def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
+def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
     """Write the image, and return the names of the metadata left out."""
     height, width, channels = pixels.shape
     is_float = pixels.dtype.kind == "f"

@@ -7,19 +7,17 @@ from PIL import WebPImagePlugin
 
 from wgrt.image.formats import check_size
 from wgrt.image.metadata import exif_block, frames_warning, parse_exif, read_metadata, upright
-from wgrt.image.photo import Metadata, Photo, Pixels
+from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import from_pillow, to_pillow
 
-_QUALITY = 90
 
-
-def decode(data: bytes, max_pixels: int) -> Photo:
+def decode(data: bytes, request: Request) -> Photo:
     if data[12:16] == b"VP8X" and len(data) >= 30:
         # The decoder allocates the canvas as it opens, and only this header can state a huge one.
         width, height = (int.from_bytes(data[at : at + 3], "little") + 1 for at in (24, 27))
-        check_size(width, height, max_pixels)
+        check_size(width, height, request.max_pixels)
     image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
-    check_size(*image.size, max_pixels)
+    check_size(*image.size, request.max_pixels)
     warnings = frames_warning(image.n_frames)
     metadata, orientation = read_metadata(
         lambda: parse_exif(image.info.get("exif", b"")), image.info, warnings
@@ -28,13 +26,13 @@ def decode(data: bytes, max_pixels: int) -> Photo:
     return Photo(upright(pixels, orientation), tuple(warnings), metadata)
 
 
-def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> list[str]:
+def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
     """Write the image, and return the names of the metadata left out."""
     image = to_pillow(pixels).convert("RGBA" if pixels.shape[2] in (2, 4) else "RGB")
     image.save(
         file,
         "WEBP",
-        quality=_QUALITY,
+        quality=quality,
         exact=True,  # Keeps the colour under transparent pixels.
         icc_profile=metadata.icc_profile,
         exif=exif_block(parse_exif(metadata.exif), metadata.dpi),

@@ -1,10 +1,6 @@
 """`write_image`: fits pixels and metadata to the format, and replaces the file in one step."""
 
-import contextlib
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -12,11 +8,14 @@ from typing import IO
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wgrt.dtypes import DType
 from wgrt.errors import DTypeError, LimitError, ShapeError
 from wgrt.image import jpeg, png, tiff, webp
+from wgrt.image.files import naming, replacing
 from wgrt.image.formats import JPEG, MAX_PIXELS, PNG, TIFF, WEBP, Format, check_size, format_of_name
 from wgrt.image.photo import Metadata, Pixels
 from wgrt.image.pixels import over_white, rescale
+from wgrt.spec import Shape
 
 _ENCODERS = {JPEG: jpeg.encode, PNG: png.encode, WEBP: webp.encode, TIFF: tiff.encode}
 
@@ -29,37 +28,39 @@ def write_image(
     Returns one line for each thing that the format could not hold. The file is written whole or
     not at all: if this raises, whatever was at `path` is untouched.
     """
-    name = os.fspath(path)
-    format = format_of_name(name)
+    name = os.fsdecode(path)
+    format, array = format_of_name(name), np.asarray(pixels)
+    with naming(name):
+        check_layout(array.shape, array.dtype, format)
+        with replacing(Path(name)) as file:
+            return encode(file, array, metadata or Metadata(), format, format.quality)
+
+
+def encode(
+    file: IO[bytes], pixels: Pixels, metadata: Metadata, format: Format, quality: int
+) -> list[str]:
+    """Write pixels that have passed `check_layout`, and return the warnings."""
     warnings: list[str] = []
-    try:
-        fitted = _fit_pixels(_check_pixels(pixels, format), format, warnings)
-        is_grey = fitted.shape[2] < 3 and format.holds_grey
-        metadata = _fit_colour_space(metadata or Metadata(), format, is_grey, warnings)
-        with _replacing(name) as file:
-            left_out = _ENCODERS[format](file, fitted, metadata)
-    except (DTypeError, LimitError, ShapeError) as error:
-        raise type(error)(f"{name}: {error}") from None
-    if left_out:
+    fitted = _fit_pixels(np.atleast_3d(pixels), format, warnings)
+    is_grey = fitted.shape[2] < 3 and format.holds_grey
+    metadata = _fit_colour_space(metadata, format, is_grey, warnings)
+    if left_out := _ENCODERS[format](file, fitted, metadata, quality):
         warnings.append(f"metadata dropped, as {format.name} cannot hold it: {', '.join(left_out)}")
     return warnings
 
 
-def _check_pixels(pixels: ArrayLike, format: Format) -> Pixels:
-    """Return the pixels as `(H, W, C)`."""
-    array = np.asarray(pixels)
-    if array.dtype not in (np.uint8, np.uint16, np.float32):
-        raise DTypeError(f"pixels must be uint8, uint16 or float32, not {array.dtype}")
-    if array.ndim not in (2, 3) or array.size == 0 or np.atleast_3d(array).shape[2] > 4:
-        raise ShapeError(f"pixels must be (H, W) or (H, W, 1 to 4), not empty; got {array.shape}")
-    height, width = array.shape[:2]
+def check_layout(shape: Shape, dtype: DType, format: Format) -> None:
+    if dtype not in (np.uint8, np.uint16, np.float32):
+        raise DTypeError(f"pixels must be uint8, uint16 or float32, not {dtype}")
+    if len(shape) not in (2, 3) or 0 in shape or shape[2:] > (4,):
+        raise ShapeError(f"pixels must be (H, W) or (H, W, 1 to 4), not empty; got {shape}")
+    height, width = shape[:2]
     check_size(width, height, MAX_PIXELS)
     if max(width, height) > format.max_side:
         raise LimitError(
             f"{width}x{height} pixels is past {format.name}'s limit of {format.max_side:,} a side; "
             "use PNG or TIFF"
         )
-    return np.atleast_3d(array)
 
 
 def _fit_pixels(pixels: Pixels, format: Format, warnings: list[str]) -> Pixels:
@@ -110,31 +111,3 @@ def _is_srgb(profile: bytes) -> bool:
             description = profile[start : start + size].replace(b"\0", b"").lower()
             return b"srgb" in description and b"linear" not in description
     return False
-
-
-@contextlib.contextmanager
-def _replacing(name: str) -> Iterator[IO[bytes]]:
-    """Give a new file that takes the place of `name` if the block succeeds."""
-    target = Path(os.path.realpath(name))  # A symbolic link stays one.
-    # Not `tempfile`, whose files only their owner may read.
-    temporary = target.with_name(f".wgrt-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            replaces = target.exists()
-            if replaces:
-                with contextlib.suppress(OSError):  # Memory cards and shares may have no modes.
-                    shutil.copymode(target, temporary)
-            yield file
-            if replaces:  # A power cut must not cost both the old file and the new.
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(temporary, target)
-    except OSError as error:
-        if error.errno is None:
-            raise
-        raise OSError(error.errno, error.strerror, name) from None
-    finally:
-        with contextlib.suppress(OSError):  # Windows does not delete a read-only file.
-            temporary.chmod(0o600)
-        with contextlib.suppress(OSError):
-            temporary.unlink()

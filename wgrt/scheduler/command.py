@@ -133,6 +133,11 @@ def scheduler_of(command: Command[Any]) -> Scheduler:
     return command._scheduler
 
 
+def check_waitable(command: Command[Any]) -> None:
+    """Raises what a wait for `command` would raise in place of hanging."""
+    command._before_waiting()
+
+
 def _refuse_deadlock(scheduler: Scheduler, job: Job, host: Job) -> None:
     extras = host.extras
     if extras is None:
