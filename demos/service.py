@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import io
+import math
 import os
 import re
 import signal
@@ -25,7 +26,7 @@ from starlette.routing import Route
 import wgrt
 from wgrt import ops
 
-PAGE = Path(__file__).with_suffix(".html")
+PAGE, SCRIPT = (Path(__file__).with_suffix(suffix) for suffix in (".html", ".js"))
 UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 ENCODINGS = {"jpeg": {"quality": 90}, "png": {"compress_level": 1}, "webp": {"quality": 90}}
 PRIORITIES = {"normal": 0, "high": 1}
@@ -124,11 +125,11 @@ def decode(body, order, max_pixels):
         raise
     except Exception as error:  # Pillow's readers raise many kinds
         raise HTTPException(400, f"the image is damaged: {error}") from None
-    size = photo.size
+    sizes = [photo.size]
     for name, *arguments in order.filters:
         if name in ("resize", "fit"):
-            size = size_after(size, name, *arguments)
-            check_pixels(f"{name} gives", size, max_pixels)
+            sizes.append(size_after(sizes[-1], name, *arguments))
+    check_pixels("resize gives", max(sizes, key=math.prod), max_pixels)
     format = order.format or {"JPEG": "jpeg", "MPO": "jpeg", "WEBP": "webp"}.get(
         photo.format, "png"
     )
@@ -239,6 +240,9 @@ class Service:
         await self.start()
         routes = [
             Route("/", FileResponse(PAGE), methods=["GET"]),
+            Route(
+                "/service.js", FileResponse(SCRIPT, media_type="text/javascript"), methods=["GET"]
+            ),
             Route("/filter", self.filter, methods=["POST"]),
             Route("/health", self.health),
             Route("/luts", self.list_luts),

@@ -1,23 +1,19 @@
-import contextlib
 import importlib
 import io
 import re
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
 from argparse import Namespace
-from pathlib import Path
 
 import httpx
 import numpy as np
 import pytest
 import trio
 from PIL import Image, ImageCms
-from playwright.sync_api import expect, sync_playwright
-from skimage import data
+from serving import IS_WINDOWS, PHOTO, SERVICE, SMALL_LIMITS, encoded, running
 from starlette.datastructures import QueryParams
 
 import wgrt
@@ -25,73 +21,13 @@ from wgrt import ops
 
 pytestmark = pytest.mark.one_driver
 
-SERVICE = Path(__file__).parents[1] / "demos/service.py"
-PHOTO = data.coffee()[100:220, 200:360]
 INVERT = wgrt.Lut([[1, 1, 1], [0, 0, 0]])
-# Windows sends Ctrl-C only to a whole console, so there the service raises the signal itself.
-SIGNALLING_ITSELF = """
-import os, runpy, signal, sys, threading, time
-
-def signal_when_told():
-    while not os.path.exists("stop"):
-        time.sleep(0.05)
-    signal.raise_signal(number)
-
-number, sys.argv = int(sys.argv[1]), sys.argv[2:]
-sys.path.insert(0, os.path.dirname(sys.argv[0]))
-threading.Thread(target=signal_when_told, daemon=True).start()
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
-IS_WINDOWS = sys.platform == "win32"
-BROWSER_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@contextlib.contextmanager
-def running(folder, *arguments, stop=signal.SIGINT):
-    """A client of a new service, which must stop cleanly on Ctrl-C with nothing in its log."""
-    log = folder / "log.txt"
-    with log.open("w") as file:
-        launcher = ["-c", SIGNALLING_ITSELF, str(stop.value)] if IS_WINDOWS else []
-        command = [sys.executable, *launcher, SERVICE, "--bind", "127.0.0.1:0", *arguments]
-        process = subprocess.Popen(command, stderr=file, cwd=folder)
-    try:
-        while not (started := re.search(r"Running on (\S+) .*\n", log.read_text())):
-            assert process.poll() is None, log.read_text()
-            time.sleep(0.05)
-        with httpx.Client(base_url=started[1], timeout=120, trust_env=False) as client:
-            yield client
-        if IS_WINDOWS:
-            (folder / "stop").touch()
-        else:
-            process.send_signal(stop)
-        assert process.wait(60) == 0
-        assert log.read_text().partition(started[0])[2] == ""
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("service")
-    (folder / "invert.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
-    limits = ["--max-bytes", "2000000", "--max-pixels", "3000000"]
-    with running(folder, "--lut", folder / "invert.cube", *limits) as client:
+    with running(tmp_path_factory.mktemp("service"), *SMALL_LIMITS) as client:
         yield client
-
-
-def encoded(image, format="png", **options):
-    file = io.BytesIO()
-    image = image if isinstance(image, Image.Image) else Image.fromarray(image)
-    image.save(file, format, **options)
-    return file.getvalue()
 
 
 def opened(response):
@@ -270,8 +206,7 @@ async def test_64_clients_get_their_own_replies_in_flat_memory_while_some_hang_u
         assert (await client.get("/health")).status_code == 200
         checked.append(number)
 
-    (tmp_path / "invert.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
-    with running(tmp_path, "--lut", tmp_path / "invert.cube") as service:
+    with running(tmp_path) as service:
         options = {"timeout": 120, "trust_env": False, "headers": {"Connection": "close"}}
         async with httpx.AsyncClient(base_url=service.base_url, **options) as client:
             for _ in range(4):
@@ -294,59 +229,3 @@ async def test_previews_run_on_a_stream_of_higher_priority(monkeypatch, query, p
     order = demo.parse(QueryParams(query), {})
     result = await demo.Service(Namespace(lut=[])).render(Image.fromarray(PHOTO), order)
     assert result.getpixel((0, 0)) == priority
-
-
-def shown(page):
-    """The preview's pixels, once the page has caught up with its controls."""
-    expect(page.locator("#preview")).to_have_attribute("aria-busy", "false", timeout=60_000)
-    rows = page.evaluate("""() => {
-        const { naturalWidth: width, naturalHeight: height } = preview;
-        const canvas = new OffscreenCanvas(width, height).getContext("2d");
-        canvas.drawImage(preview, 0, 0);
-        return [height, width, canvas.getImageData(0, 0, width, height).data.join()];
-    }""")
-    return np.array(rows[2].split(","), np.uint8).reshape(*rows[:2], 4)[..., :3]
-
-
-def drop(page, name, body):
-    transfer = page.evaluate_handle(
-        """([name, bytes]) => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([new Uint8Array(bytes)], name));
-            return transfer;
-        }""",
-        [name, list(body)],
-    )
-    page.dispatch_event("main", "drop", {"dataTransfer": transfer})
-
-
-def test_the_page_previews_a_dropped_photo_and_downloads_it(service):
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
-        errors, urls = [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: urls.append(request.url))
-        page.goto(str(service.base_url))
-        drop(page, "notes.txt", b"not a photo")
-        expect(page.locator("#status")).to_contain_text("not a JPEG", timeout=60_000)
-
-        drop(page, "coffee.png", encoded(PHOTO))
-        np.testing.assert_array_equal(shown(page), PHOTO)
-        page.get_by_label("Look").select_option("invert")
-        page.get_by_label("Strength").fill("1")
-        for sigma in ("0.5", "1", "2"):
-            page.get_by_label("Blur").fill(sigma)
-        np.testing.assert_array_equal(shown(page), 255 - ops.blur(PHOTO, 2).numpy())
-        assert all("priority=high" in url for url in urls if "/filter" in url)
-
-        page.get_by_label("Width").fill("80")
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download").click()
-        assert download.value.suggested_filename == "coffee-filtered.png"
-        with Image.open(download.value.path()) as result:
-            expected = 255 - ops.blur(ops.resize(PHOTO, (60, 80)), 1).numpy()
-            np.testing.assert_array_equal(result, expected)
-        assert errors == []
