@@ -1,6 +1,8 @@
-"""`Lut.load` on `.cube` files and Hald images."""
+"""`Lut.load` on `.cube` files and pictures."""
 
 import contextlib
+import io
+import sys
 import warnings
 from pathlib import Path
 
@@ -9,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 
-from wgrt.errors import FormatError, LimitError
+from wgrt.errors import ArgumentError, FormatError, LimitError
 from wgrt.image import write_image
 from wgrt.lut import Lut
 
@@ -148,6 +151,35 @@ def test_a_bad_file_names_itself_the_line_and_the_cause(load, text, message):
         load(text)
 
 
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview, io.BytesIO])
+def test_bytes_and_files_are_read(kind):
+    assert Lut.load(kind(CLEAN.encode())).title == "Été 2"
+    with pytest.raises(FormatError, match=r"^line 13: a row beyond"):
+        Lut.load(kind(CLEAN.encode() + b"1 1 1"))
+
+
+def test_a_file_is_read_from_where_it_stands_and_left_open(tmp_path):
+    (tmp_path / "pack").write_bytes(b"<1>" + CLEAN.encode())
+    with open(tmp_path / "pack", "rb") as file:
+        with pytest.raises(FormatError, match="pack: line 1"):
+            Lut.load(file)
+        file.seek(3)
+        assert Lut.load(file).title == "Été 2" and not file.closed
+
+
+@pytest.mark.parametrize("source", [None, 3, io.StringIO(CLEAN)])
+def test_other_sources_are_refused(source):
+    with pytest.raises(ArgumentError, match="a path, bytes or a binary file"):
+        Lut.load(source)
+
+
+def test_without_opencolorio_the_message_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PyOpenColorIO", None)
+    monkeypatch.delitem(sys.modules, "wgrt.lut.ocio_file", raising=False)
+    with pytest.raises(FormatError, match=r"a \.csp LUT .* pip install opencolorio"):
+        Lut.load(b"CSPLUTV100\n3D\n")
+
+
 def test_a_missing_file_is_an_os_error(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"gone\.cube"):
         Lut.load(tmp_path / "gone.cube")
@@ -228,7 +260,78 @@ def test_a_hald_image_keeps_all_its_bits(tmp_path, name, dtype):
     white = np.iinfo(dtype).max
     cube = np.random.default_rng(0).integers(white, size=(9, 9, 9, 3), dtype=dtype)
     write_image(tmp_path / name, red_fastest(cube).reshape(27, 27, 3))
-    np.testing.assert_allclose(Lut.load(tmp_path / name).cube, cube / white, rtol=1e-6)
+    lut = Lut.load(tmp_path / name, layout="hald")
+    np.testing.assert_allclose(lut.cube, cube / white, rtol=1e-6)
+    with pytest.warns(UserWarning, match="read as a Hald image, but .* give its layout"):
+        np.testing.assert_array_equal(Lut.load(tmp_path / name).cube, lut.cube)
+
+
+def as_picture(cube, layout, columns):
+    """With `columns` tiles across."""
+    side = len(cube)
+    if layout == "hald":
+        return red_fastest(cube).reshape(side * columns, -1, 3)
+    r, g, b = np.indices(cube.shape[:3])
+    down = side - 1 - g if layout == "flipped-tiles" else g
+    picture = np.zeros((side * side // columns, side * columns, 3), cube.dtype)
+    picture[b // columns * side + down, b % columns * side + r] = cube
+    return picture
+
+
+def encode(pixels, format="PNG"):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, format)
+    return file.getvalue()
+
+
+LOOKS = {
+    "identity": lambda c: c,
+    "negative": lambda c: 1 - c,
+    "posterized": lambda c: np.rint(2 * c) / 2,
+    "threshold": lambda c: np.repeat(c @ [[0.3], [0.59], [0.11]] > 0.5, 3, -1),
+    "channels turned": lambda c: np.roll(c, 1, -1),
+    "opposite hues": lambda c: np.clip(2 * c @ [[0.3], [0.59], [0.11]] - c, 0, 1),
+    "faded": lambda c: 0.4 + 0.2 * c**2,
+}
+
+
+@pytest.mark.parametrize(
+    ("layout", "side", "columns"),
+    [
+        *[(layout, level**2, level) for layout in ("hald", "tiles") for level in (3, 8)],
+        ("tiles", 16, 16),
+        ("tiles", 17, 1),
+        ("flipped-tiles", 32, 32),
+    ],
+)
+def test_a_picture_s_layout_is_told_by_its_contents(layout, side, columns):
+    for name, look in LOOKS.items():
+        cube = np.rint(255 * look(identity(side))).astype(np.uint8)
+        lut = Lut.load(encode(as_picture(cube, layout, columns)))
+        assert np.array_equal(np.rint(255 * lut.cube), cube), name
+
+
+def test_tiles_are_still_told_after_jpeg():
+    cube = np.rint(255 * identity(64)).astype(np.uint8)
+    jpeg = encode(as_picture(cube, "tiles", 8), "JPEG")
+    np.testing.assert_array_equal(Lut.load(jpeg).cube, Lut.load(jpeg, layout="tiles").cube)
+
+
+@pytest.mark.parametrize("layout", ["tiles", "flipped-tiles"])
+@pytest.mark.parametrize("columns", [1, 2, 4])
+def test_a_named_layout_overrules_the_contents(layout, columns):
+    cube = np.rint(255 * np.abs(identity(4) - [0, 1, 0])).astype(np.uint8)
+    lut = Lut.load(encode(as_picture(cube, layout, columns)), layout=layout)
+    np.testing.assert_array_equal(np.rint(255 * lut.cube), cube)
+
+
+def test_a_layout_that_does_not_fit_is_refused():
+    with pytest.raises(FormatError, match="16x4 image is a strip of tiles, not a Hald"):
+        Lut.load(encode(np.zeros((4, 16), np.uint8)), layout="hald")
+    with pytest.raises(FormatError, match="no picture"):
+        Lut.load(CLEAN.encode(), layout="tiles")
+    with pytest.raises(ArgumentError, match=r"layout must be .*'tiles'.* not 'obs'"):
+        Lut.load(CLEAN.encode(), layout="obs")
 
 
 def test_a_grey_hald_image_gives_grey_and_its_transparency_a_warning(tmp_path):
@@ -243,6 +346,7 @@ def test_a_grey_hald_image_gives_grey_and_its_transparency_a_warning(tmp_path):
     [
         (8, 9, FormatError, "a 9x8 image is not a Hald"),
         (10, 10, FormatError, "a 10x10 image is not a Hald"),
+        (256, 1024, FormatError, "a 1024x256 image is not a Hald"),
         (1, 1, FormatError, "a 1x1 image is not a Hald"),
         (17**3, 17**3, LimitError, "4913x4913 .* level 16"),
     ],

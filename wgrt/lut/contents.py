@@ -1,6 +1,6 @@
 """What a LUT consists of, and the rules that hold wherever it came from."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 Table: TypeAlias = NDArray[np.float32]
 Rgb: TypeAlias = tuple[float, float, float]
 Domain: TypeAlias = tuple[Rgb, Rgb]
+Layout: TypeAlias = Literal["hald", "tiles", "flipped-tiles"]
 
 UNIT_DOMAIN: Domain = ((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))
 MAX_CUBE_SIDE = 256
 MAX_CURVE_ROWS = 65_536
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+# Besides white space: byte-order marks left by joining files, DOS's end mark, and NUL padding.
+PADDING = " \t\n\xa0\ufeff\x1a\0"
 
 
 class Contents(NamedTuple):

@@ -5,10 +5,8 @@ call; any other is read line by line, which is where keywords and errors are fou
 """
 
 import contextlib
-import io
-import json
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from wgrt.lut.contents import (
     FLOAT32_MAX,
     MAX_CUBE_SIDE,
     MAX_CURVE_ROWS,
+    PADDING,
     UNIT_DOMAIN,
     Contents,
     Domain,
@@ -27,8 +26,6 @@ from wgrt.lut.contents import (
 
 _BATCH_CHARACTERS = 1 << 16
 _MAX_WARNINGS = 10
-# Besides white space: byte-order marks left by joining files, DOS's end mark, and NUL padding.
-_PADDING = " \t\n\xa0\ufeff\x1a\0"
 # Old Windows programs print NaN and infinity as -1.#IND, 1.#QNAN and 1.#INF.
 _COMMENT = re.compile(r"(?<!1[.,])#")
 _KEYWORD_LINE = re.compile(r"(?!(?:nan|inf|infinity)\b)([a-z]\w*)[\s:=]*(.*)", re.I | re.A)
@@ -44,15 +41,11 @@ _VALUE_COUNTS = {
 }
 
 
-def read_cube(file: io.BufferedReader) -> tuple[Contents, list[str]]:
+def read_cube(file: TextIO) -> tuple[Contents, list[str]]:
     """Return the file's tables, and a warning for each line that was ignored."""
-    # JSON's rule for telling UTF-8, -16 and -32 apart fits any text that starts in ASCII.
-    encoding = json.detect_encoding(file.peek()[:4])
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
     parser = _Parser()
-    with io.TextIOWrapper(file, encoding, errors) as text:
-        while lines := text.readlines(_BATCH_CHARACTERS):
-            parser.feed(lines)
+    while lines := file.readlines(_BATCH_CHARACTERS):
+        parser.feed(lines)
     return parser.finish(), parser.ignored
 
 
@@ -88,7 +81,7 @@ class _Parser:
 
     def finish(self) -> Contents:
         if not self._rows_declared:
-            raise FormatError("not a .cube file or a Hald image: no LUT_3D_SIZE or LUT_1D_SIZE")
+            raise FormatError("not a LUT in a known format: no LUT_3D_SIZE or LUT_1D_SIZE")
         if self._rows_read < self._rows_declared:
             raise FormatError(
                 f"line {self._line}: the file ends after {self._rows_read:,} of the "
@@ -106,7 +99,7 @@ class _Parser:
     def _read_line(self, line: str) -> list[float] | None:
         """Return the line's row, if it is one."""
         self._line += 1
-        line = line.strip(_PADDING)
+        line = line.strip(PADDING)
         content = _COMMENT.split(line, 1)[0].strip()
         if not content:
             return None

@@ -1,8 +1,9 @@
 """The `Lut` type."""
 
+import io
 import os
 import warnings
-from typing import Self
+from typing import IO, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +15,13 @@ from wgrt.lut.contents import (
     MAX_CURVE_ROWS,
     Contents,
     Domain,
+    Layout,
     Rgb,
     Table,
     is_increasing,
 )
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 
 class Lut:
@@ -39,26 +43,29 @@ class Lut:
             self.__setstate__(Contents(cube=entries, cube_domain=bounds, title=title))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a `.cube` file of either dialect or a Hald image, told apart by their contents.
+    def load(cls, path: Source, *, layout: Layout | None = None) -> Self:
+        """Read a LUT from a path, bytes or a binary file, which is left open.
+
+        The contents tell the formats apart: `.cube`, a picture, and with OpenColorIO installed
+        `.3dl`, `.clf`, `.csp` and `.spi3d`. They also tell a picture's `layout`, if none is given.
 
         Raises `FormatError` or `LimitError` naming the file and the cause, or `OSError`.
         Whatever is ignored in the file is reported through `warnings`.
         """
-        # These bring in Pillow, which importing wgrt should not pay for.
-        from wgrt.image import looks_like_image
-        from wgrt.lut.cube_file import read_cube
-        from wgrt.lut.hald_file import read_hald
+        # This brings in Pillow, which importing wgrt should not pay for.
+        from wgrt.lut.files import HEAD_BYTES, read_lut
 
-        name = os.fsdecode(path)
-        with open(name, "rb") as file:
-            read = read_hald if looks_like_image(file.peek()) else read_cube
+        if layout not in (None, *get_args(Layout)):
+            raise ArgumentError(f"Lut.load: layout must be in {get_args(Layout)}, not {layout!r}")
+        name, raw = _open(path)
+        prefix = f"{name}: " if name else ""
+        with io.BufferedReader(raw, HEAD_BYTES) as file:
             try:
-                contents, ignored = read(file)
+                contents, ignored = read_lut(file, name, layout)
             except (FormatError, LimitError) as error:
-                raise type(error)(f"{name}: {error}") from None
+                raise type(error)(f"{prefix}{error}") from None
         for message in ignored:
-            warnings.warn(f"{name}: {message}", stacklevel=2)
+            warnings.warn(f"{prefix}{message}", stacklevel=2)
         lut = cls.__new__(cls)
         lut.__setstate__(contents)
         return lut
@@ -85,7 +92,7 @@ class Lut:
 
     @property
     def title(self) -> str:
-        """The file's `TITLE`, or an empty string."""
+        """The file's `TITLE` or name for itself, or an empty string."""
         return self._contents.title
 
     def __getstate__(self) -> Contents:
@@ -103,6 +110,21 @@ class Lut:
         if self.cube is not None:
             parts.append("cube={0}x{0}x{0}".format(len(self.cube)))
         return f"<Lut {' '.join(parts)}>"
+
+
+def _open(source: Source) -> tuple[str, io.FileIO | io.BytesIO]:
+    """The name for messages, which may be empty, and a file that is ours to close."""
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        return name, io.FileIO(name)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return "", io.BytesIO(source)
+    if not hasattr(source, "read") or not isinstance(source.read(0), bytes):
+        raise ArgumentError(
+            f"Lut.load takes a path, bytes or a binary file, not {type(source).__name__}"
+        )
+    label = getattr(source, "name", "")
+    return label if isinstance(label, str) else "", io.BytesIO(source.read())
 
 
 def _frozen_copy(table: Table | None) -> Table | None:

@@ -1,0 +1,76 @@
+"""`.3dl`, `.clf`, `.csp` and `.spi3d` files, which OpenColorIO parses into a chain of steps."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import TextIO
+
+import PyOpenColorIO as ocio
+
+from wgrt.errors import FormatError, LimitError
+from wgrt.lut.contents import PADDING, Contents
+from wgrt.lut.ocio_steps import Step, make_processor, tabulate
+
+# Enough for OpenColorIO's largest cube, of side 129, at 120 characters a row.
+MAX_CHARACTERS = 1 << 28
+MAX_STEPS = 64
+
+
+def read_with_ocio(file: TextIO, suffix: str) -> tuple[Contents, list[str]]:
+    """Return the tables that do what the file does, and warnings."""
+    text = file.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"a {suffix} file is past the limit of {MAX_CHARACTERS:,} characters")
+    text = _clean(text, suffix)
+    _check_is_safe(text)
+    try:
+        steps, title = _parse(text, suffix)
+        if len(steps) > MAX_STEPS:
+            raise LimitError(f"{len(steps):,} steps are past the limit of {MAX_STEPS}")
+        contents, ignored = tabulate(steps)
+    except (ocio.Exception, ocio.ExceptionMissingFile, UnicodeDecodeError) as error:
+        raise FormatError(f"OpenColorIO cannot read this {suffix} file: {_cause(error)}") from None
+    return contents._replace(title=title), ignored
+
+
+def _clean(text: str, suffix: str) -> str:
+    """The same lines, without what OpenColorIO's parsers refuse or misread in silence."""
+    lines = (line.strip(PADDING) for line in text.replace("\xa0", " ").split("\n"))
+    text = "\n".join(lines).lstrip("\n") + "\n"
+    if suffix == ".clf":
+        # The text is decoded already, whatever encoding it declares.
+        return re.sub(r"\A<\?xml[^>]*>", "", text)
+    if suffix == ".spi3d":
+        text = re.sub(r"\n+", "\n", text)
+    # They read "0,5" as 0, and skip the table of a .csp that says "3d".
+    return re.sub(r"(?<=\d),(?=\d)", ".", text).upper()
+
+
+def _check_is_safe(text: str) -> None:
+    """For every format, since OpenColorIO tries all its parsers on a file that one refuses."""
+    text = text.upper()
+    if re.search(r"<(!ENTITY|([^\s<>:]+:)?REFERENCE)\s", text):
+        raise FormatError("it has a Reference or an XML entity, and a LUT must stand alone")
+    # Its parser would look for the end for ever.
+    if "CSPLUTV100" in text and text.rfind("BEGIN METADATA") > text.rfind("\nEND METADATA"):
+        raise FormatError("BEGIN METADATA has no END METADATA")
+
+
+def _parse(text: str, suffix: str) -> tuple[list[Step], str]:
+    # OpenColorIO reads only paths, and caches each one's contents for the life of the process.
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"lut{suffix}")
+        path.write_text(text, "utf-8", "replace", newline="\n")
+        try:
+            group = make_processor([ocio.FileTransform(str(path))]).createGroupTransform()
+        except ocio.Exception as error:
+            raise ocio.Exception(str(error).replace(str(path), "the file")) from None
+        finally:
+            ocio.ClearAllCaches()
+    return list(group), group.getFormatMetadata().getName()
+
+
+def _cause(error: Exception) -> str:
+    """What the format's own parser said, without the account of the other formats tried."""
+    cause = str(error).rpartition("failed with:")[2]
+    return " ".join(cause.split())[:300]
