@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias
 
@@ -27,6 +28,7 @@ _OPERANDS = (Operand, Operand | None)
 _BUFFERS = (Input, Input | None, *_OPERANDS)
 # Takes a builder and every argument by name, with tensors for buffers, and returns the result.
 Planner: TypeAlias = Callable[..., Results]
+_Convert: TypeAlias = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]]
 
 
 class Builtin(Kernel, Generic[Signature]):
@@ -36,7 +38,7 @@ class Builtin(Kernel, Generic[Signature]):
         planner: Planner,
         shaders: Sequence[str],
         inputs: int,
-        convert: Callable[[Any], Any] | None,
+        convert: _Convert | None,
     ) -> None:
         Work.__init__(self)
         functools.update_wrapper(self, declaration)
@@ -70,9 +72,14 @@ class Builtin(Kernel, Generic[Signature]):
         self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
     ) -> tuple[Sequence[Any], dict[str, Any]]:
         if self._convert is not None:
-            inputs = tuple(map(self._convert, inputs))
-            params = {name: self._convert(value) for name, value in params.items()}
+            names = itertools.chain(self._positional, itertools.repeat(""))
+            inputs = tuple(map(self._convert_argument, names, inputs))
+            params = {name: self._convert_argument(name, value) for name, value in params.items()}
         return super()._upload(engine, channel, inputs, params)
+
+    def _convert_argument(self, name: str, value: Any) -> Any:
+        convert = self._convert.get(name) if isinstance(self._convert, Mapping) else self._convert
+        return value if convert is None else convert(value)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
@@ -122,12 +129,13 @@ def builtin(
     *shaders: str,
     inputs: int = 1,
     aliases: Sequence[str] = (),
-    convert: Callable[[Any], Any] | None = None,
+    convert: _Convert | None = None,
 ) -> Callable[[Callable[Signature, Any]], Builtin[Signature]]:
     """Makes a kernel of a declaration, whose first `inputs` parameters are buffers.
 
     Those annotated `Input` or `Operand` are checked here; the planner checks all others.
     `convert` is applied to each argument first, to turn objects such as a `Lut` into tables.
+    As a mapping it has one for each parameter that it names, which can keep an array on the host.
     """
 
     def define(declaration: Callable[Signature, Any]) -> Builtin[Signature]:
