@@ -27,6 +27,7 @@ MAX_RADIUS = 2048
 # The one-pass shaders are unrolled, so each radius is rounded up to one of these.
 _RADIUS_CLASSES = (3, 6, 9)
 _TILE_WIDTH, _TILE_ROWS = 16, 64
+_CACHE_LINE = 64
 
 
 class _Filter(NamedTuple):
@@ -150,8 +151,8 @@ def _strip(target: Target, images: int, height: int, width: int, radius: int) ->
     """Tall strips repeat less of their neighbours' work, and short ones keep more cores busy."""
     threads, quads, rows = 64, 1, 32
     if target.software:
-        # A wider strip shares more loads. At 3 that gains little, and at 9 it compiles too slowly.
-        threads, quads = 16, 2 if radius == 6 else 1
+        # A wider strip shares more loads. At 9 it compiles too slowly.
+        threads, quads = 16, 2 if radius <= 6 else 1
         rows = min(max(images * height * ceil_div(width, 4 * quads * threads) // 32, rows), 288)
     strips = ceil_div(height, rows)
     return _Workgroup(threads, quads, ceil_div(height, strips))
@@ -195,6 +196,8 @@ def _launch(
             "THREADS": threads,
             "RADIUS": radius,
             "QUADS": quads,
+            "PREFETCHES": builder.target.software,
+            "PER_LINE": max(_CACHE_LINE // (4 * quads * pixel.itemsize), 1),
             "HAS_COLOUR": has_colour(pixel),
             "LINEAR": linear,
             "PEAK": int(peak_of(pixel)),

@@ -6,7 +6,7 @@
 // number, and an image filtered in tiles would then round differently from a whole one.
 
 #import image/gaussian
-#const THREADS, QUADS
+#const THREADS, QUADS, PREFETCHES, PER_LINE
 #param rows
 
 const WIDTH = 4u * QUADS;
@@ -45,15 +45,26 @@ fn row_sums(row: u32, quad: u32) -> array<vec4f, WIDTH> {
   return sums;
 }
 
+// A CPU would wait for memory at every row. This loop is tight enough for those waits to overlap.
+// PER_LINE neighbours share a cache line, so they take turns. It gives 0.
+fn prefetch(image: u32, first: u32, stop: u32, quad: u32) -> u32 {
+  var bits = 0u;
+  for (var row = first; row < stop; row += PER_LINE) {
+    bits |= quad_at(nearest_row(image, row), nearest_quad(quad + 2u * SIDE + QUADS - 1u))[0].x;
+  }
+  return bits & opaque_zero();
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let quad = ((workgroup.x + params.origin.x) * THREADS + thread) * QUADS;
+  var quad = ((workgroup.x + params.origin.x) * THREADS + thread) * QUADS;
   if 4u * quad >= params.width {
     return;
   }
   let image = workgroup.z + params.origin.z;
   let top = params.first_row + (workgroup.y + params.origin.y) * params.rows;
   let stop = min(top + params.rows, params.stop_row) + 2u * RADIUS;
+  if PREFETCHES { quad |= prefetch(image, top + thread % PER_LINE, stop, quad); }
   var pending: array<array<vec4f, WIDTH>, TAPS>;
   for (var row = top; row < stop; row++) {
     let sums = row_sums(nearest_row(image, row), quad);
