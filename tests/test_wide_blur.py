@@ -37,7 +37,9 @@ def gaussian(values, sigma, axes):
 
 def worst_error(sigma, length):
     """In levels, for the image that is white wherever the two filters' difference is positive."""
-    grid = reduced.coarse_grid(sigma, math.ceil(3 * sigma), (1, 999, 999), pixel_dtype(1, U8), Mix())
+    grid = reduced.coarse_grid(
+        sigma, math.ceil(3 * sigma), (1, 999, 999), pixel_dtype(1, U8), Mix()
+    )
     shrink, blur, enlarge = grid.filters(length)
     on_grid = matrix_of(enlarge, blur.results) @ matrix_of(blur, blur.results)
     coarse, exact = on_grid @ matrix_of(shrink, length), gaussian(np.eye(length), sigma, 0)
