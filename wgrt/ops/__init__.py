@@ -27,6 +27,7 @@ from wgrt.ops.elementwise.table import (
     where,
 )
 from wgrt.ops.image import adjust, blur, composite, convert, grayscale, lut, resize, sharpen
+from wgrt.ops.image.warping import rotate, warp
 from wgrt.ops.indexing import concatenate, take
 from wgrt.ops.layout import pad, reshape, transpose
 from wgrt.ops.linalg import matmul
@@ -74,6 +75,7 @@ __all__ = [
     "relu",
     "reshape",
     "resize",
+    "rotate",
     "scalar_mul",
     "sharpen",
     "sigmoid",
@@ -83,5 +85,6 @@ __all__ = [
     "take",
     "tanh",
     "transpose",
+    "warp",
     "where",
 ]
