@@ -140,7 +140,7 @@ function downloadQuery(width) {
     return ["resize", sides.join("x")];
   };
   const shrink = MAX_SIGMA / (scale * $("blur").valueAsNumber);
-  if (shrink >= 1) return [resize(zoom), ...chosenFilters(scale)];
+  if (shrink >= 1) return [["resize", `${width}x`], ...chosenFilters(scale)];
   // A blur past the limit leaves no detail that a smaller image would lose.
   return [resize(zoom * shrink), ...chosenFilters(scale * shrink), resize(zoom)];
 }

@@ -9,14 +9,13 @@ import os
 import re
 import signal
 import socket
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import hypercorn.trio
-import numpy as np
 import trio
 from filters import teal_and_orange
-from PIL import Image, ImageOps, UnidentifiedImageError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -27,8 +26,7 @@ import wgrt
 from wgrt import ops
 
 PAGE, SCRIPT = (Path(__file__).with_suffix(suffix) for suffix in (".html", ".js"))
-UPLOAD_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
-ENCODINGS = {"jpeg": {"quality": 90}, "png": {"compress_level": 1}, "webp": {"quality": 90}}
+QUALITY = 90
 PRIORITIES = {"normal": 0, "high": 1}
 MAX_FILTERS, MAX_SIGMA, UPLOAD_SECONDS = 16, 100, 60
 # Windows has Ctrl-Break, and never sends SIGTERM.
@@ -98,62 +96,46 @@ def size_after(size, name, width, height):
     return tuple(max(1, round(side * scale)) for side in size)
 
 
-@wgrt.pipeline
-def apply(image, filters):
+def with_sizes(filters, size, max_pixels):
+    """The filters for an image of this (width, height), with each resize's own size."""
+    steps, sizes = [], [size]
     for name, *arguments in filters:
         if name in ("resize", "fit"):
-            image = ops.resize(image, size_after(image.shape[1::-1], name, *arguments)[::-1])
-        else:
-            image = wgrt.lookup(name)(image, *arguments)
-    return image
-
-
-def check_pixels(what, size, limit):
-    if size[0] * size[1] > limit:
-        raise HTTPException(413, f"{what} {size[0]}x{size[1]}, more than {limit:,} pixels")
-
-
-def decode(body, order, max_pixels):
-    """An upright image in L, LA, RGB or RGBA, and the format to reply in."""
-    try:
-        photo = Image.open(io.BytesIO(body), formats=UPLOAD_FORMATS)
-        check_pixels("the image is", photo.size, max_pixels)
-        ImageOps.exif_transpose(photo, in_place=True)
-    except UnidentifiedImageError:
-        raise HTTPException(400, "the body is not a JPEG, PNG, WebP or TIFF image") from None
-    except HTTPException:
-        raise
-    except Exception as error:  # Pillow's readers raise many kinds
-        raise HTTPException(400, f"the image is damaged: {error}") from None
-    sizes = [photo.size]
-    for name, *arguments in order.filters:
-        if name in ("resize", "fit"):
             sizes.append(size_after(sizes[-1], name, *arguments))
-    check_pixels("resize gives", max(sizes, key=math.prod), max_pixels)
-    format = order.format or {"JPEG": "jpeg", "MPO": "jpeg", "WEBP": "webp"}.get(
-        photo.format, "png"
-    )
-    if photo.mode in ("I", "F"):
-        raise HTTPException(400, "the image has signed or 32-bit samples, with no agreed white")
-    if photo.mode.startswith("I;16"):
-        return Image.fromarray(np.rint(np.asarray(photo) / 257).astype(np.uint8)), format
-    mode = "L" if photo.mode in ("1", "L", "LA") else "RGB"
-    mode += "A" if photo.has_transparency_data else ""
-    return (photo if photo.mode == mode else photo.convert(mode)), format
+            name, arguments = "resize", [sizes[-1][::-1]]
+        steps.append((name, *arguments))
+    width, height = max(sizes, key=math.prod)
+    if width * height > max_pixels:
+        raise HTTPException(413, f"resize gives {width}x{height}, more than {max_pixels:,} pixels")
+    return tuple(steps)
 
 
-def encode(result, format, photo):
-    # A profile names its colour space at byte 16, and holds only for pixels in that space.
-    profile = photo.info.get("icc_profile") or b""
-    space = b"RGB " if result.mode.startswith("RGB") or format == "webp" else b"GRAY"
-    file = io.BytesIO()
-    try:
-        kept = profile if profile[16:20] == space else None
-        result.save(file, format, icc_profile=kept, **ENCODINGS[format])
-    except (OSError, ValueError) as error:
-        raise HTTPException(400, f"the result does not fit in {format}: {error}") from None
-    headers = {"Original-Size": f"{photo.width}x{photo.height}"}
-    return Response(file.getvalue(), headers=headers, media_type=f"image/{format}")
+def first_box(filters):
+    """The (height, width) that the image is fitted inside before any filter sees its detail."""
+    match filters[:1]:
+        # A resize of both sides may stretch one, which then needs more detail than a box keeps.
+        case [(name, width, height)] if name == "fit" or (
+            name == "resize" and 0 in (width, height)
+        ):
+            return height or sys.maxsize, width or sys.maxsize
+    return None
+
+
+def default_format(photo):
+    """The nearest to the upload's format of those that every browser shows."""
+    if photo.format in ("JPEG", "WebP"):
+        return photo.format.lower()
+    has_alpha = photo.pixels.shape[2:] in ((2,), (4,))
+    return "jpeg" if photo.format in ("AVIF", "HEIC") and not has_alpha else "png"
+
+
+@wgrt.pipeline
+def apply(image, steps):
+    if image.dtype != "uint8":
+        image = ops.convert(image, "u8")
+    for name, *arguments in steps:
+        image = wgrt.lookup(name)(image, *arguments)
+    return image
 
 
 class Service:
@@ -173,20 +155,32 @@ class Service:
         device = wgrt.device()
         return {"adapter": str(device.adapter), "memory": dataclasses.asdict(device.memory())}
 
-    async def render(self, photo, order):
+    async def process(self, upload, order):
+        """The filtered file, its format, and the upload's upright (width, height)."""
+        limit = self.options.max_pixels
+        photo = await outlast(wgrt.image.load(upload, first_box(order.filters), max_pixels=limit))
+        if photo.pixels.dtype.kind == "f":
+            raise HTTPException(400, "the image has 32-bit float samples, with no agreed white")
+        size, format = photo.full_size[::-1], order.format or default_format(photo)
+        steps, file = with_sizes(order.filters, size, limit), io.BytesIO()
         # Leaving the block by cancellation withdraws the work that has not started.
         async with wgrt.Stream(priority=PRIORITIES[order.priority]):
             # Submitting copies the pixels, which is too slow for the event loop.
-            result = await trio.to_thread.run_sync(lambda: apply(np.asarray(photo), order.filters))
-            return await trio.to_thread.run_sync(Image.fromarray, await result.read())
+            result = await trio.to_thread.run_sync(apply, photo.pixels, steps)
+            try:
+                saving = wgrt.image.save(file, result, photo, format, QUALITY, strip=True)
+            except wgrt.LimitError as error:
+                raise HTTPException(400, f"the result does not fit in {format}: {error}") from None
+            await outlast(saving)
+        return file.getvalue(), format, size
 
     async def filter(self, request):
         chunks = request.stream()
         try:
             order = parse(request.query_params, self.luts)
             with self.admitted():
-                body = await self.receive(chunks)
-                return await unless_hung_up(request, self.reply(body, order))
+                upload = await self.receive(chunks)
+                return await unless_hung_up(request, self.reply(upload, order))
         except ClientDisconnect:
             return Response(status_code=400)
         except HTTPException as error:
@@ -207,28 +201,28 @@ class Service:
             self.requests -= 1
 
     async def receive(self, chunks):
-        body, limit = bytearray(), self.options.max_bytes
+        upload, limit = io.BytesIO(), self.options.max_bytes
         with trio.move_on_after(UPLOAD_SECONDS):
             async for chunk in chunks:
-                body += chunk
-                if len(body) > limit:
+                upload.write(chunk)
+                if upload.tell() > limit:
                     raise HTTPException(413, f"the upload is more than {limit:,} bytes")
-            return body
+            upload.seek(0)
+            return upload
         raise HTTPException(408, f"the upload took more than {UPLOAD_SECONDS} seconds")
 
-    async def reply(self, body, order):
-        async with self.turns[order.priority]:
-            limit = self.options.max_pixels
-            photo, format = await trio.to_thread.run_sync(decode, body, order, limit)
-            try:
-                result = await self.render(photo, order)
-            except wgrt.LimitError as error:
-                raise HTTPException(413, str(error)) from None
-            except (wgrt.ArgumentError, wgrt.ShapeError) as error:
-                raise HTTPException(400, str(error)) from None
-            except (wgrt.OutOfMemoryError, wgrt.QueueFullError, wgrt.DeviceLostError) as error:
-                raise overloaded(str(error)) from None
-            return await trio.to_thread.run_sync(encode, result, format, photo)
+    async def reply(self, upload, order):
+        try:
+            async with self.turns[order.priority]:
+                contents, format, (width, height) = await self.process(upload, order)
+        except wgrt.LimitError as error:
+            raise HTTPException(413, str(error)) from None
+        except (wgrt.ArgumentError, wgrt.FormatError, wgrt.ShapeError) as error:
+            raise HTTPException(400, str(error)) from None
+        except (MemoryError, wgrt.QueueFullError, wgrt.DeviceLostError) as error:
+            raise overloaded(str(error)) from None
+        headers = {"Original-Size": f"{width}x{height}"}
+        return Response(contents, headers=headers, media_type=f"image/{format}")
 
     async def health(self, request):
         return JSONResponse({"requests": self.requests, **self.describe()})
@@ -274,6 +268,17 @@ async def explain(request, error):
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 
+async def outlast(command):
+    """Awaits a codec. One that has started cannot stop, so its request keeps its turn till then."""
+    try:
+        return await command
+    except trio.Cancelled:
+        if not command.cancel():
+            with trio.CancelScope(shield=True), contextlib.suppress(wgrt.Error, MemoryError):
+                await command
+        raise
+
+
 async def unless_hung_up(request, reply):
     """Awaits `reply`, and cancels it if the client leaves."""
 
@@ -300,7 +305,6 @@ def main(service=Service):
     add("--max-bytes", type=int, default=32 * 2**20, metavar="N", help="of an upload")
     add("--max-pixels", type=int, default=64_000_000, metavar="N", help="before and after resizing")
     add("--max-requests", type=int, default=128, metavar="N", help="in progress at once")
-    Image.MAX_IMAGE_PIXELS = None  # --max-pixels takes its place
     try:
         trio.run(service(parser.parse_args()).serve)
     except* (OSError, wgrt.Error) as error:

@@ -5,15 +5,19 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from argparse import Namespace
+from unittest import mock
 
 import httpx
 import numpy as np
 import pytest
 import trio
-from PIL import Image, ImageCms
+import trio.testing
+from PIL import Image, ImageCms, ImageOps
 from serving import IS_WINDOWS, PHOTO, SERVICE, SMALL_LIMITS, encoded, running
+from skimage import data
 from starlette.datastructures import QueryParams
 
 import wgrt
@@ -31,8 +35,10 @@ def service(tmp_path_factory):
 
 
 def opened(response):
-    assert response.status_code == 200, response.text
-    return Image.open(io.BytesIO(response.content))
+    """The image in a reply of httpx's or of Starlette's."""
+    body = response.content if isinstance(response, httpx.Response) else response.body
+    assert response.status_code == 200, body
+    return Image.open(io.BytesIO(body))
 
 
 def health_with(client, requests):
@@ -114,22 +120,28 @@ def test_orientation_is_applied_once_and_the_profile_kept_while_it_holds(service
     assert "icc_profile" not in opened(service.post("/filter?grayscale", content=body)).info
 
 
-def with_damaged_exif():
-    """The text of the camera's make sits under the tag of a number."""
+def test_other_metadata_is_dropped_and_damage_to_it_costs_no_reply(service):
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "abc"
-    block = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
-    return encoded(PHOTO, "jpeg", exif=block, dpi=(72, 72))
+    # The text of the camera's make under the tag of a number.
+    damaged = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    for block in (exif.tobytes(), damaged):
+        body = encoded(PHOTO, "jpeg", exif=block, comment="private")
+        result = opened(service.post("/filter", content=body))
+        assert result.size == (120, 160) and not {"exif", "comment"} & set(result.info)
+
+
+def test_transparency_is_blended_over_white_for_a_jpeg(service):
+    clear = encoded(np.zeros((8, 8, 4), np.uint8))
+    assert np.all(np.asarray(opened(service.post("/filter?format=jpeg", content=clear))) == 255)
 
 
 REFUSALS = [
-    ("", b"", 400, "not a JPEG, PNG, WebP or TIFF"),
-    ("", encoded(PHOTO, "bmp"), 400, "not a JPEG, PNG, WebP or TIFF"),
-    ("", encoded(PHOTO)[:9000], 400, "damaged: .*truncated"),
-    ("", encoded(PHOTO, "jpeg")[:2000], 400, "damaged: .*truncated"),
+    ("", b"", 400, "empty"),
+    ("", b"not a photo", 400, "not .*JPEG"),
+    ("", encoded(PHOTO)[:9000], 400, "damaged.*truncated"),
+    ("", encoded(PHOTO, "jpeg")[:2000], 400, "damaged.*truncated"),
     ("", encoded(np.ones((4, 4), np.float32), "tiff"), 400, "32-bit"),
-    ("", with_damaged_exif(), 400, "damaged"),
-    ("format=jpeg", encoded(np.ones((4, 4, 4), np.uint8)), 400, "jpeg: .*RGBA"),
     ("format=webp&resize=17000x1", encoded(PHOTO), 400, "does not fit in webp"),
     ("format=gif", encoded(PHOTO), 400, "format takes jpeg, png or webp, not 'gif'"),
     ("blurr=1", bytes(1_900_000), 400, "unknown parameter 'blurr'"),
@@ -142,7 +154,7 @@ REFUSALS = [
     ("lut=sepia", encoded(PHOTO), 400, "'sepia'; there are teal-and-orange, invert"),
     ("&".join(["blur=1"] * 17), encoded(PHOTO), 400, "17 filters"),
     ("", bytes(8_000_000), 413, "more than 2,000,000 bytes"),
-    ("", encoded(Image.new("1", (2000, 2000))), 413, "2000x2000, more than 3,000,000 pixels"),
+    ("", encoded(Image.new("1", (2000, 2000))), 413, "2000x2000 .* limit of 3 megapixels"),
     ("resize=4000x&resize=10x", encoded(PHOTO), 413, "resize gives 4000x3000"),
     ("resize=2000000x1", encoded(PHOTO), 413, "1,?048,?576"),
 ]
@@ -219,13 +231,67 @@ async def test_64_clients_get_their_own_replies_in_flat_memory_while_some_hang_u
     assert max(memory["peak"], memory["pooled"]) < 11 * 4 * PHOTO.nbytes
 
 
-@pytest.mark.parametrize(("query", "priority"), [("", 0), ("priority=high", 1)])
-async def test_previews_run_on_a_stream_of_higher_priority(monkeypatch, query, priority):
+@pytest.fixture
+def demo(monkeypatch):
     monkeypatch.syspath_prepend(SERVICE.parent)
-    demo = importlib.import_module("service")
+    return importlib.import_module("service")
+
+
+async def reply_of(demo, query, body):
+    service = demo.Service(Namespace(lut=[], max_pixels=10**6))
+    return await service.reply(io.BytesIO(body), demo.parse(QueryParams(query), {}))
+
+
+@pytest.mark.parametrize(("query", "priority"), [("", 0), ("priority=high", 1)])
+async def test_previews_run_on_a_stream_of_higher_priority(demo, monkeypatch, query, priority):
     monkeypatch.setattr(
         demo, "apply", lambda *_: wgrt.array([[wgrt.current_stream().priority]], "u8")
     )
-    order = demo.parse(QueryParams(query), {})
-    result = await demo.Service(Namespace(lut=[])).render(Image.fromarray(PHOTO), order)
-    assert result.getpixel((0, 0)) == priority
+    assert opened(await reply_of(demo, query, encoded(PHOTO))).getpixel((0, 0)) == priority
+
+
+@pytest.mark.parametrize(
+    ("query", "size", "is_decoded_smaller"),
+    [
+        ("fit=40x99", (40, 60), True),
+        ("resize=40x", (40, 60), True),
+        ("resize=x60", (40, 60), True),
+        ("resize=40x600", (40, 600), False),
+        ("sharpen=0&fit=40x99", (40, 60), False),
+    ],
+)
+async def test_a_jpeg_is_decoded_smaller_only_where_that_does_not_show(
+    demo, monkeypatch, query, size, is_decoded_smaller
+):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    body = encoded(data.coffee(), "jpeg", exif=exif)
+    apply = mock.Mock(wraps=demo.apply)
+    monkeypatch.setattr(demo, "apply", apply)
+    response = await reply_of(demo, f"{query}&format=png", body)
+    assert (apply.call_args.args[0].shape != (600, 400, 3)) == is_decoded_smaller
+    assert response.headers["Original-Size"] == "400x600"
+    whole = ImageOps.exif_transpose(Image.open(io.BytesIO(body)))
+    expected = np.asarray(whole.resize(size, Image.Resampling.LANCZOS), float)
+    assert np.abs(np.asarray(opened(response)) - expected).mean() < 1
+
+
+async def test_a_request_that_is_given_up_keeps_its_turn_until_its_decoder_stops(demo):
+    started, may_stop = threading.Event(), threading.Event()
+
+    class SlowUpload(io.BytesIO):
+        def read(self, *size):
+            started.set()
+            may_stop.wait()
+            return super().read(*size)
+
+    service = demo.Service(Namespace(lut=[], max_pixels=10**6))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(service.reply, SlowUpload(b"not a photo"), demo.Order(()))
+        await trio.to_thread.run_sync(started.wait)
+        nursery.cancel_scope.cancel()
+        with trio.CancelScope(shield=True):
+            await trio.testing.wait_all_tasks_blocked()
+        turns_taken = service.turns["normal"].borrowed_tokens
+        may_stop.set()
+    assert (turns_taken, service.turns["normal"].borrowed_tokens) == (1, 0)

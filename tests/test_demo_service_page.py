@@ -155,7 +155,7 @@ def test_a_chosen_look_shows_and_filters_run_in_the_order_shown(page):
     page.get_by_label("Strength").fill("0.5")
     page.click("#download")
     route = gate.take()
-    order = "resize=160x120&blur=2.00&sharpen=1%2C1.00&lut=teal-and-orange%2C0.5&grayscale="
+    order = "resize=160x&blur=2.00&sharpen=1%2C1.00&lut=teal-and-orange%2C0.5&grayscale="
     assert route.request.url.partition("?")[2] == order
     route.abort()
 
