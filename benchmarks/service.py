@@ -1,4 +1,4 @@
-"""The image service under load, beside the same service with Pillow's filters.
+"""The image service under load, beside the same service on pyvips.
 
 Usage: python benchmarks/service.py [SECONDS]
 
@@ -20,44 +20,79 @@ import numpy as np
 import psutil
 import trio
 from harness import print_table
-from PIL import Image, ImageFilter
+from PIL import Image
 
 DEMOS = Path(__file__).parents[1] / "demos"
 CLIENTS, HANGING_UP, ROUNDS = 64, 8, 2
-SIZE = (1280, 720)
-QUERY = "blur=2&sharpen=1&lut=teal-and-orange&resize=640x360"
+# Each is a query, and the size of the photo that is posted to it.
+WORKLOADS = [
+    ("blur=2&sharpen=1&lut=teal-and-orange&resize=640x360", (1280, 720)),
+    ("fit=400x400", (4000, 3000)),
+]
+PREVIEW = ("blur=2&lut=teal-and-orange&priority=high", (640, 360))
+# In levels. libvips's fast blur has 8-bit weights, and is itself a level or so off the Gaussian.
+MOST_MEAN_DIFFERENCE = 2
 
 
-def serve_with_pillow():
+def serve_with_pyvips():
+    """The same routes, limits and turns, with libvips's codecs and filters at their fastest."""
+    import PyOpenColorIO as ocio
+    import pyvips
+
     sys.path.insert(0, str(DEMOS))
     demo = runpy.run_path(str(DEMOS / "service.py"))
+    # Real uploads never repeat, and the requests themselves fill the cores.
+    pyvips.cache_set_max(0)
+    pyvips.concurrency_set(1)
+
+    def blur(image, sigma):
+        return image.gaussblur(sigma, min_ampl=np.exp(-(3.01**2) / 2), precision="integer")
+
+    def sharpen(image, amount, sigma):
+        # libvips's own `sharpen` is another filter, in Lab, and ten times as slow.
+        detail = image - blur(image, sigma)
+        return (image + (detail if amount == 1 else detail * amount)).cast("uchar")
 
     @functools.cache
-    def cube(lut):
-        return ImageFilter.Color3DLUT(len(lut.cube), lut.cube.transpose(2, 1, 0, 3).copy())
+    def grader(lut):
+        cube = ocio.Lut3DTransform(gridSize=len(lut.cube), interpolation=ocio.INTERP_TETRAHEDRAL)
+        cube.setData(lut.cube.ravel().copy())
+        processor, depth = ocio.Config.CreateRaw().getProcessor(cube), ocio.BIT_DEPTH_UINT8
+        return processor.getOptimizedCPUProcessor(depth, depth, ocio.OPTIMIZATION_DEFAULT)
 
-    filters = {
-        "blur": lambda image, sigma: image.filter(ImageFilter.GaussianBlur(sigma)),
-        "sharpen": lambda image, amount, sigma: image.filter(
-            ImageFilter.UnsharpMask(sigma, round(100 * amount), 0)
-        ),
-        "lut": lambda image, lut, strength: image.filter(cube(lut)),
-        "resize": lambda image, *size: image.resize(size, Image.Resampling.LANCZOS),
-    }
+    def grade(image, lut, strength):
+        # libvips has no 3-D LUT. OpenColorIO's is twice as fast as Pillow's.
+        pixels = image.numpy()
+        grader(lut).applyRGB(pixels)
+        return pyvips.Image.new_from_memory(pixels.data, image.width, image.height, 3, "uchar")
 
-    class PillowService(demo["Service"]):
+    def resize(image, width, height):
+        return image.resize(width / image.width, vscale=height / image.height)
+
+    filters = {"blur": blur, "sharpen": sharpen, "lut": grade, "resize": resize}
+
+    def process(contents, order):
+        image = pyvips.Image.jpegload_buffer(contents, access="sequential")
+        size = image.width, image.height
+        for name, *arguments in order.filters:
+            if name == "fit":  # It comes first, and so can shrink as it decodes.
+                width, height = arguments
+                image = pyvips.Image.thumbnail_buffer(contents, width, height=height, size="down")
+            else:
+                image = filters[name](image, *arguments)
+        return image.jpegsave_buffer(Q=demo["QUALITY"], keep="icc"), "jpeg", size
+
+    class PyvipsService(demo["Service"]):
         async def start(self):
             pass
 
         def describe(self):
             return {}
 
-        async def render(self, photo, order):
-            for name, *arguments in order.filters:
-                photo = await trio.to_thread.run_sync(filters[name], photo, *arguments)
-            return photo
+        async def process(self, upload, order):
+            return await trio.to_thread.run_sync(process, upload.getvalue(), order)
 
-    demo["main"](PillowService)
+    demo["main"](PyvipsService)
 
 
 @contextlib.contextmanager
@@ -73,6 +108,7 @@ def started(*command):
             process.terminate()
 
 
+@functools.cache
 def upload(query, size):
     from skimage import data
 
@@ -94,10 +130,19 @@ async def exchange(port, request):
     return body
 
 
-async def load(port, process, seconds, samples):
+def check_agreement(ports, request):
+    """Returns the mean difference between two services' replies, in levels."""
+    ours, theirs = (Image.open(io.BytesIO(trio.run(exchange, port, request))) for port in ports)
+    assert (ours.size, ours.layer) == (theirs.size, theirs.layer), "sizes or subsampling differ"
+    assert ours.quantization == theirs.quantization, "qualities differ"
+    difference = np.abs(np.asarray(ours, float) - np.asarray(theirs)).mean()
+    assert difference < MOST_MEAN_DIFFERENCE, f"the replies differ by {difference:.1f} levels"
+    return difference
+
+
+async def load(port, process, photo, seconds, samples):
     """Adds to `samples` once the queue has filled. Each reply must equal an idle service's."""
-    photo, health = upload(QUERY, SIZE), message("GET /health")
-    preview = upload("blur=2&lut=teal-and-orange&priority=high", (640, 360))
+    preview, health = upload(*PREVIEW), message("GET /health")
     expected = {request: await exchange(port, request) for request in (photo, preview)}
     steady, replies = trio.Event(), 0
 
@@ -128,39 +173,51 @@ async def load(port, process, seconds, samples):
         nursery.start_soon(client, "preview", preview, 1)
         await steady.wait()
         samples["memory"].append(process.memory_info().rss)
+        cpu_before = sum(process.cpu_times()[:2])
         await trio.sleep(seconds)
+        samples["cpu"].append(sum(process.cpu_times()[:2]) - cpu_before)
         samples["memory"].append(process.memory_info().rss)
         nursery.cancel_scope.cancel()
 
 
-def main(seconds):
-    with started(DEMOS / "service.py") as ours, started(__file__, "pillow") as theirs:
-        services = {"wgrt": ours, "Pillow": theirs}
+def milliseconds(times):
+    return " / ".join(f"{each * 1e3:.0f}" for each in np.percentile(times or np.nan, [50, 99]))
+
+
+def compare(query, size, seconds):
+    photo = upload(query, size)
+    with started(DEMOS / "service.py") as ours, started(__file__, "pyvips") as theirs:
+        services, ports = {"wgrt": ours, "pyvips": theirs}, (ours[0], theirs[0])
+        # Each filter alone too, since a blur or a resize would hide another's absence.
+        for filter in query.split("&"):
+            check_agreement(ports, upload(filter, PREVIEW[1]))
+        difference = check_agreement(ports, photo)
         results = {name: defaultdict(list) for name in services}
         for _ in range(ROUNDS):
             for name, service in services.items():
-                trio.run(load, *service, seconds, results[name])
-
-    def milliseconds(times):
-        return " / ".join(f"{each * 1e3:.0f}" for each in np.percentile(times or np.nan, [50, 99]))
+                trio.run(load, *service, photo, seconds, results[name])
 
     rows = [
         (
             name,
             f"{len(samples['photo']) / (ROUNDS * seconds):.1f}",
+            f"{sum(samples['cpu']) / len(samples['photo']) * 1e3:.1f}",
             *(milliseconds(samples[kind]) for kind in ("photo", "preview", "health")),
             " / ".join(f"{samples['memory'][at] / 2**20:.0f}" for at in (0, -1)),
         )
         for name, samples in results.items()
     ]
-    header = ["", "requests/s", "p50 / p99, ms", "previews", "health checks", "first / last MiB"]
-    title = f"{CLIENTS} clients, {HANGING_UP} hanging up: {SIZE[0]}x{SIZE[1]} JPEG, {QUERY}"
+    latencies = ["p50 / p99, ms", "previews", "health checks"]
+    header = ["", "requests/s", "CPU ms each", *latencies, "first / last MiB"]
+    title = f"{CLIENTS} clients, {HANGING_UP} hanging up: {size[0]}x{size[1]} JPEG, {query}"
     print_table(title, header, rows)
+    print(f"\nThe two services' replies differ by {difference:.2f} levels on average.")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["pillow"]:
+    if sys.argv[1:2] == ["pyvips"]:
         del sys.argv[1]
-        serve_with_pillow()
+        serve_with_pyvips()
     else:
-        main(float(sys.argv[1]) if len(sys.argv) > 1 else 15)
+        for workload in WORKLOADS:
+            compare(*workload, seconds=float(sys.argv[1]) if len(sys.argv) > 1 else 15)
