@@ -5,7 +5,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 from wgrt.core import arguments, hostdata, registry
 from wgrt.core.buffer import Buffer
@@ -21,6 +21,8 @@ from wgrt.spec import Array
 from wgrt.wgsl import loader
 
 Signature = ParamSpec("Signature")
+# A buffer, or a tuple of them.
+Result = TypeVar("Result")
 Input: TypeAlias = Buffer | Array
 # An input that may also be a number.
 Operand: TypeAlias = Buffer | Array | complex
@@ -31,10 +33,10 @@ Planner: TypeAlias = Callable[..., Results]
 _Convert: TypeAlias = Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]]
 
 
-class Builtin(Kernel, Generic[Signature]):
+class Builtin(Kernel, Generic[Signature, Result]):
     def __init__(
         self,
-        declaration: Callable[Signature, Any],
+        declaration: Callable[Signature, Result],
         planner: Planner,
         shaders: Sequence[str],
         inputs: int,
@@ -59,7 +61,7 @@ class Builtin(Kernel, Generic[Signature]):
 
     if TYPE_CHECKING:
 
-        def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Buffer: ...  # type: ignore[override]
+        def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Result: ...  # type: ignore[override]
 
     @property
     def source(self) -> str:  # type: ignore[override]
@@ -130,7 +132,7 @@ def builtin(
     inputs: int = 1,
     aliases: Sequence[str] = (),
     convert: _Convert | None = None,
-) -> Callable[[Callable[Signature, Any]], Builtin[Signature]]:
+) -> Callable[[Callable[Signature, Result]], Builtin[Signature, Result]]:
     """Makes a kernel of a declaration, whose first `inputs` parameters are buffers.
 
     Those annotated `Input` or `Operand` are checked here; the planner checks all others.
@@ -138,7 +140,7 @@ def builtin(
     As a mapping it has one for each parameter that it names, which can keep an array on the host.
     """
 
-    def define(declaration: Callable[Signature, Any]) -> Builtin[Signature]:
+    def define(declaration: Callable[Signature, Result]) -> Builtin[Signature, Result]:
         kernel = Builtin(declaration, planner, shaders, inputs, convert)
         for name in (declaration.__name__, *aliases):
             registry.builtins[name] = kernel

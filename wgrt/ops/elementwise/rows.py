@@ -82,7 +82,7 @@ def apply(name: str, *arguments: Formula) -> Formula:
     return OPERATIONS[name](*arguments)
 
 
-def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[Signature]]:
+def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[Signature, Buffer]]:
     """A function that adds a row to the table, and gives its kernel, with that signature."""
     operands = tuple(inspect.signature(signature).parameters)[:-1]
 
@@ -96,7 +96,7 @@ def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[S
         result: Callable[[DType], DType] = lambda dtype: dtype,
         aliases: Sequence[str] = (),
         **special: Definition,
-    ) -> Builtin[Signature]:
+    ) -> Builtin[Signature, Buffer]:
         entry = Row(operands, kinds, definition, special, promote, result)
         OPERATIONS[name] = entry
         declaration = functools.update_wrapper(functools.partial(signature), signature)
