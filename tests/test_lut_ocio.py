@@ -99,7 +99,7 @@ SAVED_OTHERWISE = {
     "padded": lambda text: ("\n  " + text.replace("\n", " \n\n ") + "\x1a").encode(),
     "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "no final newline": lambda text: text.rstrip().encode(),
-    "lower case": lambda text: text.replace("\n3D\n", "\n3d\n").encode(),
+    "kind spelled loosely": lambda text: text.replace("\n3D\n", "\n3d LUT\n").encode(),
     "decimal commas": lambda text: (text if "<" in text else text.replace(".", ",")).encode(),
 }
 
@@ -132,6 +132,11 @@ def test_what_a_lut_nearly_holds_gives_a_warning(tmp_path, steps, warning, bound
     assert greatest_error(lut, tmp_path / "look.clf", 0, 1) < bound
 
 
+def test_a_3dl_too_dark_for_its_depth_gives_a_warning():
+    with pytest.warns(UserWarning, match="declares 12 bits, but .* read as 10"):
+        Lut.load(("3DMESH\nMesh 2 12\n" + lines(LEVELS // 4)).encode())
+
+
 BAD = {
     r"\(Matrix, Exponent\) do not fit .* off by": clf(MATRIX_STEP, gamma_step(0.4)),
     "NaN or infinity": clf(CURVE_STEP.replace("0.7", "nan")),
@@ -140,6 +145,7 @@ BAD = {
     "has no END METADATA": PLAIN[".csp"].replace("END METADATA", ""),
     r"\.csp file: .*nonuniform": PLAIN[".csp"].replace("5 5 5", "5 25 1"),
     r"\.3dl file: Cannot infer 3D LUT size": PLAIN[".3dl"] + "0 0 0\n",
+    "rows of 3 whole numbers": "0 100 400 800 1023\n" + lines(CUBE),
     r"\.spi3d file: .*Not enough entries": PLAIN[".spi3d"][:500],
     r"\.clf file: At line 3: Illegal values": clf(CURVE_STEP.replace("0.7", "é")),
 }

@@ -27,10 +27,11 @@ def read_with_ocio(file: TextIO, suffix: str) -> tuple[Contents, list[str]]:
         steps, title = _parse(text, suffix)
         if len(steps) > MAX_STEPS:
             raise LimitError(f"{len(steps):,} steps are past the limit of {MAX_STEPS}")
-        contents, ignored = tabulate(steps)
+        ignored = _check_3dl(text, steps) if suffix == ".3dl" else []
+        contents, inexact = tabulate(steps)
     except (ocio.Exception, ocio.ExceptionMissingFile, UnicodeDecodeError) as error:
         raise FormatError(f"OpenColorIO cannot read this {suffix} file: {_cause(error)}") from None
-    return contents._replace(title=title), ignored
+    return contents._replace(title=title), ignored + inexact
 
 
 def _clean(text: str, suffix: str) -> str:
@@ -42,7 +43,10 @@ def _clean(text: str, suffix: str) -> str:
         return re.sub(r"\A<\?xml[^>]*>", "", text)
     if suffix == ".spi3d":
         text = re.sub(r"\n+", "\n", text)
-    # They read "0,5" as 0, and skip the table of a .csp that says "3d".
+    if suffix == ".csp":
+        # After anything but a bare "1D" or "3D", its parser skips the table.
+        text = re.sub(r"(?i)\A(.*\n+[13]D).*", r"\1", text)
+    # They read "0,5" as 0.
     return re.sub(r"(?<=\d),(?=\d)", ".", text).upper()
 
 
@@ -68,6 +72,19 @@ def _parse(text: str, suffix: str) -> tuple[list[Step], str]:
         finally:
             ocio.ClearAllCaches()
     return list(group), group.getFormatMetadata().getName()
+
+
+def _check_3dl(text: str, steps: list[Step]) -> list[str]:
+    """Its parser skips every line that it cannot read, and guesses the depth from the values."""
+    if not steps or not isinstance(steps[-1], ocio.Lut3DTransform):
+        raise FormatError("a .3dl file needs rows of 3 whole numbers, with spaces between them")
+    guessed = steps[-1].getFileOutputBitDepth().name.removeprefix("BIT_DEPTH_UINT")
+    declared = re.search(r"(?m)^MESH[ \t]+\d+[ \t]+(\d+)", text)
+    if declared and declared[1] != guessed:
+        return [
+            f"Mesh declares {declared[1]} bits, but by their size the rows are read as {guessed}"
+        ]
+    return []
 
 
 def _cause(error: Exception) -> str:
