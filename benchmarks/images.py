@@ -87,9 +87,11 @@ def blurs(sigma):
         lambda image: ops.blur(image, sigma=sigma),
         # It would take seconds.
         (lambda pixels: opencv_blur(pixels, sigma)) if sigma <= 50 else None,
-        lambda image: image.gaussblur(sigma, min_ampl=np.exp(-4.5), precision="approximate")
-        if sigma > 10
-        else vips_blur(image, sigma),
+        lambda image: (
+            image.gaussblur(sigma, min_ampl=np.exp(-4.5), precision="approximate")
+            if sigma > 10
+            else vips_blur(image, sigma)
+        ),
         lambda image: image.filter(ImageFilter.GaussianBlur(sigma)),
     )
 

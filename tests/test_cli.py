@@ -1,4 +1,5 @@
 import contextlib
+import io
 import os
 import re
 import subprocess
@@ -81,6 +82,7 @@ def test_a_bad_file_is_one_line_and_the_batch_goes_on(run, folder):
     (folder / "empty").mkdir()
     status, lines = run("in", "missing.jpg", "empty", "-o", "out", "--lut", "invert.cube")
     assert status == 1
+    assert lines.pop() == ("wgrt: left out 1 file (not a type that is read: .txt), 1 file (hidden)")
     named = sorted(Path(line.split(": ")[1]).as_posix() for line in lines)
     assert named == ["empty", "in/cut.png", "missing.jpg"]
     assert sorted(os.listdir("out")) == ["second.TIFF", "Été à Nice.PNG"]
@@ -129,7 +131,7 @@ def test_sixteen_bits_are_kept_and_losses_are_warned_of(run):
     assert np.array_equal(load("kept.png"), grey)
     save("clear.png", np.zeros((2, 2, 4), np.uint8))
     for source in ("deep.png", "clear.png"):
-        status, (line,) = run(source, "-o", "lossy.jpg")
+        status, (line,) = run(source, "-o", f"{source}.jpg")
         assert status == 0 and line.startswith(f"wgrt: {source}: warning: ")
 
 
@@ -152,12 +154,258 @@ def test_orientation_is_applied_once(run):
         ("photo.png -o out.png --lut photo.png", "photo.png: "),
         ("photo.png -o out.xyz", "out.xyz: cannot write"),
         ("photo.png invert.cube -o out.png", "must be a folder"),
+        ("-o photo.png invert.cube other.png", "is the name after -o missing?"),
+        ("photo.png -o out --format xyz", "unknown format 'xyz'"),
+        ("photo.png -o out.png --format jpeg", "contradicts --format jpeg"),
+        ("photo.png -o out --rotate nan", "degrees must be finite"),
+        ("photo.png -o out --exposure 99", "exposure must be at most"),
+        ("photo.png -o out --saturation inf", "saturation must be finite"),
+        ("photo.png -o out --crop 18x12+1+0", "outside the image, which is 18x12"),
+        ("photo.png -o out --crop 19x12", "--crop 19x12 reaches outside"),
+        ("photo.png -o out --lut-strength 0.5", "--lut-strength needs --lut"),
+        ("photo.png -o out --lut a --lut-strength 1 --lut-strength 0", "--lut-strength twice"),
+        ("photo.png -o out --overlay invert.cube", "invert.cube: "),
+        ("photo.png -o out --overlay a --overlay-position 1,1 --overlay-margin 1", "named"),
+        ("photo.png - -o out", "must be the only input"),
+        ("- -o out", "must be a file or -"),
+        (". -o -", "takes one image"),
     ],
 )
 def test_a_bad_request_is_one_line_and_writes_nothing(run, arguments, message):
     status, (line,) = run(*arguments.split())
     assert status == 1 and message in line
     assert sorted(os.listdir()) == ["invert.cube", "photo.png"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *(f"--quality {value}" for value in ("0", "101", "0.9")),
+        *(f"--crop {value}" for value in ("0x5", "5x5+1", "16:0")),
+        *(f"--overlay-opacity {value}" for value in ("50", "101%", "nan")),
+        "--fit 800",
+        "--lut-strength 50",
+        "--lut-layout obs",
+        "--overlay-position middle",
+        "--overlay-margin 1.5",
+        "--overlay-width 0%",
+        "--overwrite --skip-existing",
+    ],
+)
+def test_a_bad_value_is_a_usage_error_that_names_the_flag(run, capsys, flags):
+    with pytest.raises(SystemExit, match="2"):
+        run("photo.png", "-o", "out.png", *flags.split())
+    assert flags.split()[0] in capsys.readouterr().err and not os.path.exists("out.png")
+
+
+def test_the_manual_has_every_flag(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["filter", "--help"])
+    flags = set(re.findall(r"(?m)^  (--[a-z-]+)", capsys.readouterr().out))
+    manual = (Path(__file__).parents[1] / "docs/command-line.md").read_text("utf-8")
+    assert len(flags) > 20 and flags <= set(re.findall(r"`(--[a-z-]+)", manual))
+
+
+def filtered(run, flags):
+    assert run("photo.png", "-o", "out.png", *flags.split()) == (0, [])
+    pixels = load("out.png")
+    os.remove("out.png")
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("regions", "expected"),
+    [
+        ("5x4+13+1", PIXELS[1:5, 13:]),
+        ("6x4", PIXELS[4:8, 6:12]),
+        ("1:1", PIXELS[:, 3:15]),
+        ("3:1", PIXELS[3:9]),
+        ("18x12", PIXELS),
+        ("9x9+1+1 --crop 2x3+1+0", PIXELS[1:4, 2:4]),
+    ],
+)
+def test_crop(run, regions, expected):
+    assert np.array_equal(filtered(run, f"--crop {regions}"), expected)
+
+
+@pytest.mark.parametrize(("size", "shape"), [("9x9", (6, 9)), ("x4", (4, 6)), ("99x", (12, 18))])
+def test_fit_keeps_the_shape_and_never_enlarges(run, size, shape):
+    assert filtered(run, f"--fit {size}").shape == (*shape, 3)
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+def test_a_quarter_turn_keeps_every_pixel(run, degrees):
+    assert np.array_equal(filtered(run, f"--rotate {degrees}"), np.rot90(PIXELS, degrees // 90))
+
+
+def test_a_jpeg_is_decoded_smaller_only_if_nothing_comes_before_fit(run):
+    save("large.jpg", np.random.default_rng(0).integers(0, 256, (128, 192, 3), np.uint8))
+    assert run("large.jpg", "-o", "first.png", "--fit", "18x") == (0, [])
+    smaller = wgrt.image.load("large.jpg", (99, 18)).result().pixels
+    assert np.array_equal(load("first.png"), ops.resize(smaller, (12, 18)).numpy())
+    assert run("large.jpg", "-o", "later.png", "--crop", "18x12+170+0", "--fit", "18x") == (0, [])
+    assert np.array_equal(load("later.png"), load("large.jpg")[:12, 170:188])
+
+
+def test_tones_in_their_own_order_are_rounded_once(run):
+    together = filtered(run, "--exposure 1 --contrast 0.25 --saturation 0.5")
+    assert np.array_equal(together, ops.adjust(PIXELS, 1, 0.25, 0.5).numpy())
+    expected = ops.adjust(ops.adjust(PIXELS, contrast=0.25), exposure=-1).numpy()
+    assert np.array_equal(filtered(run, "--contrast 0.25 --exposure -1"), expected)
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize(
+    ("flags", "kernel", "arguments"),
+    [
+        ("--blur 1", "blur", [1]),
+        ("--sharpen 1", "sharpen", [1]),
+        ("--resize 9x", "resize", [(6, 9)]),
+        ("--fit 9x", "resize", [(6, 9)]),
+        ("--rotate 30", "rotate", [30, True]),
+        ("--exposure 1", "adjust", [1]),
+        ("--overlay flat.png --overlay-opacity 0.5", "composite", [0 * PIXELS, (0, 0), 0.5]),
+    ],
+)
+def test_linear_reaches_every_filter_that_mixes_light(run, flags, kernel, arguments):
+    save("flat.png", 0 * PIXELS)
+    more = {"filter": "bicubic"} if kernel == "rotate" else {}
+    expected = getattr(ops, kernel)(PIXELS, *arguments, **more, linear=True).numpy()
+    assert np.array_equal(filtered(run, f"{flags} --linear"), expected)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--lut invert.cube --lut-strength 25%", 63.75 + PIXELS / 2),
+        ("--lut-strength .25 --lut invert.cube", 63.75 + PIXELS / 2),
+        ("--lut invert.cube --lut-strength 0 --lut invert.cube", 255 - PIXELS),
+    ],
+)
+def test_a_strength_belongs_to_one_lut(run, flags, expected):
+    assert np.abs(filtered(run, flags) - expected).max() < 0.5
+
+
+def test_a_lut_picture_s_layout_is_found_or_named(run):
+    y, x = np.mgrid[:16, :256]
+    save("strip.png", np.dstack([x % 16, y, x // 16]).astype(np.uint8) * 17)
+    assert np.array_equal(filtered(run, "--lut strip.png"), PIXELS)
+    flipped = filtered(run, "--lut strip.png --lut-layout flipped-tiles")
+    assert np.array_equal(flipped, PIXELS ^ np.uint8([0, 255, 0]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "place", "opacity"),
+    [
+        ("", np.s_[:2, :4], 1),
+        ("position bottom-right margin 1 opacity 25%", np.s_[9:11, 13:17], 0.25),
+        ("position top margin 25%", np.s_[3:5, 7:11], 1),
+        ("position centre width 44.4%", np.s_[4:8, 5:13], 1),
+        ("position 16,3", np.s_[3:5, 16:], 1),
+    ],
+)
+def test_an_overlay_is_placed_as_asked(run, flags, place, opacity):
+    save("mark.png", np.full((2, 4, 4), 255, np.uint8))
+    flags = re.sub("position|margin|opacity|width", r"--overlay-\g<0>", flags)
+    expected = PIXELS.astype(float)
+    expected[place] += opacity * (255 - expected[place])
+    assert np.abs(filtered(run, f"--overlay mark.png {flags}") - expected).max() <= 0.5
+
+
+def test_an_overlay_is_protected_like_an_input_and_its_warnings_are_shown(run):
+    Image.new("CMYK", (4, 2)).save("mark.jpg")
+    status, (warning, refusal) = run("photo.png", "-o", "mark.jpg", "--overlay", "mark.jpg")
+    assert status == 1 and "mark.jpg: warning: " in warning and "--overwrite" in refusal
+
+
+def tree(top):
+    return sorted(path.relative_to(top).as_posix() for path in Path(top).rglob("*.*"))
+
+
+def test_recursive_keeps_the_tree_and_a_second_run_can_skip_what_is_done(run):
+    for name in ("a.png", "x/a.JPEG", "x/y/a.png", ".cache/b.png"):
+        save(f"in/{name}")
+    assert run("in", "-o", "flat") == (
+        0,
+        ["wgrt: left out 1 subfolder (hidden), 1 subfolder (no --recursive)"],
+    )
+    arguments = ["in", "-o", "in/out", "--recursive", "--format", "jpeg"]
+    assert run(*arguments) == (0, ["wgrt: left out 1 subfolder (hidden)"])
+    assert tree("flat") == ["a.png"] and tree("in/out") == ["a.jpg", "x/a.JPEG", "x/y/a.jpg"]
+    assert Path("in/out/a.jpg").read_bytes()[:2] == b"\xff\xd8"
+    assert run(*arguments)[1][0] == "wgrt: replaced 3 files in in/out"
+
+    Path("in/out/a.jpg").write_text("done")
+    os.remove("in/out/x/a.JPEG")
+    status, (line,) = run(*arguments, "--skip-existing")
+    assert status == 0 and "left out 2 files (the result exists)" in line
+    assert Path("in/out/a.jpg").read_text() == "done" and len(tree("in/out")) == 3
+
+
+def test_a_link_to_a_folder_is_not_followed(run):
+    save("in/a.png")
+    symlink_or_skip(os.path.abspath("in"), "in/again")
+    assert run("in", "-o", "out", "--recursive") == (0, ["wgrt: left out 1 subfolder (a link)"])
+    assert tree("out") == ["a.png"]
+
+
+def test_a_result_never_replaces_an_input_that_may_not_have_been_read(run):
+    save("in/a.png")
+    save("in/in/a.png", 0 * PIXELS)
+    status, (line,) = run("in", "-o", ".", "--recursive", "--overwrite")
+    assert status == 1 and "another input" in line and np.array_equal(load("in/a.png"), PIXELS)
+
+
+def test_quality_and_strip_reach_the_file(run):
+    exif = Image.Exif()
+    exif[0x013B] = "An artist"
+    save("signed.png", exif=exif)
+    assert run("signed.png", "-o", "small.jpg", "--quality", "40", "--strip") == (0, [])
+    save("peer.jpg", quality=40)
+    with Image.open("small.jpg") as image, Image.open("peer.jpg") as peer:
+        assert image.quantization == peer.quantization and not image.getexif()
+
+
+def test_a_photo_that_the_shell_made_the_output_is_kept_however_often(run):
+    save("a.png", 0 * PIXELS)
+    old = Path("a.png").read_bytes()
+    for backup in ("a.png.bak", "a.png.bak2"):
+        status, (line,) = run("-o", "a.png", "photo.png")
+        assert status == 0 and line.startswith("wgrt: replaced a.png") and line.endswith(backup)
+    assert Path("a.png.bak").read_bytes() == old and np.array_equal(load("a.png"), PIXELS)
+
+
+@pytest.mark.parametrize(
+    "form", ["photo.png -o a.png", "-o a.tif photo.png", "-o b/a.png photo.png"]
+)
+def test_any_other_output_is_replaced_with_a_line_and_no_backup(run, form):
+    target = Path(re.search(r"-o (\S+)", form)[1])
+    save(str(target), 0 * PIXELS)
+    assert run(*form.split()) == (0, [f"wgrt: replaced {target}"])
+    assert np.array_equal(load(target), PIXELS) and not list(Path().rglob("*.bak"))
+
+
+def test_a_failure_leaves_no_backup(run):
+    save("a.jpg")
+    Image.new("L", (65_501, 1)).save("b.jpg", "PNG")
+    status, (line,) = run("-o", "a.jpg", "b.jpg")
+    assert status == 1 and "limit" in line and not os.path.exists("a.jpg.bak")
+
+
+@pytest.mark.parametrize(("flags", "format"), [([], "PNG"), (["--format", "tiff"], "TIFF")])
+def test_a_dash_is_a_standard_stream(monkeypatch, capsysbinary, flags, format):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(Path("photo.png").read_bytes())))
+    assert cli.main(["filter", "-", "-o", "-", "--lut", "invert.cube", "--profile", *flags]) == 0
+    output, errors = capsysbinary.readouterr()
+    with Image.open(io.BytesIO(output)) as image:
+        assert image.format == format and np.array_equal(image, 255 - PIXELS)
+    assert b"upload" in errors and b"upload" not in output and not os.path.exists("-")
+
+
+def test_an_image_is_not_written_to_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    status, (line,) = run("photo.png", "-o", "-")
+    assert status == 1 and "standard output is a terminal" in line
 
 
 def test_profile_prints_the_table(capsys):

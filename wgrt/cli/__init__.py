@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import wgrt
 from wgrt.cli import devices, filtering, report, selftest, tune
+from wgrt.cli.messages import describe, say
 
 _COMMANDS = {
     "filter": filtering,
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (wgrt.Error, OSError) as error:
-        print(f"wgrt: {filtering.describe(error)}", file=sys.stderr)
+        say(describe(error))
         return 1
     except KeyboardInterrupt:
         return 130

@@ -4,129 +4,131 @@ import argparse
 import contextlib
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
 
 import wgrt
-from wgrt import ops
-from wgrt.cli import outputs
-from wgrt.image import read_image, write_image
+import wgrt.image
+from wgrt.cli import filters, outputs, values
+from wgrt.cli.inputs import LeftOut
+from wgrt.cli.messages import count_of, describe, say
+from wgrt.cli.outputs import Task
 
 # Each worker holds one decoded photo. More than this only takes more memory.
 _MAX_WORKERS = 8
 
 
-class _AppendFilter(argparse.Action):
+class _StoreOutput(argparse.Action):
     def __call__(self, parser: Any, options: Any, value: Any, flag: Any = None) -> None:
-        options.filters = [*options.filters, (self.dest, value)]
-
-
-def _size(text: str) -> tuple[int | None, int | None]:
-    match = re.fullmatch(r"([1-9]\d*)?[xX]([1-9]\d*)?", text)
-    if match is None or not any(match.groups()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 800x600, 800x or x600")
-    width, height = (int(side) if side else None for side in match.groups())
-    return width, height
+        options.output, options.output_is_first = value, options.inputs is None
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(filters=[])
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="IN", help="image files or folders")
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a file or a folder")
-    parser.add_argument("--overwrite", action="store_true", help="let a result replace an input")
-    parser.add_argument("--profile", action="store_true", help="print where the time went")
-    filters = parser.add_argument_group("filters")
-
-    def add(flag: str, help: str, **details: Any) -> None:
-        filters.add_argument(flag, action=_AppendFilter, help=help, **details)
-
-    add("--blur", "Gaussian blur, in pixels", type=float, metavar="SIGMA")
-    add("--sharpen", "unsharp mask; 0.5 is mild", type=float, metavar="AMOUNT")
-    add("--lut", "grade with a .cube file or a Hald image", type=Path, metavar="FILE")
-    add("--grayscale", "Rec. 601 luma", nargs=0)
-    add("--resize", "to WIDTHxHEIGHT; leave one out to keep the shape", type=_size, metavar="SIZE")
-
-
-def _resize(image: wgrt.Buffer, size: tuple[int | None, int | None]) -> wgrt.Buffer:
-    (old_height, old_width), (width, height) = image.shape[:2], size
-    scale = width / old_width if width else (height or 0) / old_height
-    width, height = width or round(old_width * scale), height or round(old_height * scale)
-    return ops.resize(image, size=(max(height, 1), max(width, 1)))
-
-
-_FILTERS: dict[str, Callable[[wgrt.Buffer, Any], wgrt.Buffer]] = {
-    "blur": lambda image, sigma: ops.blur(image, sigma=sigma),
-    "sharpen": lambda image, amount: ops.sharpen(image, amount=amount),
-    "lut": lambda image, table: ops.lut(image, table),
-    "grayscale": lambda image, _: ops.grayscale(image),
-    "resize": _resize,
-}
-
-
-def describe(error: BaseException, path: Path | None = None) -> str:
-    """One line that names the file and the cause."""
-    message = " ".join(str(error).split()) or type(error).__name__
-    if isinstance(error, OSError) and error.strerror:
-        path, message = Path(error.filename) if error.filename else path, error.strerror
-    return message if path is None or message.startswith(str(path)) else f"{path}: {message}"
-
-
-def _say(line: str) -> None:
-    tqdm.write(f"wgrt: {line}", file=sys.stderr)
-
-
-def _pipeline(steps: Sequence[tuple[str, Any]]) -> wgrt.Pipeline:
-    @wgrt.pipeline
-    def filter(image: wgrt.Buffer) -> wgrt.Buffer:
-        for name, value in steps:
-            image = _FILTERS[name](image, value)
-        return image
-
-    return filter
-
-
-def _process(task: outputs.Task, pipeline: wgrt.Pipeline) -> list[str]:
-    """Filters one file, and returns its warnings."""
-    if task.refusal:
-        raise wgrt.ArgumentError(task.refusal)
-    photo = read_image(task.source)
-    pixels = pipeline(photo.pixels).numpy()
-    task.target.parent.mkdir(parents=True, exist_ok=True)
-    losses = write_image(task.target, pixels, photo.metadata)
-    return [*photo.warnings, *losses, *filter(None, [task.note])]
+    parser.usage = "%(prog)s IN... -o OUT [options] [filters]"
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="IN", help="image files or folders, or - for standard input")
+    add(
+        "-o",
+        "--output",
+        action=_StoreOutput,
+        required=True,
+        metavar="OUT",
+        help="a file, a folder, or - for standard output",
+    )
+    add("--recursive", action="store_true", help="take subfolders too, and keep their tree")
+    existing = parser.add_mutually_exclusive_group().add_argument
+    existing("--overwrite", action="store_true", help="let a result replace an input")
+    existing("--skip-existing", action="store_true", help="leave out a file whose result exists")
+    add("--format", help="of the results, such as jpeg, png, webp or avif")
+    add("--quality", type=values.quality, help="from 1 to 100; lossless formats ignore it")
+    add("--strip", action="store_true", help="drop all metadata but the colour profile")
+    add("--linear", action="store_true", help="mix pixels and expose them in linear light")
+    add("--profile", action="store_true", help="print where the time went")
+    filters.declare(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    warnings.showwarning = lambda message, *details, **more: _say(f"warning: {message}")
-    tables = [value for name, value in options.filters if name == "lut"]
-    tasks = outputs.tasks(options.inputs, options.output, tables, options.overwrite)
-    steps = [(name, wgrt.Lut.load(v) if name == "lut" else v) for name, v in options.filters]
-    # Planning alone finds a bad parameter, once and not once per file. Sizes depend on the file.
-    trial = _pipeline([step for step in steps if step[0] != "resize"])
-    wgrt.Pipeline().add(trial, wgrt.zeros((1, 1, 3), "u8"))
-    pipeline, failures = _pipeline(steps), 0
+    warnings.showwarning = lambda message, *details, **more: say(f"warning: {message}")
+    steps, left_out = filters.steps_of(options.filters), LeftOut()
+    tasks = outputs.plan(options, filters.files_of(steps), left_out)
+    # Converting alone needs no device.
+    pipeline = filters.make_pipeline(steps, options.linear) if steps else None
+    process = partial(_process, options, pipeline, filters.first_fit(steps, options.linear))
+    with wgrt.profile() if options.profile else contextlib.nullcontext() as report:
+        done = _process_all(process, tasks)
+    for line in (_describe_replaced(done, options.output), left_out.describe()):
+        if line:
+            say(line)
+    if report is not None:
+        print(report, file=sys.stderr if options.output == outputs.STANDARD_STREAM else sys.stdout)
+    return 0 if len(done) == len(tasks) else 1
+
+
+def _process(
+    options: argparse.Namespace,
+    pipeline: wgrt.Pipeline | None,
+    fit: tuple[int, int] | None,
+    task: Task,
+) -> list[str]:
+    """Filters one file, and returns its warnings."""
+    if task.refusal:
+        raise wgrt.ArgumentError(task.refusal)
+    photo = wgrt.image.load(task.source or sys.stdin.buffer, fit).result()
+    image = photo if pipeline is None else pipeline(photo.pixels)
+    with outputs.making_room(task):
+        losses = wgrt.image.save(
+            task.target or sys.stdout.buffer,
+            image,
+            like=photo,
+            format=options.format,
+            quality=options.quality,
+            strip=options.strip,
+        ).result()
+    return [*photo.warnings, *losses, *filter(None, [task.note])]
+
+
+def _process_all(process: Callable[[Task], list[str]], tasks: Sequence[Task]) -> list[Task]:
+    """Returns the tasks that succeeded. Each warning and failure is a line."""
+    done = []
     with contextlib.ExitStack() as stack:
-        report = stack.enter_context(wgrt.profile()) if options.profile else None
         # While one worker waits for the GPU, the others decode and encode.
         pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MAX_WORKERS))
         stack.callback(pool.shutdown, cancel_futures=True)
-        futures = {pool.submit(_process, task, pipeline): task.source for task in tasks}
+        futures = {pool.submit(process, task): task for task in tasks}
         finished = tqdm(as_completed(futures), total=len(tasks), unit="image", disable=None)
         for future in stack.enter_context(finished):
+            # A failure's traceback holds its photo, so the future is let go.
+            task = futures.pop(future)
+            name = task.source or "standard input"
             try:
                 for warning in future.result():
-                    _say(f"{futures[future]}: warning: {warning}")
+                    say(f"{name}: warning: {warning}")
+            except BrokenPipeError:
+                raise
             except (wgrt.Error, OSError, MemoryError) as error:
-                failures += 1
-                _say(describe(error, futures.pop(future)))
-    if report is not None:
-        print(report)
-    return 1 if failures else 0
+                say(describe(error, name))
+            else:
+                done.append(task)
+    return done
+
+
+def _describe_replaced(done: Sequence[Task], output: str) -> str:
+    match [task for task in done if task.replaces]:
+        case []:
+            return ""
+        case [task] if task.backup:
+            return (
+                f"replaced {task.target}; in case the name after -o was forgotten, "
+                f"the old file is kept as {task.backup}"
+            )
+        case [task]:
+            return f"replaced {task.target}"
+        case tasks:
+            return f"replaced {count_of(len(tasks), 'file')} in {output}"
