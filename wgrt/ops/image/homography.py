@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from wgrt.core import arguments
 from wgrt.core.buffer import Buffer
 from wgrt.errors import ArgumentError, ShapeError
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 Matrix: TypeAlias = list[list[float]]
@@ -37,7 +38,7 @@ class Box(NamedTuple):
 
 def matrix_argument(matrix: Any) -> Matrix:
     """As 3x3 floats."""
-    if any(True for _ in arguments.find_all(matrix, Buffer)):
+    if any(True for _ in arguments.find_all(matrix, Buffer | Tensor)):
         raise ArgumentError(
             "matrix must be a NumPy array or lists of numbers, not a buffer; "
             "a pipeline makes buffers of its arrays, so give it matrix.tolist()"
@@ -78,20 +79,22 @@ class Homography:
         return cls(matrix if is_unmirrored else -matrix, source, result)
 
     @cached_property
-    def only_picks(self) -> bool:
-        """Whether each pixel of the result lies on the centre of one of the source."""
-        if self.matrix[2, 2] < 1:
-            return False
+    def in_whole_pixels(self) -> _Values | None:
+        """The matrix in small integers, if each pixel of the result lies on one of the source."""
+        reach = _far_corner(self.result)
+        if (np.abs(self.matrix) @ reach).max() >= 2**30 * self.matrix[2, 2]:
+            return None
         plain = self.matrix / self.matrix[2, 2]
         whole = np.vstack([np.rint(plain[:2]), [0, 0, 1]])
-        *drifts, tilt = np.abs(plain - whole) @ _far_corner(self.result)
-        return bool(max(drifts) + tilt * max(self.source) < _NEGLIGIBLE)
+        *drifts, tilt = np.abs(plain - whole) @ reach
+        return whole if max(drifts) + tilt * max(self.source) < _NEGLIGIBLE else None
 
     @cached_property
     def params(self) -> dict[str, Any]:
-        columns = self.matrix.T
+        columns = (self.matrix if self.in_whole_pixels is None else self.in_whole_pixels).T
         wholes = np.rint(columns)
         return {
+            "is_whole": self.in_whole_pixels is not None,
             "entries": columns.tolist(),
             "wholes": wholes.astype(np.int64).tolist(),
             "rests": (columns - wholes).tolist(),

@@ -26,16 +26,15 @@ from wgrt.spec import Shape, ceil_div, round_up
 TAPS = {"bilinear": 2, "bicubic": 4, "nearest": 1}
 # The pixels of a workgroup's patch, as the shader has them.
 _PATCH_WIDTH, _PATCH_HEIGHT = 32, 8
-# Bands of rows need no copy, but each may meet every block. A square meets only a few.
-_MOST_BANDS = 16
+# Bands of rows need no copy, but each may meet every block, where a square meets only a few. So a
+# band must be large enough to repay a launch, which costs as much as this many pixels, for each.
+_LAUNCH_PIXELS, _FEW_BANDS = 2**16, 8
 
 
 class Sampling(NamedTuple):
     homography: Homography
     filter: str
     linear: bool
-    # Whether to copy the nearest pixel, whatever the filter. That takes no other shader.
-    picks: bool
 
 
 class _Tile(NamedTuple):
@@ -129,12 +128,12 @@ def _tile_size(target: Target, x: Tensor, overlap: int) -> Shape:
     """The rows and columns that a tile owns. It can be bound with `overlap` more of each."""
     (_, height, width), room = x.shape, splitting.longest_run(target, x)
     rows = room // width - overlap
-    if rows * _MOST_BANDS >= height:
+    if rows * max(room // _LAUNCH_PIXELS, _FEW_BANDS) >= height:
         # Then every band starts where a binding may.
         unit = target.alignment // math.gcd(target.alignment, width * x.dtype.itemsize)
         return rows // unit * unit or rows, width
     side = max(math.isqrt(room), overlap + 1)
-    columns = min(max(side, room // height), width + overlap)
+    columns = min(max(side, room // (height + overlap)), width + overlap)
     return max(room // columns - overlap, 1), columns - overlap
 
 
@@ -154,9 +153,8 @@ def _launch(
     right = shown.columns.stop - block.columns.start
     top, rows = shown.rows.start - block.rows.start, len(shown.rows)
     run = 8 if builder.target.software else 1
-    work = 60 + (1 if sampling.picks else taps**2) * channels_of(x.dtype) * (
-        3 + 9 * sampling.linear
-    )
+    loads = taps**2 if sampling.homography.in_whole_pixels is None else 1
+    work = 60 + loads * channels_of(x.dtype) * (12 if sampling.linear else 3)
     builder.launch(
         "image/warp",
         grid=(ceil_div(right - left, _PATCH_WIDTH), ceil_div(rows, _PATCH_HEIGHT * run), images),
@@ -171,7 +169,6 @@ def _launch(
             "corner": (block.columns.start, block.rows.start),
             "first": (left, top),
             "stop": (right, top + rows),
-            "picks": sampling.picks,
             "source_size": sampling.homography.source[::-1],
             "tile_corner": (tile.own.columns.start, tile.own.rows.start),
             "tile_size": (len(tile.own.columns), len(tile.own.rows)),

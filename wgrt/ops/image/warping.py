@@ -27,7 +27,7 @@ def _plan_warp(
 ) -> Tensor:
     old = pixels_of(image).shape[1:]
     new = old if size is None else size_argument(size)
-    return _plan(builder, image, matrix_argument(matrix), new, filter, linear, picks=False)
+    return _plan(builder, image, matrix_argument(matrix), new, filter, linear)
 
 
 def _plan_rotate(
@@ -41,13 +41,15 @@ def _plan_rotate(
     if rules.flag(expand, "expand"):
         new = (old[::-1] if sin else old) if is_quarter_turn else _expanded_size(old, cos, sin)
     (old_y, old_x), (new_y, new_x) = ([(side - 1) / 2 for side in size] for size in (old, new))
+    if is_quarter_turn and sin and (old[0] - new[1]) % 2:
+        # From an odd side to an even one, it moves by half a pixel to stay sharp.
+        old_y, old_x = old_y + 0.5, old_x + 0.5
     matrix: Matrix = [
         [cos, sin, new_x - cos * old_x - sin * old_y],
         [-sin, cos, new_y + sin * old_x - cos * old_y],
         [0, 0, 1],
     ]
-    # Between an odd side and an even one, a quarter turn moves by half a pixel and stays sharp.
-    return _plan(builder, image, matrix, new, filter, linear, picks=is_quarter_turn)
+    return _plan(builder, image, matrix, new, filter, linear)
 
 
 def _expanded_size(size: Shape, cos: float, sin: float) -> Shape:
@@ -64,13 +66,7 @@ def _expanded_size(size: Shape, cos: float, sin: float) -> Shape:
 
 
 def _plan(
-    builder: Builder,
-    image: Tensor,
-    matrix: Matrix,
-    size: Shape,
-    filter: Any,
-    linear: Any,
-    picks: bool,
+    builder: Builder, image: Tensor, matrix: Matrix, size: Shape, filter: Any, linear: Any
 ) -> Tensor:
     pixels = pixels_of(image)
     filter = rules.one_of(filter, "filter", list(sampling.TAPS))
@@ -83,14 +79,14 @@ def _plan(
     homography = Homography.undoing(matrix, old, new)
     result = new_image(builder, image, size=size)
     if image.size:
-        how = sampling.Sampling(homography, filter, linear, picks or homography.only_picks)
+        how = sampling.Sampling(homography, filter, linear)
         builder.task(partial(sampling.expand, how), Output.to(pixels_of(result)), {"x": pixels})
     else:
         builder.add(Zero(result))
     return result
 
 
-@builtin(_plan_warp, "image/warp", convert={"matrix": matrix_argument})
+@builtin(_plan_warp, "image/warp", inputs=2, convert={"matrix": matrix_argument})
 def warp(
     image: Input,
     matrix: npt.ArrayLike,

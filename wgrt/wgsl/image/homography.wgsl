@@ -6,8 +6,9 @@
 // out right in integers that wrap around. For those, each entry is also given as a whole number and
 // a rest. The planner scales the matrix so that W stays under 2^28, and X and Y under 2^49.
 
-// Each holds the three columns of the matrix.
-#param entries: array<vec4f>, wholes: array<vec4u>, rests: array<vec4f>
+// If `is_whole`, W is 1 and there are no rests. Each array holds the three columns of the matrix.
+#param is_whole, entries: array<vec4f>, wholes: array<vec4u>, rests: array<vec4f>
+#needs Params
 
 // Less than this is behind the horizon, or too close to it to tell.
 const LEAST_DEPTH = 256.0;
@@ -26,11 +27,8 @@ fn nearest_integers(numbers: vec2f) -> vec2i {
   return bitcast<vec2i>(numbers + 0x1.8p23f) - 0x4b400000;
 }
 
-fn position_of(pixel: vec2u) -> Position {
-  let point = vec2f(bitcast<vec2i>(pixel));
-  var wholes = bitcast<vec3i>(
-    params.wholes[0].xyz * pixel.x + params.wholes[1].xyz * pixel.y + params.wholes[2].xyz
-  );
+fn projected(params: Params, point: vec2f, whole_product: vec3i) -> Position {
+  var wholes = whole_product;
   var rests = product(params.rests[0], params.rests[1], params.rests[2], point);
   // `near` times the rest of W must be small too.
   let carry = nearest_integers(rests.zz).x;
@@ -48,4 +46,13 @@ fn position_of(pixel: vec2u) -> Position {
   let fraction = vec2f(nearest_integers((offset - steps) * 0x1p20f)) * 0x1p-20f;
   let is_in_view = (depth >= LEAST_DEPTH) & all(abs(rough) < vec2(FAR));
   return Position(near + nearest_integers(steps), fraction, is_in_view);
+}
+
+fn position_of(params: Params, pixel: vec2u) -> Position {
+  let wholes = bitcast<vec3i>(
+    params.wholes[0].xyz * pixel.x + params.wholes[1].xyz * pixel.y + params.wholes[2].xyz
+  );
+  var position = Position(wholes.xy, vec2f(), true);
+  if params.is_whole == 0u { position = projected(params, vec2f(bitcast<vec2i>(pixel)), wholes); }
+  return position;
 }

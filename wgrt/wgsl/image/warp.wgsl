@@ -7,12 +7,12 @@
 // x is the tile of the source from `tile_corner`. If MERGES there are others: a pixel whose first
 // tap is not among the tile's own `tile_size` keeps its `old` value.
 //
-// If MIXES, a filter has TAPS x TAPS taps, unless `picks` is set. Otherwise the nearest pixel is
-// copied. If LINEAR, samples from 0 to PEAK are mixed as linear light.
+// If MIXES, a filter has TAPS x TAPS taps. Otherwise, and where all positions are whole, the
+// nearest pixel is copied. If LINEAR, samples from 0 to PEAK are mixed as linear light.
 
 #import image/homography
 #const RUN, MIXES, TAPS, CUBIC, PACKED, HAS_ALPHA, HAS_FLOATS, LINEAR, PEAK, MERGES
-#param width, height, corner: vec4u, first: vec4u, stop: vec4u, picks
+#param width, height, corner: vec4u, first: vec4u, stop: vec4u
 #param source_size: vec4u, tile_corner: vec4u, tile_size: vec4u, pitch, image_stride, last
 #input x, old
 #output y
@@ -35,7 +35,7 @@ fn with_tap(sum: vec4f, weight: f32, value: vec4f) -> vec4f {
   return select(fma(vec4(weight), value, sum), sum, HAS_FLOATS && weight == 0.0);
 }
 
-fn row_sum(at: u32, weights: vec4f) -> vec4f {
+fn row_sum(params: Params, at: u32, weights: vec4f) -> vec4f {
   var raw: array<Raw, 4>;
   if PACKED { raw = raw_run_x(at); }
   var sum = vec4f();
@@ -50,24 +50,24 @@ fn row_sum(at: u32, weights: vec4f) -> vec4f {
 }
 
 // The filter's result, from the taps that start at the pixel `first`, whose index is `at`.
-fn mixed(position: Position, first: vec2i, at: u32) -> vec4f {
+fn mixed(params: Params, position: Position, first: vec2i, at: u32) -> vec4f {
   let offset = vec2f(position.whole - first) + position.fraction;
   let counts = bitcast<vec2i>(params.source_size.xy) - first;
   let across = weights_of(offset.x, counts.x);
   let down = weights_of(offset.y, counts.y);
   var sum = vec4f();
   @unroll for (var tap = 0u; tap < TAPS; tap++) {
-    sum = with_tap(sum, down[tap], row_sum(at + tap * params.pitch, across));
+    sum = with_tap(sum, down[tap], row_sum(params, at + tap * params.pitch, across));
   }
   if HAS_ALPHA { sum = unweighted(sum); }
   if LINEAR { sum = srgb_from_linear(sum, f32(PEAK)); }
   return sum;
 }
 
-fn warped(image: u32, pixel: vec2u, background: vec4f) -> vec4f {
-  let position = position_of(params.corner.xy + pixel);
+fn warped(params: Params, image: u32, pixel: vec2u, background: vec4f) -> vec4f {
+  let position = position_of(params, params.corner.xy + pixel);
   var picks = true;
-  if MIXES { picks = params.picks != 0u; }
+  if MIXES { picks = params.is_whole != 0u; }
   let nearest = position.whole + select(vec2(0), vec2(1), position.fraction >= vec2(0.5));
   let low = select(position.whole - i32(TAPS / 2u - 1u), nearest, picks);
   let high = select(position.whole + i32(TAPS / 2u), nearest, picks);
@@ -79,23 +79,24 @@ fn warped(image: u32, pixel: vec2u, background: vec4f) -> vec4f {
     if picks {
       colour = load_x(min(at, params.last));
     } else {
-      if MIXES { colour = mixed(position, first, at); }
+      if MIXES { colour = mixed(params, position, first, at); }
     }
   }
   // So that no step after it changes how it is rounded.
   return fenced_pixel(colour);
 }
 
-fn warp_quad(quad: u32, first_image: u32, first_pixel: vec2u) {
+fn warp_quad(params: Params, quad: u32, first_image: u32, first_pixel: vec2u) {
   var pixels = array<vec4f, 4>();
   if MERGES { pixels = load4_old(quad); }
   var image = first_image;
   var pixel = first_pixel;
   // A loop compiles in a quarter of the time. The pixels move down, to keep indexes constant.
   for (var index = 0u; index < 4u; index++) {
-    let colour = warped(image, pixel, pixels[0]);
+    let colour = warped(params, image, pixel, pixels[0]);
     pixels = array(pixels[1], pixels[2], pixels[3], colour);
-    pixel = select(vec2(pixel.x + 1u, pixel.y), vec2(0u, pixel.y + 1u), pixel.x + 1u == params.width);
+    pixel.x += 1u;
+    pixel = select(pixel, vec2(0u, pixel.y + 1u), pixel.x == params.width);
     image += u32(pixel.y == params.height);
     pixel.y = select(pixel.y, 0u, pixel.y == params.height);
   }
@@ -104,12 +105,14 @@ fn warp_quad(quad: u32, first_image: u32, first_pixel: vec2u) {
 
 @compute @workgroup_size(64)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  // Lavapipe would load a uniform again at each use in a loop, which is a third slower.
+  let params = params;
   let id = workgroup + params.origin;
   let top = params.first.y + id.y * 8u * RUN + thread / 8u;
   for (var row = top; row < min(top + 8u * RUN, params.stop.y); row += 8u) {
     let row_start = (id.z * params.height + row) * params.width;
     let quad = (row_start + params.first.x + 3u) / 4u + id.x * 8u + thread % 8u;
     let column = 4u * quad - row_start;
-    if column < params.stop.x { warp_quad(quad, id.z, vec2(column, row)); }
+    if column < params.stop.x { warp_quad(params, quad, id.z, vec2(column, row)); }
   }
 }
