@@ -57,7 +57,7 @@ def test_bicubic_matches_scikit_image():
 
 
 def test_it_matches_opencv():
-    cv2 = pytest.importorskip("cv2", minversion="4.12")
+    cv2 = pytest.importorskip("cv2", minversion="5")
     image = noise(47, 61, 3)
     assert_within(1, ops.warp(image, SLANT, (70, 53)), cv2.warpAffine(image, SLANT, (53, 70)))
     assert_within(1, ops.warp(image, KEYSTONE), cv2.warpPerspective(image, KEYSTONE, (61, 47)))

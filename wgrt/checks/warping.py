@@ -34,7 +34,8 @@ def positions(matrix: Any, source: Shape, size: Shape) -> tuple[Array, Array]:
     x, y, w = np.tensordot(np.linalg.inv(forward), [columns, rows, np.ones(size)], 1)
     x, y, is_unmirrored = x / w, y / w, w * np.linalg.det(forward) > 0
     is_inside = (x >= -0.5) & (x <= source[1] - 0.5) & (y >= -0.5) & (y <= source[0] - 0.5)
-    is_in_view = (is_unmirrored == (is_inside & is_unmirrored).any()) & (w != 0)
+    shows_unmirrored = is_unmirrored.all() or (is_inside & is_unmirrored).any()
+    is_in_view = (is_unmirrored == shows_unmirrored) & (w != 0)
     x, y = np.where(is_in_view, np.clip([x, y], -9, 2**21), -9)
     return x, y
 
