@@ -40,6 +40,7 @@ from wgrt.errors import (
 from wgrt.gpu.adapter import Adapter
 from wgrt.lut import Lut
 from wgrt.ops.custom import elementwise, reduction
+from wgrt.ops.custom_pixels import pixelwise
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Status
 from wgrt.spec import Spec
@@ -90,6 +91,7 @@ __all__ = [
     "open",
     "ops",
     "pipeline",
+    "pixelwise",
     "prepare",
     "profile",
     "ready",

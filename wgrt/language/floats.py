@@ -5,7 +5,7 @@ where the operands are known to be f32 scalars, an operator or function becomes 
 All else, vectors included, stays as it was written.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from wgrt.language.tokens import LOOPS, Tokens
 
 # Mixing two gives the later one. The first two are WGSL's abstract types.
 _NUMBERS = ("integer", "float", "i32", "u32", "f32")
+_SCALARS = ("f32", "i32", "u32", "bool")
 _CONCRETE = {"integer": "i32", "float": "f32"}
 _COMPARISONS = {"<", ">", "<=", ">=", "==", "!=", "&&", "||", "!"}
 # Built-ins that give a scalar of their arguments' type, and have no rule in `operators`.
@@ -47,25 +48,33 @@ class _Value(NamedTuple):
 
 
 class Translation:
-    """`text_of(first, stop)` gives the text of tokens, with their names in the shader."""
+    """`inputs` maps names to their types.
+
+    `text_of(first, stop)` gives the text of tokens, with their names in the shader.
+    """
 
     def __init__(
         self,
         tokens: Tokens,
-        inputs: Collection[str],
-        kind: str,
+        inputs: Mapping[str, str],
         module: Module,
         text_of: Callable[[int, int], str],
     ) -> None:
-        self._tokens, self._inputs, self._kind = tokens, inputs, kind
+        self._tokens, self._inputs = tokens, inputs
         self._module, self._scope, self._text_of = module, constants.Scope(module), text_of
         self._inferred_types: dict[str, str | None] = {}
 
     def statements(self, root: Node, result: str) -> list[Statement]:
-        """The body of a function that returns `root` as the type `result`."""
+        """The body of a function that returns `root` as the type `result`.
+
+        Only a scalar is converted, since a vector's constructor would take a scalar in silence.
+        """
         value = self._evaluate(root)
-        code = self._conversion(result, value) or f"{result}({self._code(value)})"
-        return [*value.statements, Statement(f"return {code};", root.at)]
+        last = f"let result: {result} = {self._code(value)}; return result;"
+        if result in _SCALARS:
+            code = self._conversion(result, value) or f"{result}({self._code(value)})"
+            last = f"return {code};"
+        return [*value.statements, Statement(last, root.at)]
 
     def _evaluate(self, root: Node) -> _Value:
         stack: list[_Value] = []
@@ -77,7 +86,9 @@ class Translation:
     def _value(self, node: Node, operands: list[_Value]) -> _Value:
         first, last = self._span(node, operands)
         if node.kind == "name" and node.text in self._inputs:
-            return _Value(self._kind, first, last, self._text_of(node.at, node.at + 1))
+            declared = self._inputs[node.text]
+            scalar = declared if declared in _SCALARS else None
+            return _Value(scalar, first, last, self._text_of(node.at, node.at + 1))
         kind = self._type(node, operands)
         has_loop = self._calls_loop(node) or any(each.has_loop for each in operands)
         if all(each.name is None for each in operands):
@@ -174,9 +185,7 @@ class Translation:
     def _infer_type(self, const: Declaration) -> str | None:
         """For a value that only the compiler can work out."""
         if const.value is not None and const.name not in self._inferred_types:
-            inner: Translation = Translation(
-                self._module.tokens, (), self._kind, self._module, self._text_of
-            )
+            inner: Translation = Translation(self._module.tokens, {}, self._module, self._text_of)
             inner._inferred_types = self._inferred_types
             self._inferred_types[const.name] = inner._evaluate(const.value).type
         return self._inferred_types.get(const.name)
@@ -195,7 +204,7 @@ class Translation:
             if found.keyword != "alias" or found.type is None:
                 return None
             name = found.type.text
-        return name if name in ("f32", "i32", "u32", "bool") else None
+        return name if name in _SCALARS else None
 
     def _is_built_in(self, node: Node) -> bool:
         if node.kind == "call":

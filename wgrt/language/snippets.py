@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from wgrt.language import complexity, constants, diagnostics, floats, loops, rewriting, wide
@@ -18,14 +18,17 @@ _ALIAS = "\nalias T = {};"
 
 
 class Snippet:
+    # Declarations that follow the user's own, and that they and the expression may use.
+    _provided = ""
+
     def __init__(self, role: str, expression: str, names: Sequence[str], definitions: str) -> None:
         self._tokens = tokens = Tokens(Listing(f"<{role}>", expression))
-        self._names, self._definitions = tuple(names), definitions
+        self.names, self._definitions = tuple(names), definitions
         complexity.check_tokens(tokens)
         self._root, stop = parse(tokens, 0)
         if tokens.texts[stop]:
             raise tokens.syntax_error(stop, "an operator or the end of the expression")
-        module = _module(definitions, "f32")
+        module = self._module("f32")
         known = {*names, *module.declarations, "true", "false"}
         for node in postorder(self._root):
             if node.kind == "name" and node.text not in known:
@@ -33,6 +36,7 @@ class Snippet:
                     node.at, f"unknown name {node.text!r}; it has {', '.join(names)}"
                 )
         called = {n.text for n in postorder(self._root)} & module.declarations.keys()
+        self._called = called
         used = map(module.declarations.__getitem__, module.reachable(called))
         words = {text for each in used for text in module.tokens.texts[each.at : each.stop]}
         # As in `x * 0.5`. Where the expression converts by itself, its inputs stay as they are.
@@ -52,31 +56,39 @@ class Snippet:
         self.loops_follow_data = self.has_loop and (
             is_guarded or loops.is_steered_by_arguments(module, called)
         )
-        self._functions: dict[tuple[str, str], tuple[str, str]] = {}
+        self._functions: dict[tuple[object, ...], tuple[str, str]] = {}
 
-    def function(self, kind: str, result: str) -> tuple[str, str]:
-        """The name and the WGSL of a function from values of type `kind` to one of `result`."""
-        if (kind, result) not in self._functions:
-            self._functions[kind, result] = self._function(kind, result)
-        return self._functions[kind, result]
+    def function(self, kind: str, result: str, vectors: Mapping[str, str] = {}) -> tuple[str, str]:
+        """The name and the WGSL of a function from values of type `kind` to one of `result`.
 
-    def _function(self, kind: str, result: str) -> tuple[str, str]:
-        identity = (self._tokens.listing, self._names, self._definitions, kind, result)
+        `vectors` has the types of those values that are not of `kind`.
+        """
+        key = kind, result, *vectors.items()
+        if key not in self._functions:
+            types = {name: vectors.get(name, kind) for name in self.names}
+            self._functions[key] = self._function(kind, result, types)
+        return self._functions[key]
+
+    def _module(self, kind: str) -> Module:
+        return _parse_definitions(self._definitions, self._provided, kind)
+
+    def _function(self, kind: str, result: str, types: Mapping[str, str]) -> tuple[str, str]:
+        identity = (self._tokens.listing, types, self._definitions, kind, result)
         digest = hashlib.sha256(repr(identity).encode()).digest()
         suffix = diagnostics.SUFFIX + "".join(chr(ord("a") + byte % 26) for byte in digest[:12])
         name = f"custom_{kind}{suffix}"
-        parameters = ", ".join(f"{each}{suffix}: {kind}" for each in self._names)
+        parameters = ", ".join(f"{each}{suffix}: {own}" for each, own in types.items())
         head = f"fn {name}({parameters}) -> {result}"
         if kind in wide.RULES:
-            module = _module(self._definitions, kind.lower())
-            names = {each: each + suffix for each in self._names}
+            module = self._module(kind.lower())
+            names = {each: each + suffix for each in self.names}
             body = wide.translate(self._tokens, self._root, names, module, kind)
             return name, f"{head} {{\n{body}\n}}\n"
-        module = _module(self._definitions, kind)
+        module = self._module(kind)
         declared = {i for d in module.declarations.values() for i in (d.at, *d.mentions)}
         declared.update(at for each in module.assertions for at in each.mentions)
         definitions = _add_suffix(module.tokens, declared, suffix)
-        texts, own = self._tokens.texts, {*self._names, *module.declarations}
+        texts, own = self._tokens.texts, {*self.names, *module.declarations}
         named = {
             index
             for index, text in enumerate(texts)
@@ -90,7 +102,7 @@ class Snippet:
                 for at in range(first, stop)
             ).rstrip()
 
-        translation = floats.Translation(self._tokens, self._names, kind, module, text_of)
+        translation = floats.Translation(self._tokens, types, module, text_of)
         statements = translation.statements(self._root, result)
         body = "\n".join(statement.code for statement in statements)
         lines = without_aliases(f"{definitions}\n{head} {{ {body} }}").split("\n")
@@ -102,12 +114,19 @@ class Snippet:
         )
 
 
+def declared_in(definitions: str) -> Collection[str]:
+    return Module(Tokens(Listing("<definitions>", definitions))).declarations.keys()
+
+
 @lru_cache(64)
-def _module(definitions: str, kind: str) -> Module:
+def _parse_definitions(definitions: str, provided: str, kind: str) -> Module:
     # Parsed alone first, so that an unfinished definition is not blamed on the alias.
     alone = Module(Tokens(Listing("<definitions>", definitions)))
     definitions = alone.tokens.apply_edits(rewriting.zeroed_in_loops(alone))
-    module = Module(Tokens(Listing("<definitions>", definitions + _ALIAS.format(kind))))
+    appendix = provided + _ALIAS.format(kind)
+    for name in Module(Tokens(Listing("", appendix))).declarations.keys() & alone.declarations:
+        raise alone.tokens.error(alone.declarations[name].at, f"{name!r} is taken; rename it")
+    module = Module(Tokens(Listing("<definitions>", definitions + appendix)))
     for each in module.declarations.values():
         if each.keyword in ("var", "override") or each.attributes.keys() - {"must_use"}:
             problem = "definitions hold plain functions, consts, structs and aliases"

@@ -82,12 +82,12 @@ class _Elementwise(Kernel):
         Work.__init__(self)
         self.name, self.source = name or self._kind, expression
         try:
-            _check_text(name=self.name, **{self._role: expression}, definitions=definitions)
-            self.inputs = _names(inputs, "inputs")
+            check_text(name=self.name, **{self._role: expression}, definitions=definitions)
+            self.inputs = names_argument(inputs, "inputs")
             self._numbers_are_operands = not self._call_options
             self._defaults = _defaults(params)
             self.params = MappingProxyType({**self._defaults, **self._call_options})
-            names = _names([*self.inputs, *self._defaults], "inputs and params")
+            names = names_argument([*self.inputs, *self._defaults], "inputs and params")
             check_names(names, ("out", *self._call_options))
             if not self.inputs:
                 raise ArgumentError("inputs must name at least one")
@@ -196,7 +196,7 @@ class _Reduction(_Elementwise):
     def __init__(self, combine: str, identity: float, *arguments: Any) -> None:
         super().__init__(*arguments)
         try:
-            _check_text(combine=combine)
+            check_text(combine=combine)
             if not hostdata.is_real(identity):
                 raise ArgumentError(f"identity must be a number, not {identity!r}")
             self._combine = Snippet("combine", combine, ("a", "b"), arguments[-1])
@@ -223,13 +223,13 @@ class _Reduction(_Elementwise):
         return combine_axes(builder, formula, shape, axes, options["keepdims"], rule, finish)
 
 
-def _check_text(**arguments: Any) -> None:
+def check_text(**arguments: Any) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
             raise ArgumentError(f"{name} must be a string, not {type(value).__name__}")
 
 
-def _names(names: Any, what: str) -> tuple[str, ...]:
+def names_argument(names: Any, what: str) -> tuple[str, ...]:
     is_valid = isinstance(names, tuple | list) and all(
         isinstance(name, str) and name.isidentifier() and name != "T" for name in names
     )
@@ -240,7 +240,7 @@ def _names(names: Any, what: str) -> tuple[str, ...]:
 
 def _defaults(params: Any) -> dict[str, Any]:
     if not isinstance(params, Mapping):
-        return dict.fromkeys(_names(params or (), "params"), REQUIRED)
+        return dict.fromkeys(names_argument(params or (), "params"), REQUIRED)
     for name, default in params.items():
         if default is not REQUIRED and not hostdata.is_real(default):
             raise ArgumentError(f"the default of {name} must be a number, not {default!r}")

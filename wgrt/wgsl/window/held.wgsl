@@ -1,0 +1,32 @@
+// Any filter of a small neighbourhood, which is held in registers as its raw bits.
+//
+// Each invocation walks down a strip one quad wide, and loads one new line for each quad that it
+// makes. `held` has the lines from REACH above that quad to REACH below it.
+
+#import window/line
+#const REACH
+#needs filter_held
+
+const LINES = 2u * REACH + 1u;
+
+var<private> held: array<Line, LINES>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let invocation = invocation_of(workgroup, thread);
+  if is_surplus(invocation) {
+    return;
+  }
+  var spot = spot_of(invocation);
+  let stop = min(spot.row + i32(params.rows), i32(params.stop_row));
+  @unroll for (var line = 1u; line < LINES; line++) {
+    held[line] = line_in_row(row_start(spot, i32(line) - 1 - i32(REACH)), spot.quad);
+  }
+  loop {
+    @unroll for (var line = 1u; line < LINES; line++) { held[line - 1u] = held[line]; }
+    held[LINES - 1u] = line_in_row(row_start(spot, i32(REACH)), spot.quad);
+    put_quad(spot, 0u, filter_held(spot));
+    spot.row += 1;
+    continuing { break if spot.row >= stop; }
+  }
+}
