@@ -1,0 +1,71 @@
+// A bilateral filter over a disc of `radius`. An invocation makes one quad, and slides four pixels
+// along each row of the disc, so that one load serves a tap of all four results.
+//
+// A tap weighs 2^-(falloff * its distance^2 + (strictness * its difference in colour)^2).
+// `light_of` gives a pixel as it is to be mixed.
+
+#import window/tile
+#const HAS_COLOUR, HAS_ALPHA, HAS_FLOATS
+#param radius, falloff: f32, strictness: f32
+#needs light_of
+
+// `sum` holds weighted differences from `centre`, which keeps flat areas exact, and their weight.
+fn add_neighbour(sum: vec4f, centre: vec4f, neighbour: vec4f, nearness: f32) -> vec4f {
+  let difference = neighbour.rgb - centre.rgb;
+  var unlikeness = abs(difference.r);
+  if HAS_COLOUR { unlikeness += abs(difference.g) + abs(difference.b); }
+  let scaled = unlikeness * params.strictness;
+  var weight = exp2(fma(-scaled, scaled, nearness));
+  if HAS_ALPHA { weight *= max(neighbour.a, FAINT); }
+  let more = vec4(fma(vec3(weight), difference, sum.rgb), sum.a + weight);
+  if HAS_FLOATS {
+    // Also false for NaN. Past it, the weight is below 2^-1024.
+    return select(sum, more, magnitude_bits_f32(scaled) < 0x42000000u);  // 32
+  } else {
+    return more;
+  }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let invocation = invocation_of(workgroup, thread);
+  if is_surplus(invocation) {
+    return;
+  }
+  let spot = spot_of(invocation);
+  let radius = i32(params.radius);
+  let own = quad_in_row(row_start(spot, 0), spot.quad);
+  var centres: Quad;
+  @unroll for (var lane = 0u; lane < 4u; lane++) { centres[lane] = light_of(unpacked_x(own[lane])); }
+  var sums: Quad;
+  var dy = -radius;
+  loop {
+    let start = row_start(spot, dy);
+    let reach = i32(sqrt(f32(radius * radius - dy * dy) + 0.5));
+    var taps = Quad();
+    @unroll for (var lane = 1u; lane < 4u; lane++) {
+      taps[lane] = light_of(pixel_in_row(start, 4 * spot.quad - reach + i32(lane) - 1));
+    }
+    // Adding up each row apart bounds the rounding error.
+    var part = Quad();
+    var dx = -reach;
+    loop {
+      taps = Quad(taps[1], taps[2], taps[3], light_of(pixel_in_row(start, 4 * spot.quad + dx + 3)));
+      let nearness = -params.falloff * f32(dx * dx + dy * dy);
+      @unroll for (var lane = 0u; lane < 4u; lane++) {
+        part[lane] = add_neighbour(part[lane], centres[lane], taps[lane], nearness);
+      }
+      dx += 1;
+      continuing { break if dx > reach; }
+    }
+    @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] += part[lane]; }
+    dy += 1;
+    continuing { break if dy > radius; }
+  }
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
+    // A pixel that is not finite has no neighbour like it, not even itself.
+    let change = select(vec3(0.0), sums[lane].rgb / sums[lane].a, sums[lane].a > 0.0);
+    centres[lane] += vec4(change, 0.0);
+  }
+  put_quad(spot, 0u, centres);
+}
