@@ -10,6 +10,7 @@ from wgrt.checks import (
     linalg,
     normalization,
     reduction,
+    warping,
 )
 
 _FAMILIES = (
@@ -22,6 +23,7 @@ _FAMILIES = (
     linalg,
     normalization,
     reduction,
+    warping,
 )
 
 CASES = [case for family in _FAMILIES for case in family.CASES]

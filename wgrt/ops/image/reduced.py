@@ -54,7 +54,10 @@ class Grid(NamedTuple):
 
 def _spline(x: NDArray[np.float64]) -> NDArray[np.float64]:
     far = np.abs(x)
-    return np.select([far < 0.5, far < 1.5], [0.75 - far**2, 0.5 * (1.5 - far) ** 2])
+    pieces: NDArray[np.float64] = np.select(
+        [far < 0.5, far < 1.5], [0.75 - far**2, 0.5 * (1.5 - far) ** 2]
+    )
+    return pieces
 
 
 def coarse_grid(sigma: float, radius: int, shape: Shape, pixel: DType, mix: Mix) -> Grid | None:
