@@ -9,12 +9,18 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from wgrt.spec import round_up
+
 Grid: TypeAlias = tuple[int, int, int]
 # A family of kernels, and the name of one of its variants.
 Variant: TypeAlias = tuple[str, str]
 
 # Storage is padded to this, so that a shader may touch the whole of its last four elements.
 PADDING = 64
+# In a buffer that is copied to or from a texture, each row starts on a multiple of this.
+_ROW_ALIGNMENT = 256
+# Each copy and layer starts on a multiple of this. On DX12, wgpu leaks a buffer for any other.
+TEXEL_COPY_ALIGNMENT = 512
 
 
 class Region(NamedTuple):
@@ -32,7 +38,56 @@ class Region(NamedTuple):
 class Binding(NamedTuple):
     group: int
     binding: int
-    access: Literal["read", "read_write", "uniform"]
+    access: Literal["read", "read_write", "uniform", "sampler"]
+
+
+class TextureBinding(NamedTuple):
+    """Its names, like those of the next two, are WebGPU's."""
+
+    group: int
+    binding: int
+    dimension: str
+    # "sampled", or a storage texture's "read", "write" or "read_write".
+    access: str
+    # The sample type of the first, and the format of the others.
+    holds: str
+
+    @property
+    def is_written(self) -> bool:
+        return self.access in ("write", "read_write")
+
+
+class Sampler(NamedTuple):
+    group: int
+    binding: int
+    filter: str
+    # The address modes along x, y and z.
+    edges: tuple[str, str, str]
+
+
+class Texture(NamedTuple):
+    """What a dispatch needs of a texture. Equal ones can take each other's place."""
+
+    format: str
+    dimension: str
+    # Its width, its height, and its depth or layers.
+    size: tuple[int, int, int]
+    texel_bytes: int
+    is_storage: bool
+
+    @property
+    def rows(self) -> int:
+        return self.size[1] * self.size[2]
+
+    @property
+    def pitch(self) -> int:
+        """The bytes from one row to the next, in a buffer."""
+        alignment = TEXEL_COPY_ALIGNMENT if self.size[2] > 1 else _ROW_ALIGNMENT
+        return round_up(self.size[0] * self.texel_bytes, alignment)
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows * self.pitch
 
 
 @dataclass(frozen=True)
@@ -60,6 +115,7 @@ class Shader:
 
     name: str
     source: str
+    # Its buffers and uniforms.
     bindings: tuple[Binding, ...]
     entry_point: str = "main"
     overrides: tuple[tuple[str, float], ...] = ()
@@ -67,6 +123,8 @@ class Shader:
     trusted: bool = False
     # What `source` was made from, line for line, if a user wrote it.
     listing: Listing | None = None
+    textures: tuple[TextureBinding, ...] = ()
+    samplers: tuple[Sampler, ...] = ()
 
 
 class Loops(NamedTuple):
@@ -85,6 +143,8 @@ class Dispatch:
 
     With an `origin`, the shader adds the vec3<u32> that opens its last uniform to its workgroup
     id, and the grid may be run in parts. Those 16 bytes are left out of `uniforms`.
+
+    After those of its buffers comes a region for each of `textures`, which holds its rows.
     """
 
     shader: Shader
@@ -98,6 +158,7 @@ class Dispatch:
     loops: Loops | None = None
     # The choice of variant that led to this shader, if one did.
     variant: Variant | None = None
+    textures: tuple[Texture, ...] = ()
     pick: Callable[[list[Any]], Any] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

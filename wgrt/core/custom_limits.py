@@ -4,6 +4,7 @@ import math
 
 from wgrt.errors import DTypeError, LimitError, ShapeError, warn
 from wgrt.language.reflection import Reflection
+from wgrt.language.textures import TextureType
 from wgrt.plan import Grid
 from wgrt.planning.target import Target
 from wgrt.spec import format_bytes
@@ -31,14 +32,20 @@ def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: 
     check(math.prod(size), "invocations in a workgroup", "max-compute-invocations-per-workgroup")
     check(shared_bytes, "bytes of workgroup memory", "max-compute-workgroup-storage-size")
     used = [resource for resource in reflection.resources if resource.is_used]
+    buffers = [resource for resource in used if resource.is_buffer]
     uniforms = [resource for resource in used if resource.binding.access == "uniform"]
     check(len(uniforms), "uniforms", "max-uniform-buffers-per-shader-stage")
-    check(len(used) - len(uniforms), "storage bindings", "max-storage-buffers-per-shader-stage")
-    if target.max_buffers is not None and len(used) > target.max_buffers:
+    check(len(buffers) - len(uniforms), "storage bindings", "max-storage-buffers-per-shader-stage")
+    if target.max_buffers is not None and len(buffers) > target.max_buffers:
         raise LimitError(
-            f"it needs {len(used)} storage bindings and uniforms together, past "
+            f"it needs {len(buffers)} storage bindings and uniforms together, past "
             f"{target.backend}'s {target.max_buffers}"
         )
+    textures = [resource.type for resource in used if isinstance(resource.type, TextureType)]
+    sampled = sum(kind.access == "sampled" for kind in textures)
+    check(sampled, "sampled textures", "max-sampled-textures-per-shader-stage")
+    check(len(textures) - sampled, "storage textures", "max-storage-textures-per-shader-stage")
+    check(len(used) - len(buffers) - len(textures), "samplers", "max-samplers-per-shader-stage")
     for name, (group, binding, access), kind, _ in used:
         check(group + 1, f"groups for {name}", "max-bind-groups")
         check(binding + 1, f"binding numbers for {name}", "max-bindings-per-bind-group")
@@ -52,7 +59,7 @@ def check_device(reflection: Reflection, size: Grid, shared_bytes: int, target: 
 
 def can_split(reflection: Reflection, target: Target) -> bool:
     """Whether there is room for the uniform that moves a part of the grid to its place."""
-    used = [resource for resource in reflection.resources if resource.is_used]
+    used = [each for each in reflection.resources if each.is_used and each.is_buffer]
     uniforms = sum(resource.binding.access == "uniform" for resource in used)
     has_slot = target.max_buffers is None or len(used) < target.max_buffers
     return has_slot and uniforms < target.limits["max-uniform-buffers-per-shader-stage"]
@@ -71,9 +78,12 @@ def check_grid(grid: Grid, size: Grid, is_split: bool, target: Target) -> None:
         )
 
 
-def check_binding(name: str, nbytes: int, target: Target) -> None:
+def check_not_empty(name: str, nbytes: int) -> None:
     if not nbytes:
         raise ShapeError(f"{name} is empty, and a shader that runs cannot be given that")
+
+
+def check_binding(name: str, nbytes: int, target: Target) -> None:
     if nbytes > target.max_binding:
         raise LimitError(
             f"{name} has {format_bytes(nbytes)}, past the device's "

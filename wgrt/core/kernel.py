@@ -1,5 +1,6 @@
 """`Kernel`: the type of built-in and custom kernels alike."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,7 +9,8 @@ from types import MappingProxyType
 from typing import Any
 
 from wgrt.core.arguments import Arguments, upload_arrays
-from wgrt.core.custom import Extent, Outputs, ShaderPlanner
+from wgrt.core.custom import ShaderPlanner
+from wgrt.core.custom_options import Extent, Outputs, Samplers
 from wgrt.core.refills import Refill, take_numbers
 from wgrt.core.work import Prepared, Work
 from wgrt.errors import ArgumentError, Error, ShaderError, named
@@ -47,6 +49,10 @@ class Kernel(Work):
 
     Those three may be functions. They get the specs of the inputs and then of `inout`, and the
     parameters by name. Their answers are cached.
+
+    A texture takes an (H, W) or (H, W, C) buffer, and is an output if it is written. `sampler`,
+    here or in a call, is a filter ("linear", "nearest"), an edge ("clamp", "repeat", "mirror"), a
+    tuple of both, or a dict of those by the samplers' names.
     """
 
     # The WGSL.
@@ -70,6 +76,7 @@ class Kernel(Work):
         inout: Sequence[str] = (),
         threads: Extent = None,
         workgroups: Extent = None,
+        sampler: Samplers = None,
     ) -> None:
         super().__init__()
         if not isinstance(source, str):
@@ -84,14 +91,18 @@ class Kernel(Work):
             raise ArgumentError(f"Kernel: inout is a tuple of names, not {inout!r}")
         inout = (inout,) if isinstance(inout, str) else tuple(inout)
         extent = {"threads": threads, "workgroups": workgroups}
-        self._options = dict(
+        self._options: dict[str, Any] = dict(
             extent, name=name, entry_point=entry_point, outputs=outputs, inout=inout
         )
+        if sampler is not None:
+            self._options["sampler"] = sampler = copy.copy(sampler)
         self.source, self.name = source, name or "Kernel"
         try:
             reflection = reflect(Listing(self._file, source.removeprefix("\ufeff")), entry_point)
             self.name = name or reflection.entry.name
-            self._custom = planner = ShaderPlanner(reflection, self.name, outputs, inout, extent)
+            self._custom = planner = ShaderPlanner(
+                reflection, self.name, outputs, inout, extent, sampler
+            )
         except Error as error:
             raise named(self.name, error) from None
         self.inputs = tuple(resource.name for resource in planner.inputs)

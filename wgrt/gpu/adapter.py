@@ -22,8 +22,15 @@ BASELINE_LIMITS = {
     "max-compute-workgroup-size-z": 64,
     "max-compute-workgroup-storage-size": 16384,
     "max-compute-workgroups-per-dimension": 65535,
+    "max-sampled-textures-per-shader-stage": 16,
+    "max-samplers-per-shader-stage": 16,
     "max-storage-buffer-binding-size": 2**27,
     "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-textures-per-shader-stage": 4,
+    "max-texture-array-layers": 256,
+    "max-texture-dimension-1d": 8192,
+    "max-texture-dimension-2d": 8192,
+    "max-texture-dimension-3d": 2048,
     "max-uniform-buffer-binding-size": 65536,
     "max-uniform-buffers-per-shader-stage": 12,
     "min-storage-buffer-offset-alignment": 256,
@@ -38,11 +45,15 @@ _LEAST_LIMITS = {
     "max-uniform-buffer-binding-size": 16384,
 }
 _WANTED_FEATURES = {
+    "bgra8unorm-storage",
+    "float32-filterable",
     "shader-f16",
     "shader-f64",
     "shader-float32-atomic",
     "shader-int64",
     "subgroup",
+    "texture-adapter-specific-format-features",
+    "texture-format16bit-norm",
     "timestamp-query",
 }
 MAPPABLE = "mappable-primary-buffers"

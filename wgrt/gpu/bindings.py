@@ -39,14 +39,19 @@ def bind(
     uniforms: tuple[Place, ...],
 ) -> Bound:
     regions, places = iter(step.regions), iter(uniforms)
-    entries: list[list[tuple[int, int, int, int]]] = [[] for _ in program.layouts]
+    entries: list[list[native.Entry]] = [[] for _ in program.layouts]
     for group, binding, access in step.shader.bindings:
         if access == "uniform":
             page, offset, nbytes = next(places)
-            entries[group].append((binding, page.handle, offset, nbytes))
+            entries[group].append((binding, page.handle, offset, nbytes, 0, 0))
         else:
             slot, start, stop = next(regions)
-            entries[group].append((binding, slots[slot].handle, start, stop - start))
+            entries[group].append((binding, slots[slot].handle, start, stop - start, 0, 0))
+    for texture in step.shader.textures:
+        view = slots[next(regions).slot].handle
+        entries[texture.group].append((texture.binding, 0, 0, 0, 0, view))
+    for sampler, handle in program.samplers.items():
+        entries[sampler.group].append((sampler.binding, 0, 0, 0, handle, 0))
     groups = []
     try:
         for index, layout in enumerate(program.layouts):

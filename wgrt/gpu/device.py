@@ -23,6 +23,7 @@ from wgrt.gpu.pool import Memory, Pool, Storage
 from wgrt.gpu.programs import Program, Programs
 from wgrt.gpu.receipts import Receipts
 from wgrt.gpu.replay import CallReplays, Replays
+from wgrt.gpu.textures import TextureRuns, TextureStorage
 from wgrt.gpu.transfers import Transfers
 from wgrt.gpu.uniforms import Uniforms
 from wgrt.gpu.warming import Warmer
@@ -76,6 +77,7 @@ class Gpu:
         self._warmer = Warmer(self._handle, self._queue, create_scratch, is_opengl)
 
         self._pool = Pool(self._create, self._free, self._settle, limit=memory, largest=largest)
+        self._textures = TextureRuns(self._device, self._dispatcher, self._pool, self.is_software)
         # Outside the memory limit, so that a full device can still be read.
         self._staging = Pool(
             self._create_staging, self._free, self._settle, limit=NO_MEMORY_LIMIT, largest=largest
@@ -119,14 +121,25 @@ class Gpu:
         self.stats.compiles += 1
         if self.is_software:
             # The step itself will report what is wrong, if it is more than the scratch's size.
-            with contextlib.suppress(native.GPUError, Error):
-                self._warmer.warm(step, program)
+            with contextlib.suppress(native.GPUError, Error), contextlib.ExitStack() as cleanup:
+                textures = []
+                for texture in step.textures:
+                    textures.append(
+                        self._textures.create(
+                            texture._replace(size=(1, 1, min(texture.size[2], 2)))
+                        )
+                    )
+                    cleanup.callback(self._free, textures[-1])
+                self._warmer.warm(step, program, textures)
                 self._settle()
 
     def record(self, step: Step, slots: list[Storage], data: Array | None, done: int) -> int:
         batch, transfers = self._open or self._current(), self._transfers
         try:
             if type(step) is Dispatch:
+                if step.textures:
+                    is_over = self._textures.record(batch, step, slots, done > 0, self.observer)
+                    return 0 if is_over else done + 1
                 return self._dispatcher.record(batch, step, slots, done, self.observer)
             if type(step) is Copy:
                 (source, skip, _), (target, start, stop) = step
@@ -261,6 +274,7 @@ class Gpu:
             native.release(self._device)
         # wgpu-py's finalizers are Python, and would swallow a Ctrl-C on the user's thread.
         del self._device, self._programs, self._dispatcher, self._replays, self._calls
+        del self._textures
 
     def _current(self) -> Batch:
         if self._open is None:
@@ -298,6 +312,8 @@ class Gpu:
     def _free(self, storage: Storage) -> None:
         self._bindings.forget(storage.bindings)
         native.release(storage.buffer)
+        if isinstance(storage, TextureStorage):
+            native.release(storage.texture)
         storage.buffer = storage.successor = None
 
     def _settle(self) -> None:

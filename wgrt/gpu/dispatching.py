@@ -53,8 +53,8 @@ class Dispatcher:
         return program
 
     def is_plain(self, step: Dispatch) -> bool:
-        """Whether it is recorded whole, as long as it is short."""
-        return step.loops is None and max(step.grid) <= self._longest_side
+        """Whether it is recorded whole and by itself, as long as it is short."""
+        return step.loops is None and not step.textures and max(step.grid) <= self._longest_side
 
     def record(
         self,

@@ -54,6 +54,10 @@ class Encoder:
         self.end_pass()
         native.copy_buffer(self._handle, source, source_start, target, start, nbytes)
 
+    def copy_texels(self, copy: native.TexelCopy, to_texture: bool) -> None:
+        self.end_pass()
+        native.copy_texels(self._handle, copy, to_texture)
+
     def clear(self, target: int, start: int, nbytes: int) -> None:
         self.end_pass()
         native.clear_buffer(self._handle, target, start, nbytes)

@@ -13,7 +13,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 if "XDG_RUNTIME_DIR" not in os.environ:
     # Mesa's device-select layer prints an error without that folder.
@@ -28,6 +28,8 @@ from wgrt.errors import ArgumentError
 
 ffi, lib = _ffi.ffi, _ffi.lib
 Call: TypeAlias = Callable[[], None]
+# (binding, buffer, offset, size, sampler, texture view), with zeros for what it is not.
+Entry: TypeAlias = tuple[int, int, int, int, int, int]
 GPUError: type[Exception] = wgpu.GPUError
 
 _library = ctypes.CDLL(str(_ffi.lib_path))
@@ -87,6 +89,8 @@ dispatch_indirect = _quick("ComputePassEncoderDispatchWorkgroupsIndirect", None,
 end_pass = _fallible("ComputePassEncoderEnd", None, _P)
 release_pass = _quick("ComputePassEncoderRelease", None, _P)
 copy_buffer = _fallible("CommandEncoderCopyBufferToBuffer", None, _P, _P, _U64, _P, _U64, _U64)
+_to_texture = _fallible("CommandEncoderCopyBufferToTexture", None, _P, _P, _P, _P)
+_from_texture = _fallible("CommandEncoderCopyTextureToBuffer", None, _P, _P, _P, _P)
 clear_buffer = _fallible("CommandEncoderClearBuffer", None, _P, _P, _U64, _U64)
 finish_short = _fallible("CommandEncoderFinish", _P, _P, _P)
 finish_long = _blocking("CommandEncoderFinish", _P, _P, _P)
@@ -251,11 +255,8 @@ assert (_ENTRY.size, _DESCRIPTOR.size) == tuple(
 )
 
 
-def create_bind_group(
-    device: int, layout: int, entries: Sequence[tuple[int, int, int, int]]
-) -> int:
-    """Entries are (binding, buffer, offset, size)."""
-    packed = b"".join([_ENTRY.pack(0, *entry, 0, 0) for entry in entries])
+def create_bind_group(device: int, layout: int, entries: Sequence[Entry]) -> int:
+    packed = b"".join([_ENTRY.pack(0, *entry) for entry in entries])
     address = ctypes.cast(packed, c_void_p).value  # type: ignore[arg-type]
     watch_errors()
     group: int = _create_bind_group(
@@ -267,6 +268,28 @@ def create_bind_group(
         release_bind_group(group)
         raise
     return group
+
+
+class TexelCopy(NamedTuple):
+    """A box of a texture, and its rows in a buffer."""
+
+    buffer: int
+    offset: int
+    pitch: int
+    texture: int
+    origin: tuple[int, int, int]
+    size: tuple[int, int, int]
+
+
+def copy_texels(encoder: int, copy: TexelCopy, to_texture: bool) -> None:
+    # WGPUTexelCopyBufferInfo, WGPUTexelCopyTextureInfo and WGPUExtent3D.
+    rows = struct.pack("QIIP", copy.offset, copy.pitch, copy.size[1], copy.buffer)
+    texels = struct.pack("P5I0P", copy.texture, 0, *copy.origin, lib.WGPUTextureAspect_All)
+    size = struct.pack("3I", *copy.size)
+    if to_texture:
+        _to_texture(encoder, rows, texels, size)
+    else:
+        _from_texture(encoder, texels, rows, size)
 
 
 def begin_timed_pass(encoder: int, query_set: Any, first_query: int) -> int:

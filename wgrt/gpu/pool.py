@@ -1,15 +1,15 @@
 """Device memory: whole buffers in size classes, reused most recent first, evicted oldest first.
 
 wgpu refuses one buffer as both an input and an output even at disjoint ranges, so buffers are
-never carved up.
+never carved up. Textures share the budget and the eviction, each kind in a class of its own.
 """
 
 import gc
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from wgrt.errors import OutOfMemoryError
@@ -29,6 +29,7 @@ class Storage:
         "buffer",
         "capacity",
         "handle",
+        "kind",
         "mappable",
         "shared",
         "successor",
@@ -39,6 +40,8 @@ class Storage:
         self.handle = handle
         self.capacity = capacity
         self.mappable = mappable
+        # Equal for storages that can take each other's place.
+        self.kind: Hashable = capacity, mappable
         # Where the host sees it, once it has been mapped.
         self.address = 0
         # Whether a view from `map` may look into it, and so must be left to keep it alive.
@@ -82,7 +85,7 @@ class Pool:
         self._limit, self._largest = limit, largest // PADDING * PADDING
         # Finalizers append here, from any thread.
         self.dead: deque[Storage] = deque()
-        self._classes: defaultdict[tuple[int, bool], dict[Storage, None]] = defaultdict(dict)
+        self._classes: defaultdict[Hashable, dict[Storage, None]] = defaultdict(dict)
         self._free_since: dict[Storage, float] = {}
         self._all: set[Storage] = set()
         self._live = self._pooled = self._peak = 0
@@ -122,11 +125,29 @@ class Pool:
             del similar[storage], self._free_since[storage]
             self._pooled -= capacity
         else:
-            storage = self._allocate(capacity, mappable)
+            storage = self._allocate(capacity, partial(self._create, capacity, mappable))
         self._live += capacity
         if self._live > self._peak:
             self._peak = self._live
         return storage
+
+    def acquire_kind(self, kind: Hashable, capacity: int, create: Callable[[], Storage]) -> Storage:
+        """As `acquire`, for what is not a buffer. It must return by `give_back`."""
+        self._collect()
+        if similar := self._classes.get(kind):
+            storage, _ = similar.popitem()
+            del self._free_since[storage]
+            self._pooled -= capacity
+        else:
+            storage = self._allocate(capacity, create)
+        self._live += capacity
+        self._peak = max(self._peak, self._live)
+        return storage
+
+    def give_back(self, storage: Storage) -> None:
+        """Left in `dead`, it could be taken for a buffer."""
+        self.dead.append(storage)
+        self._collect()
 
     def trim(self) -> bool:
         """Frees what has long been unused. Returns whether any memory is still held."""
@@ -154,21 +175,20 @@ class Pool:
             storage.shared = False
             self._live -= storage.capacity
             self._pooled += storage.capacity
-            self._classes[storage.capacity, storage.mappable][storage] = None
+            self._classes[storage.kind][storage] = None
             self._free_since[storage] = now
 
     def _evict_while(self, condition: Callable[[Storage], bool]) -> None:
         while self._free_since and condition(oldest := next(iter(self._free_since))):
             del self._free_since[oldest]
-            key = (oldest.capacity, oldest.mappable)
-            del self._classes[key][oldest]
-            if not self._classes[key]:
-                del self._classes[key]
+            del self._classes[oldest.kind][oldest]
+            if not self._classes[oldest.kind]:
+                del self._classes[oldest.kind]
             self._pooled -= oldest.capacity
             self._all.remove(oldest)
             self._free(oldest)
 
-    def _allocate(self, capacity: int, mappable: bool) -> Storage:
+    def _allocate(self, capacity: int, create: Callable[[], Storage]) -> Storage:
         # The pool is bounded by the program's own peak, so changing sizes cannot hoard memory.
         allowed = min(self._limit - self._live - capacity, max(self._peak, _LEAST_POOL))
         if allowed >= 0:
@@ -176,7 +196,7 @@ class Pool:
                 self._evict_while(lambda oldest: self._pooled > allowed)
                 self._settle()
             try:
-                return self._add_storage(capacity, mappable)
+                return self._add(create())
             except MemoryError:
                 pass
         # Handles in reference cycles hold memory that nobody can use.
@@ -188,11 +208,10 @@ class Pool:
         if self._live + capacity > self._limit:
             raise OutOfMemoryError(f"{wanted}: the memory_limit is {format_bytes(self._limit)}")
         try:
-            return self._add_storage(capacity, mappable)
+            return self._add(create())
         except MemoryError:
             raise OutOfMemoryError(f"{wanted}: the driver refused") from None
 
-    def _add_storage(self, capacity: int, mappable: bool) -> Storage:
-        storage = self._create(capacity, mappable)
+    def _add(self, storage: Storage) -> Storage:
         self._all.add(storage)
         return storage

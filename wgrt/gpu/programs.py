@@ -10,7 +10,7 @@ from wgrt.errors import ShaderError
 from wgrt.gpu import faults, native
 from wgrt.gpu.pacing import Rate
 from wgrt.language import diagnostics
-from wgrt.plan import Shader
+from wgrt.plan import Binding, Sampler, Shader, TextureBinding
 from wgrt.weakmap import WeakKeyMap
 
 _MAX_PROGRAMS = 512
@@ -18,6 +18,7 @@ _MAX_LOOP_RATES = 512
 # Not the shader's doing. Lines with a bar quote its source, which may say anything.
 _DEVICE_FAULT = re.compile(r"(?im)^[^│\n]*(device (is |was |has been )?lost|not enough memory)")
 _BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
+_TEXTURE_ACCESSES = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
 
 
 class Program:
@@ -33,13 +34,7 @@ class Program:
         uniforms = [each for each in shader.bindings if each.access == "uniform"]
         dynamic = uniforms[0] if uniforms and is_dynamic else None
         self.dynamic_group = None if dynamic is None else dynamic.group
-        groups = max((binding.group + 1 for binding in shader.bindings), default=0)
-        entries: list[list[Any]] = [[] for _ in range(groups)]
-        for each in shader.bindings:
-            buffer = {"type": _BUFFER_TYPES[each.access], "has_dynamic_offset": each is dynamic}
-            entries[each.group].append(
-                {"binding": each.binding, "visibility": "COMPUTE", "buffer": buffer}
-            )
+        entries = _layout_entries(shader, dynamic)
         module = native.create_shader_module(device, shader.source, shader.trusted)
         # Explicit, because an automatic layout drops the bindings that a shader does not use.
         self._layouts = [device.create_bind_group_layout(entries=group) for group in entries]
@@ -52,11 +47,50 @@ class Program:
         }
         self.pipeline = device.create_compute_pipeline(layout=layout, compute=stage)
         self.handle = native.handle(self.pipeline)
+        self._samplers = {each: _create_sampler(device, each) for each in shader.samplers}
+        self.samplers = {state: native.handle(each) for state, each in self._samplers.items()}
 
     def keep_loop_rate(self, key: Hashable, rate: Rate) -> None:
         self.loop_rates[key] = rate
         if len(self.loop_rates) > _MAX_LOOP_RATES:
             del self.loop_rates[next(iter(self.loop_rates))]
+
+
+def _layout_entries(shader: Shader, dynamic: Binding | None) -> list[list[dict[str, Any]]]:
+    """Those of each group."""
+    layouts: dict[tuple[int, int], dict[str, Any]] = {}
+    for each in shader.bindings:
+        buffer = {"type": _BUFFER_TYPES[each.access], "has_dynamic_offset": each is dynamic}
+        layouts[each.group, each.binding] = {"buffer": buffer}
+    for texture in shader.textures:
+        layouts[texture.group, texture.binding] = _texture_layout(texture)
+    for sampler in shader.samplers:
+        kind = "filtering" if sampler.filter == "linear" else "non-filtering"
+        layouts[sampler.group, sampler.binding] = {"sampler": {"type": kind}}
+    groups = max((group + 1 for group, _ in layouts), default=0)
+    entries: list[list[dict[str, Any]]] = [[] for _ in range(groups)]
+    for (group, binding), layout in layouts.items():
+        entries[group].append({"binding": binding, "visibility": "COMPUTE", **layout})
+    return entries
+
+
+def _texture_layout(texture: TextureBinding) -> dict[str, Any]:
+    layout = {"view_dimension": texture.dimension}
+    if texture.access == "sampled":
+        return {"texture": {**layout, "sample_type": texture.holds}}
+    access = _TEXTURE_ACCESSES[texture.access]
+    return {"storage_texture": {**layout, "access": access, "format": texture.holds}}
+
+
+def _create_sampler(device: Any, sampler: Sampler) -> Any:
+    x, y, z = sampler.edges
+    return device.create_sampler(
+        address_mode_u=x,
+        address_mode_v=y,
+        address_mode_w=z,
+        mag_filter=sampler.filter,
+        min_filter=sampler.filter,
+    )
 
 
 class Programs:

@@ -24,14 +24,16 @@ class Warmer:
         # For what is only read, which is all zeros, and for what is written.
         self._scratch: list[Storage] = []
 
-    def warm(self, step: Dispatch, program: Program) -> None:
-        """Dispatches no workgroup."""
+    def warm(self, step: Dispatch, program: Program, textures: list[Storage]) -> None:
+        """Dispatches no workgroup. `textures` stand in for those of `step`."""
         self._scratch = self._scratch or [self._create(_BYTES), self._create(_BYTES)]
         accesses = [binding.access for binding in step.shader.bindings]
         regions = [Region(int(a == "read_write"), 0, _BYTES) for a in accesses if a != "uniform"]
+        slots = self._scratch + textures
+        regions += (Region(slot, 0, 0) for slot in range(len(self._scratch), len(slots)))
         uniforms = (Place(self._scratch[0], 0, _BYTES),) * accesses.count("uniform")
         empty = Dispatch(step.shader, tuple(regions), (), step.grid, None, 0, step.label)
-        bound = bind(self._device, program, empty, self._scratch, uniforms)
+        bound = bind(self._device, program, empty, slots, uniforms)
         try:
             encoder = Encoder(self._device)
             encoder.dispatch(bound, bytes(4), (0, 0, 0))

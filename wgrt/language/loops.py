@@ -59,10 +59,11 @@ class _Flow:
             names = {
                 at: ("." * (texts[at - 1] == ".") + texts[at], function.name if at in own else "")
                 for at in piece
-                # An array's length is not among its contents.
+                # An array's length, or a texture's size, is not among its contents.
                 if is_name(texts[at])
                 and texts[at] not in _KEYWORDS
                 and texts[at - 3 : at] != ["arrayLength", "(", "&"]
+                and texts[at - 2 : at] != ["textureDimensions", "("]
             }
             self.sources[node] |= {*names.values(), blocks[-1]}
             if texts[piece.start] == "else":

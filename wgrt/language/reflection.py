@@ -1,4 +1,4 @@
-"""What one entry point of a user's shader takes: its buffers, uniforms and overrides."""
+"""What one entry point of a user's shader takes: its buffers, textures, uniforms and overrides."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wgrt.errors import ArgumentError, ShaderError
-from wgrt.language import complexity, layout, loops
+from wgrt.language import complexity, layout, loops, textures
 from wgrt.language.constants import Scope, scalar_name
 from wgrt.language.declarations import Declaration, Module
+from wgrt.language.expressions import Node
 from wgrt.language.layout import SCALARS, Type
 from wgrt.language.tokens import LOOPS, Tokens
 from wgrt.plan import Binding, Grid, Listing
@@ -33,6 +34,7 @@ _BUILTINS = {
     "num_subgroups": "u32",
 }
 _STAGES = {"compute", "vertex", "fragment"}
+_SAMPLER = Type("sampler", 0, 1, frozenset(), False)
 
 
 class Resource(NamedTuple):
@@ -40,6 +42,11 @@ class Resource(NamedTuple):
     binding: Binding
     type: Type
     is_used: bool
+
+    @property
+    def is_buffer(self) -> bool:
+        """Whether it is a storage binding or a uniform."""
+        return self.binding.access != "sampler" and not isinstance(self.type, textures.TextureType)
 
 
 class Override(NamedTuple):
@@ -100,6 +107,11 @@ class Reflection:
         """The variables and members that can change how long it loops."""
         return loops.steering_names(self.module, self.used)
 
+    @cached_property
+    def sampled_pairs(self) -> frozenset[tuple[str, str]]:
+        """The names of each texture and sampler that it is seen to use together."""
+        return textures.sampled_pairs(self.module, self.used)
+
     def builtins(self) -> Iterator[tuple[str, Declaration, Declaration | None]]:
         """Each built-in value that it takes, with its parameter and its member of that, if any."""
         for parameter in self.entry.members:
@@ -111,11 +123,11 @@ class Reflection:
                     raise self.module.tokens.error(holder.at, f"{holder.name} needs a @builtin")
                 yield attribute.arguments[0].text, parameter, member
 
-    def dimensions(self, size: Grid) -> int:
-        """How many axes of the grid the shader tells apart."""
+    def dimensions(self, size: Grid, likely: int = 1) -> int:
+        """How many axes of the grid the shader tells apart, or if that is unclear, `likely`."""
         ids = ("global_invocation_id", "workgroup_id")
         names = {(member or each).name for kind, each, member in self.builtins() if kind in ids}
-        by_size = max(axis + 1 for axis in range(3) if size[axis] > 1 or not axis)
+        by_size = max(axis + 1 for axis in range(3) if size[axis] > 1 or axis < likely)
         texts, last = self.module.tokens.texts, self.entry.stop - 1
         counts = [1 if names & self.words else by_size]
         holders = {each.name for _, each, member in self.builtins() if member}
@@ -178,20 +190,34 @@ class Reflection:
         if variable.space not in _ACCESS or variable.type is None:
             if not is_used:
                 return None
-            written = variable.type.text if variable.type else ""
-            if written.startswith(("texture", "sampler")):
-                raise error(variable.at, "textures and samplers are not supported; use a buffer")
+            written = variable.type and textures.without_alias(self.module, variable.type)
+            if written and textures.is_handle(written) and not variable.space:
+                return self._handle(variable, written)
             spaces = "<storage, read>, <storage, read_write>, <uniform>, <workgroup> or <private>"
             raise error(variable.at, f"a variable here needs a type, and is {spaces}")
         kind, access = self._scope.type(variable.type), _ACCESS[variable.space]
-        group, number = (self._scope.attribute(variable, name, 0) for name in ("group", "binding"))
-        if group is None or number is None:
-            raise error(variable.at, f"{variable.name} needs a @group and a @binding")
+        group, number = self._place(variable)
         if "bool" in kind.scalars:
             raise error(variable.type.at, "a buffer cannot hold a bool; use u32")
         if access == "uniform" and (layout.runtime_array(kind) or kind.is_atomic):
             raise error(variable.type.at, "a uniform cannot hold atomics or a runtime-sized array")
         return Resource(variable.name, Binding(group, number, access), kind, is_used)
+
+    def _handle(self, variable: Declaration, written: Node) -> Resource:
+        """A texture or a sampler that is used."""
+        group, number = self._place(variable)
+        if written.text == "sampler":
+            return Resource(variable.name, Binding(group, number, "sampler"), _SAMPLER, True)
+        kind = textures.texture_type(self.module, self._scope, written)
+        binding = Binding(group, number, "read_write" if "write" in kind.access else "read")
+        return Resource(variable.name, binding, kind, True)
+
+    def _place(self, variable: Declaration) -> tuple[int, int]:
+        group, number = (self._scope.attribute(variable, name, 0) for name in ("group", "binding"))
+        if group is None or number is None:
+            problem = f"{variable.name} needs a @group and a @binding"
+            raise self.module.tokens.error(variable.at, problem)
+        return group, number
 
     def _override(self, declaration: Declaration) -> Override:
         name, scope = declaration.name, self._scope

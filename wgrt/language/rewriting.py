@@ -13,12 +13,12 @@ from wgrt.language import entry, opengl
 from wgrt.language.aliases import without_aliases
 from wgrt.language.declarations import Module
 from wgrt.language.reflection import Reflection
-from wgrt.language.tokens import LOOPS, Edit, unused_prefix
-from wgrt.plan import Binding, Grid, Shader
+from wgrt.language.tokens import LOOPS, Edit, Tokens, unused_prefix
+from wgrt.plan import Binding, Grid, Listing, Sampler, Shader, TextureBinding
 
 
 class Version(NamedTuple):
-    """All that a shader's text depends on, besides its source."""
+    """All that a shader depends on, besides its source."""
 
     name: str
     # By name, those that are used and differ from their defaults.
@@ -29,13 +29,15 @@ class Version(NamedTuple):
     is_opengl: bool
     # Arrays of f16 with an odd length. A binding is whole words, so each looks one too long.
     odd: tuple[str, ...]
+    textures: tuple[TextureBinding, ...] = ()
+    samplers: tuple[Sampler, ...] = ()
 
 
 @lru_cache(256)
 def shader(reflection: Reflection, version: Version) -> Shader:
     tokens = reflection.module.tokens
     prefix = unused_prefix(tokens.listing.text)
-    bindings = [r.binding for r in reflection.resources if r.is_used]
+    bindings = [r.binding for r in reflection.resources if r.is_used and r.is_buffer]
     edits = [*_without_subgroups(reflection.module), *_length_edits(reflection, version.odd)]
     edits += zeroed_in_loops(reflection.module)
     if version.is_opengl:
@@ -57,9 +59,35 @@ def shader(reflection: Reflection, version: Version) -> Shader:
         if name == override.name
     )
     source = without_aliases(tokens.apply_edits(edits) + appendix)
+    source = _without_unused_samplers(source, entry_point)
     return Shader(
-        version.name, source, (*bindings,), entry_point, constants, listing=tokens.listing
+        version.name,
+        source,
+        (*bindings,),
+        entry_point,
+        constants,
+        listing=tokens.listing,
+        textures=version.textures,
+        samplers=version.samplers,
     )
+
+
+def _without_unused_samplers(source: str, entry_point: str) -> str:
+    """Also drops the functions that use them. On DX12, one that is not bound aborts the process."""
+    if "sampler" not in source:
+        return source
+    module = Module(Tokens(Listing("<source>", source), is_generated=True))
+    tokens, used = module.tokens, module.reachable([entry_point])
+    dropped: dict[str, Edit] = {}
+    for name in module.order:
+        each = module.declarations[name]
+        words = tokens.texts[each.at + 1 : each.stop]
+        is_handle = each.keyword == "var" and not each.space
+        is_sampler = is_handle and ("sampler" in words or "sampler_comparison" in words)
+        if name not in used and (is_sampler or not dropped.keys().isdisjoint(module.uses[name])):
+            first = min((mark.first for mark in each.attributes.values()), default=each.at - 1)
+            dropped[name] = tokens.blank(first, each.stop)
+    return tokens.apply_edits(dropped.values())
 
 
 def _without_subgroups(module: Module) -> Iterator[Edit]:
