@@ -1,7 +1,6 @@
 """Cases of `from_yuv` and `to_yuv`, with references in float64 from ITU-T H.273."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -99,7 +98,6 @@ def _joined_planes(image: Array, **params: Any) -> Expected:
     return Expected(samples, planes[0].dtype, planes[0].allowed)
 
 
-@dataclass(frozen=True)
 class _PlanesCase(Case):
     """A case has one result, so the planes are laid end to end."""
 
