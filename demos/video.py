@@ -1,8 +1,11 @@
 """Grades a clip. One thread decodes and another encodes while the GPU filters the frames between.
 
+Frames go to the device and back as planes, in the clip's own matrix and range.
+
 Usage: python demos/video.py [CLIP]
 """
 
+import re
 import sys
 import time
 from collections import deque
@@ -11,7 +14,7 @@ from pathlib import Path
 import av
 import numpy as np
 import trio
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 from filters import SAMPLE, teal_and_orange
 from PIL import Image
 
@@ -20,17 +23,52 @@ from wgrt import ops
 
 OUT = Path("out")
 LOOK = teal_and_orange()
+QUALITY = {"crf": "18", "preset": "veryfast"}
 # FFmpeg's quicker conversions darken the picture.
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# The pixel formats that go to the device as they are, and the matrices, by FFmpeg's numbers.
+PLANAR = re.compile(r"yuvj?4(20|22|44)p(10le)?")
+MATRICES = {1: "bt709", 5: "bt601", 6: "bt601", 9: "bt2020"}
+UNSPECIFIED = 2
 
 
 @wgrt.pipeline
-def grade(frame):
-    return ops.lut(ops.sharpen(frame, amount=0.6), LOOK)
+def grade(y, u, v, source, target):
+    """`source` and `target` are keywords of `from_yuv` and `to_yuv`."""
+    # Luma has the detail, and is a third of the work of RGB.
+    image = ops.from_yuv(ops.sharpen(y, amount=0.6), u, v, **source)
+    return ops.to_yuv(ops.lut(image, LOOK), **target)
+
+
+def planes_of(frame):
+    """Views of a planar frame's samples, without the padding after each row."""
+    size = 1 if bits_of(frame) == 8 else 2
+    return [
+        np.ndarray((plane.height, plane.width), f"u{size}", plane, strides=(plane.line_size, size))
+        for plane in frame.planes
+    ]
+
+
+def bits_of(frame):
+    return 10 if frame.format.components[0].bits > 8 else 8
+
+
+def format_name(subsampling, bits):
+    return f"yuv{subsampling}p{'10le' if bits == 10 else ''}"
+
+
+def coding_of(frame):
+    # Players take a clip that names no matrix for BT.709 if it is in high definition.
+    usual = "bt709" if frame.width >= 1280 or frame.height > 576 else "bt601"
+    return {
+        "matrix": MATRICES.get(frame.colorspace, usual),
+        "full_range": frame.color_range == ColorRange.JPEG,
+        "bits": bits_of(frame),
+    }
 
 
 class Transcoder:
-    """Decodes a clip's frames to RGB, and encodes their replacements with the same timestamps."""
+    """Decodes a clip's frames to planes, and encodes their replacements at the same times."""
 
     def __init__(self, source, target):
         self.source, self.target = source, target
@@ -42,32 +80,54 @@ class Transcoder:
         # may write to the file.
         self.pending = deque()
         self.count = self.next_stamp = 0
-        self.to_rgb, self.to_yuv = VideoReformatter().reformat, VideoReformatter().reformat
+        self.reformat = VideoReformatter().reformat
+        # The first frame decides how all are encoded.
+        self.coding = self.tags = None
 
     def decode(self):
         for packet in self.source.demux(self.video, *self.audio):
             if packet.stream is self.video:
                 for frame in packet.decode():
                     self.pending.append(frame)
-                    yield self.to_rgb(frame, format="rgb24", interpolation=EXACT).to_ndarray()
+                    yield self.arguments(self.as_planar(frame))
             elif packet.size:
                 packet.stream = self.audio[packet.stream]
                 self.pending.append(packet)
 
-    def encode(self, pixels):
+    def as_planar(self, frame):
+        """FFmpeg converts what is in another pixel format, or has a rare matrix."""
+        is_known = frame.colorspace in (*MATRICES, UNSPECIFIED)
+        if is_known and PLANAR.fullmatch(frame.format.name):
+            return frame
+        keeps_matrix = is_known and not (frame.format.is_rgb or frame.format.has_palette)
+        return self.reformat(
+            frame,
+            format=format_name("444", bits_of(frame)),
+            dst_colorspace=None if keeps_matrix else "ITU709",
+            dst_color_range=frame.color_range if keeps_matrix and frame.color_range else "MPEG",
+            interpolation=EXACT,
+        )
+
+    def arguments(self, frame):
+        """Those of `grade`."""
+        if self.coding is None:
+            # H.264 has no 4:2:0 of an odd size.
+            subsampling = "444" if frame.width % 2 or frame.height % 2 else "420"
+            self.coding = coding_of(frame) | {"subsampling": subsampling}
+            self.tags = frame.colorspace, frame.color_range
+        return *planes_of(frame), coding_of(frame), self.coding
+
+    def encode(self, planes):
         audio = []
         while isinstance(self.pending[0], av.Packet):
             audio.append(self.pending.popleft())
         original = self.pending.popleft()
         if not self.encoder.codec_context.is_open:
             self.start(original)
-        frame = self.to_yuv(
-            av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-            format=self.encoder.codec_context.pix_fmt,
-            dst_colorspace="ITU709",
-            dst_color_range="MPEG",
-            interpolation=EXACT,
-        )
+        frame = av.VideoFrame(original.width, original.height, self.encoder.codec_context.pix_fmt)
+        frame.colorspace, frame.color_range = self.tags
+        for samples, plane in zip(planes_of(frame), planes, strict=True):
+            samples[...] = plane
         frame.time_base, frame.duration = self.video.time_base, original.duration
         # AVI stores only decoding times, and a bare stream has no times at all.
         stamp = original.dts if self.source.format.name == "avi" else original.pts
@@ -82,10 +142,10 @@ class Transcoder:
         codec = self.encoder.codec_context
         codec.width, codec.height, codec.time_base = frame.width, frame.height, self.video.time_base
         codec.sample_aspect_ratio = self.video.sample_aspect_ratio or 1
-        codec.pix_fmt = "yuv444p" if frame.width % 2 or frame.height % 2 else "yuv420p"
+        codec.pix_fmt = format_name(self.coding["subsampling"], self.coding["bits"])
         codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
-        codec.colorspace = codec.color_range = 1  # BT.709, in video range
-        codec.options = {"crf": "18", "preset": "veryfast"}
+        codec.colorspace, codec.color_range = self.tags
+        codec.options = dict(QUALITY)
 
     def finish(self):
         self.target.mux([*self.encoder.encode(None), *self.pending])
@@ -99,8 +159,8 @@ async def grade_clip(clip, result):
         with av.open(result, "w") as target:
             transcoder = Transcoder(source, target)
             async with wgrt.imap(grade, transcoder.decode(), read=True) as frames:
-                async for pixels in frames:
-                    await trio.to_thread.run_sync(transcoder.encode, pixels)
+                async for planes in frames:
+                    await trio.to_thread.run_sync(transcoder.encode, planes)
             transcoder.finish()
     return transcoder.count
 
