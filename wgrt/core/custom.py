@@ -275,7 +275,7 @@ class ShaderPlanner:
                 origin=(0, 0, 0) if is_split else None,
                 work=cost * math.prod(grid) * math.prod(size),
                 loops=self._loops(values, used, setup) if reflection.has_loop else None,
-                **({"textures": tuple(t.texture for t in transits.values())} if transits else {}),
+                textures=tuple(transit.texture for transit in transits.values()),
             )
         )
         for name, transit in transits.items():

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from wgrt.errors import Error, named
+from wgrt.plan import TEXEL_COPY_ALIGNMENT
 from wgrt.planning import stores
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Leaf, Strided, Table, rewrite_leaves, tensor_of
@@ -86,9 +87,15 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
     return operations
 
 
+def _alignment(builder: Builder, operation: Operation) -> int:
+    if isinstance(operation, CustomLaunch) and operation.textures:
+        return max(builder.target.alignment, TEXEL_COPY_ALIGNMENT)
+    return builder.target.alignment
+
+
 def _is_legal(builder: Builder, operation: Operation) -> bool:
     """A quick test that most operations pass. The others may still need nothing."""
-    alignment, reads, writes = builder.target.alignment, operation.reads, operation.writes
+    alignment, reads, writes = _alignment(builder, operation), operation.reads, operation.writes
     if isinstance(operation, CustomLaunch) and len({t.slot for t in reads}) < len(reads):
         return False
     for tensor in reads:
@@ -100,7 +107,7 @@ def _is_legal(builder: Builder, operation: Operation) -> bool:
 def _expand_aligned(
     builder: Builder, operation: Launch | CustomLaunch | Zero | Write
 ) -> Iterator[Operation]:
-    alignment, label = builder.target.alignment, "copy"
+    alignment, label = _alignment(builder, operation), "copy"
     if isinstance(operation, Launch):
         operation = _with_aligned_views(builder, operation)
     before, after = [], []
@@ -131,7 +138,7 @@ def _expand_aligned(
 
 
 def _can_write_directly(builder: Builder, operation: Operation, tensor: Tensor) -> bool:
-    alignment = builder.target.alignment
+    alignment = _alignment(builder, operation)
     if isinstance(operation, Launch):
         unit = 1 if _keeps_contents(operation) else quad_bytes(tensor.dtype)
         return builder.can_write(tensor, alignment, unit)

@@ -168,9 +168,16 @@ def _custom_dispatch(launch: CustomLaunch) -> Dispatch:
     regions = tuple(_in_words(tensor.region) for tensor in launch.tensors)
     # Binding an empty range aborts the process. Kernels refuse empty buffers.
     assert all(region.nbytes for region in regions)
-    shader, uniforms, grid = launch.shader, launch.uniforms, launch.grid
     return Dispatch(
-        shader, regions, uniforms, grid, launch.origin, launch.work, shader.name, launch.loops
+        launch.shader,
+        regions,
+        launch.uniforms,
+        launch.grid,
+        launch.origin,
+        launch.work,
+        launch.shader.name,
+        launch.loops,
+        textures=launch.textures,
     )
 
 

@@ -11,7 +11,7 @@ from itertools import compress
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from wgrt.dtypes import DType
-from wgrt.plan import Grid, Loops, Shader, Variant
+from wgrt.plan import Grid, Loops, Shader, Texture, Variant
 from wgrt.planning.formulas import (
     Argument,
     Formula,
@@ -233,7 +233,7 @@ class Launch(Operation):
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class CustomLaunch(Operation):
-    """A run of a user's shader, with one tensor for each storage binding, in order.
+    """A run of a user's shader, with one tensor for each storage binding and then each texture.
 
     Each is bound at its own length, rounded up to 4 bytes. The fields are those of `Dispatch`.
     """
@@ -245,6 +245,7 @@ class CustomLaunch(Operation):
     origin: Grid | None
     work: float
     loops: Loops | None = None
+    textures: tuple[Texture, ...] = ()
 
     @property
     def _writable(self) -> tuple[bool, ...]:
@@ -317,10 +318,9 @@ class Write(_Overwrite):
 
 @lru_cache(256)
 def writable_bindings(shader: Shader) -> tuple[bool, ...]:
-    """For each storage binding, whether the shader may write it."""
-    return tuple(
-        each.access == "read_write" for each in shader.bindings if each.access != "uniform"
-    )
+    """For each storage binding and then each texture, whether the shader may write it."""
+    buffers = (each.access == "read_write" for each in shader.bindings if each.access != "uniform")
+    return *buffers, *(each.is_written for each in shader.textures)
 
 
 def label_of(operation: Operation) -> str:
