@@ -11,6 +11,7 @@ from wgrt.checks import (
     normalization,
     reduction,
     warping,
+    yuv,
 )
 
 _FAMILIES = (
@@ -24,6 +25,7 @@ _FAMILIES = (
     normalization,
     reduction,
     warping,
+    yuv,
 )
 
 CASES = [case for family in _FAMILIES for case in family.CASES]

@@ -28,6 +28,7 @@ from wgrt.ops.elementwise.table import (
 )
 from wgrt.ops.image import adjust, blur, composite, convert, grayscale, lut, resize, sharpen
 from wgrt.ops.image.warping import rotate, warp
+from wgrt.ops.image.yuv import from_yuv, to_yuv
 from wgrt.ops.indexing import concatenate, take
 from wgrt.ops.layout import pad, reshape, transpose
 from wgrt.ops.linalg import matmul
@@ -52,6 +53,7 @@ __all__ = [
     "dot",
     "equal",
     "exp",
+    "from_yuv",
     "gelu",
     "grayscale",
     "greater",
@@ -84,6 +86,7 @@ __all__ = [
     "sub",
     "take",
     "tanh",
+    "to_yuv",
     "transpose",
     "warp",
     "where",
