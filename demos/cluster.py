@@ -11,8 +11,7 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 from dask.distributed import Client, LocalCluster
-from filters import load_photo, teal_and_orange
-from PIL import Image
+from filters import SAMPLE, teal_and_orange
 
 import wgrt
 from wgrt import ops
@@ -47,7 +46,8 @@ def describe_worker():
 
 
 def main():
-    photo, look = load_photo(), teal_and_orange()
+    original = wgrt.image.load(sys.argv[1] if len(sys.argv) > 1 else SAMPLE).result()
+    photo, look = np.atleast_3d(original.pixels), teal_and_orange()
     if len(sys.argv) == 1:
         photo = ops.resize(photo, size=(3200, 4800)).numpy()
     with (
@@ -65,7 +65,8 @@ def main():
     if not np.array_equal(result, filter_tile(photo, look)):
         sys.exit("The cluster's result differs from that of one process")
     RESULT.parent.mkdir(exist_ok=True)
-    Image.fromarray(result).save(RESULT, quality=90)
+    for warning in original.warnings + wgrt.image.save(RESULT, result, like=original).result():
+        print(warning)
     print(f"{tiles.npartitions} tiles gave exactly the result of one process\nWrote {RESULT}")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import trio
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
 import wgrt
 from wgrt import ops
@@ -18,11 +18,6 @@ SHEET = Path("out/filters.png")
 PANEL_WIDTH = 480
 
 
-def load_photo():
-    with Image.open(sys.argv[1] if len(sys.argv) > 1 else SAMPLE) as photo:
-        return np.asarray(ImageOps.exif_transpose(photo).convert("RGB"))
-
-
 def teal_and_orange():
     """A 33³ LUT that cools the shadows and warms the highlights."""
     cube = np.stack(np.meshgrid(*[np.linspace(0, 1, 33)] * 3, indexing="ij"), axis=-1)
@@ -30,22 +25,23 @@ def teal_and_orange():
     return wgrt.Lut(np.clip(cube + (luma - 0.55) * [0.5, 0.0, -0.5] + [0, 0.06, 0], 0, 1))
 
 
-def write_sheet(panels):
+def draw_sheet(panels):
     height, width = panels["original"].shape[:2]
-    size = (PANEL_WIDTH, round(height * PANEL_WIDTH / width))
+    size = (PANEL_WIDTH, max(round(height * PANEL_WIDTH / width), 1))
     sheet = Image.new("RGB", (3 * size[0], 2 * size[1]))
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(20)
     for index, (label, pixels) in enumerate(panels.items()):
         x, y = index % 3 * size[0], index // 3 * size[1]
-        sheet.paste(Image.fromarray(pixels).resize(size), (x, y))
+        panel = Image.fromarray(pixels).convert("RGBA").resize(size)
+        sheet.paste(panel, (x, y), mask=panel)
         draw.text((x + 10, y + 8), label, "white", font, stroke_width=2, stroke_fill="black")
-    SHEET.parent.mkdir(exist_ok=True)
-    sheet.save(SHEET)
+    return sheet
 
 
 async def main():
     device = await wgrt.open()
-    photo, look = wgrt.array(load_photo()), teal_and_orange()
+    original = await wgrt.image.load(sys.argv[1] if len(sys.argv) > 1 else SAMPLE)
+    photo, look = ops.convert(original, "u8"), teal_and_orange()
     # Strengths follow the photo's size, so that they show at the sheet's.
     scale = photo.shape[1] / PANEL_WIDTH
 
@@ -64,7 +60,8 @@ async def main():
     panels = {"original": await photo.read()}
     for label, command in commands.items():
         panels[label] = await (await command).read()
-    write_sheet(panels)
+    SHEET.parent.mkdir(exist_ok=True)
+    await wgrt.image.save(SHEET, draw_sheet(panels))
     print(f"Filtered on {device.adapter}\nWrote {SHEET}")
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import wgrt
+
 DEMOS = Path(__file__).parents[1] / "demos"
 pytestmark = pytest.mark.one_driver
 
@@ -18,7 +20,7 @@ def run(name, folder, *arguments):
 @pytest.mark.parametrize("own_photo", [False, True])
 def test_the_sheet_shows_six_different_panels(tmp_path, own_photo):
     noise = np.random.default_rng(0).integers(0, 256, (60, 90, 3), np.uint8)
-    Image.fromarray(noise).save(tmp_path / "my photo.png")
+    wgrt.image.save(tmp_path / "my photo.png", noise * np.uint16(257)).result()
     run("filters.py", tmp_path, *["my photo.png"][:own_photo])
     with Image.open(tmp_path / "out/filters.png") as sheet:
         rows = np.split(np.asarray(sheet, float), 2)

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import itertools
 import os
 import struct
 import zlib
@@ -11,12 +12,12 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 
 from wgrt.errors import ArgumentError, DTypeError, FormatError, LimitError, ShapeError
 from wgrt.image import IMAGE_SUFFIXES, check_writable, read_image, write_image
 
-FORMATS = ["JPEG", "PNG", "WEBP", "TIFF"]
+FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "GIF", "BMP"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
 
 
@@ -57,16 +58,7 @@ def tiff_of(pixels, photometric="rgb", **options):
 
 
 def lzw_tiff_of(pixels, order="<", **options):
-    """tifffile cannot compress with LZW, so Pillow does, seeing the samples as grey bytes."""
-    stored = pixels.astype(pixels.dtype.newbyteorder(order)).view(np.uint8).reshape(1, -1)
-    donor = saved(Image.fromarray(stored), "TIFF", compression="tiff_lzw")
-    tags = Image.open(io.BytesIO(donor)).tag_v2
-    strip = donor[tags[273][0] :][: tags[279][0]]
-    options |= {"shape": pixels.shape, "dtype": pixels.dtype, "byteorder": order}
-    file = io.BytesIO(tiff_of(iter([strip]), compression="zlib", **options))
-    with tifffile.TiffFile(file) as tiff:
-        tiff.pages.first.tags["Compression"].overwrite(5)
-    return file.getvalue()
+    return tiff_of(pixels, byteorder=order, compression="lzw", **options)
 
 
 @pytest.mark.parametrize("shape", [(5, 7), (5, 7, 2), (1, 1, 3), (5, 7, 4), (700, 300, 3)])
@@ -183,7 +175,7 @@ def test_tiff_layouts(dtype, options):
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [((5, 7), np.float32), ((5, 7), np.uint16), ((5, 7, 3), np.uint16), ((5, 7, 4), np.uint16)],
+    list(itertools.product([(5, 7), (5, 7, 3), (5, 7, 4)], [np.uint16, np.float32])),
 )
 def test_deep_tiff_with_lzw(order, shape, dtype):
     pixels = noise(shape, dtype)
@@ -217,7 +209,7 @@ def test_what_a_tiff_loses_is_a_warning(data, warning):
     assert warning in read(data).warnings[-1]
 
 
-@pytest.mark.parametrize("format", ["MPO", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("format", ["MPO", "PNG", "WEBP", "TIFF", "AVIF", "GIF"])
 def test_further_frames_are_a_warning(format):
     first, *rest = (Image.new("RGB", (8, 8), (level,) * 3) for level in (10, 200))
     photo = read(saved(first, format, save_all=True, append_images=rest))
@@ -267,7 +259,7 @@ def test_a_flipped_bit_in_a_png_is_noticed():
 def test_what_is_not_an_image_is_refused(tmp_path):
     with pytest.raises(FormatError, match="empty"):
         read(b"")
-    with pytest.raises(FormatError, match="not a JPEG, PNG, WebP or TIFF"):
+    with pytest.raises(FormatError, match="not a JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF or BMP"):
         read(b"<html>Not found</html>")
     with pytest.raises(FormatError, match="int16 are not supported"):
         read(tiff_of(np.zeros((2, 2), np.int16), "minisblack"))
@@ -295,7 +287,7 @@ def test_the_callers_limit_holds_and_pillows_does_not(monkeypatch, format):
 @pytest.mark.parametrize(
     ("name", "pixels", "error"),
     [
-        ("a.gif", noise((2, 2)), FormatError),
+        ("a.psd", noise((2, 2)), FormatError),
         ("a.png", np.zeros((2, 2)), DTypeError),
         ("a.png", noise((2, 2, 5)), ShapeError),
         ("a.png", noise((0, 2)), ShapeError),
@@ -318,11 +310,11 @@ def test_check_writable_goes_by_the_suffix():
 
 @pytest.mark.parametrize("mode", [0o644, 0o444], ids=["writable", "read-only"])
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch, mode):
-    def fill_the_disk(_, file):
+    def fill_the_disk(file, *_):
         file.write(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(TiffImagePlugin.ImageFileDirectory_v2, "save", fill_the_disk)
+    monkeypatch.setattr("wgrt.image.tiff.encode", fill_the_disk)
     (tmp_path / "a.tif").write_bytes(b"old")
     (tmp_path / "a.tif").chmod(mode)
     with pytest.raises(OSError, match=r"No space left.*a\.tif"):
@@ -350,4 +342,4 @@ def test_threads_can_read_and_write_at_once(tmp_path):
         return read_image(path).pixels.mean()
 
     with ThreadPoolExecutor(8) as pool:
-        assert_allclose(list(pool.map(round_trip, range(0, 240, 5))), range(0, 240, 5), atol=1)
+        assert_allclose(list(pool.map(round_trip, range(0, 240, 7))), range(0, 240, 7), atol=1)

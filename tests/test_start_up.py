@@ -11,7 +11,7 @@ def test_a_first_result_loads_no_image_library_and_no_tool():
         import sys
         assert "wgpu" not in sys.modules
         assert ((wgrt.zeros(4) + 1).numpy() == 1).all()
-        unused = "PIL tifffile tqdm torch numpy.random statistics".split()
+        unused = "PIL imagecodecs tifffile tqdm torch numpy.random statistics".split()
         unused += [f"wgrt.{name}" for name in "image checks cli report xp lut.cube_file".split()]
         print([name for name in unused if name in sys.modules])
 

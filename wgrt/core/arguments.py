@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wgrt.core import pictures
 from wgrt.core.buffer import Buffer, allocation_of, parts_of, warn_if_slice_copy
 from wgrt.core.creation import upload_array
 from wgrt.errors import ArgumentError
@@ -109,18 +110,19 @@ def find_all(value: Any, kind: Any) -> Iterator[Any]:
 
 
 def upload_arrays(value: Any, engine: Engine, channel: Channel) -> Any:
-    """`value` with its arrays and tables as buffers."""
+    """`value` with its arrays, pictures and tables as buffers."""
 
-    def upload(data: Array | Constant) -> Buffer:
+    def upload(data: Any) -> Buffer:
         if not isinstance(data, Constant):
-            return upload_array(engine, channel, data)
+            samples = pictures.samples_of(data) if pictures.is_pillow_image(data) else data
+            return upload_array(engine, channel, samples)
         allocation, values = engine.tables.get(data), data.values
         if allocation is None or allocation.spoiled:
             allocation = allocation_of(upload_array(engine, engine.service_channel, values))
             engine.tables[data] = allocation
         return Buffer(engine, allocation, Layout(values.shape, values.dtype, 0, values.nbytes))
 
-    return replace_all(value, np.ndarray | Constant, upload)
+    return replace_all(value, (np.ndarray, Constant, *pictures.types()), upload)
 
 
 def check_out(name: str, out: Any) -> None:

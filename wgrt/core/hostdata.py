@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import numpy.typing as npt
 
+from wgrt.core import pictures
 from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.spec import Array, Shape, as_shape
@@ -19,6 +20,8 @@ _NUMBERS = (int, float, numbers.Complex, np.bool_)
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 # Up to this no float overflows, so the slow guard against a warning is not needed.
 _LARGEST_F16 = 65504
+# Pillow's, whose samples would pass for those of another picture.
+_MISLEADING_MODES = ("P", "PA", "CMYK")
 _PYTHON_DATA = (int, float, complex, list, tuple, range)
 
 
@@ -33,8 +36,8 @@ def view_of(data: Any) -> Array:
     """`data` as an array, without a copy where that can be done."""
     if isinstance(data, np.ma.MaskedArray):
         raise ArgumentError("a masked array's mask would be lost; pass its .filled(value)")
-    if getattr(data, "mode", None) in ("P", "PA") and hasattr(data, "convert"):
-        raise ArgumentError("a palette image holds indexes, not colours; pass its .convert('RGBA')")
+    if pictures.is_pillow_image(data) and data.mode in _MISLEADING_MODES:
+        return pictures.samples_of(data)
     try:
         if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
             return np.from_dlpack(data)

@@ -1,4 +1,4 @@
-"""JPEG, PNG, WebP and TIFF files, to and from NumPy arrays.
+"""Image files, to and from NumPy arrays.
 
 Nothing here changes a global of Pillow's or of `warnings`, so any thread may call it.
 """

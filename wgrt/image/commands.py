@@ -5,6 +5,7 @@ import numbers
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
@@ -18,9 +19,9 @@ from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.image.files import check_binary_file, naming, replacing, write_whole
 from wgrt.image.formats import IMAGE_SUFFIXES, MAX_PIXELS, Format, format_called, format_of_name
-from wgrt.image.metadata import parse_exif, read_metadata, upright
+from wgrt.image.metadata import Losses, stated_info
 from wgrt.image.photo import Metadata, Photo, Request
-from wgrt.image.pixels import from_pillow
+from wgrt.image.pixels import photo_from_pillow
 from wgrt.image.read import reader_of
 from wgrt.image.write import check_layout, encode
 from wgrt.scheduler.command import Command
@@ -80,7 +81,7 @@ def save(
             raise ArgumentError(f"strip must be True or False, not {strip!r}")
         chosen = _choose_format(target, format, like, image)
         level = _checked_quality(chosen.quality if quality is None else quality)
-        snapshot = _take_snapshot(image, lambda *layout: check_layout(*layout, chosen))
+        snapshot = _take_snapshot(image, partial(check_layout, format=chosen))
     except Error as error:
         raise named("save", error) from None
     given = like.metadata if isinstance(like, Photo) else like
@@ -110,7 +111,8 @@ def _take_snapshot(image: Any, check: Callable[[Shape, DType], None]) -> _Snapsh
     if isinstance(image, Image.Image):
         check((image.height, image.width), np.dtype(np.int32 if image.mode == "I" else np.uint8))
         copy = image.copy()
-        return _Snapshot(lambda: _photo_of(copy))
+        copy.info = stated_info(image)
+        return _Snapshot(lambda: photo_from_pillow(copy, Losses()))
     if isinstance(image, Command):
         raise ArgumentError("a command is not an image; pass its .output, or await it first")
     if isinstance(image, str | os.PathLike):
@@ -119,15 +121,6 @@ def _take_snapshot(image: Any, check: Callable[[Shape, DType], None]) -> _Snapsh
     check(photo.pixels.shape, photo.pixels.dtype)
     own = replace(photo, pixels=photo.pixels.copy(), warnings=())
     return _Snapshot(lambda: own)
-
-
-def _photo_of(image: Image.Image) -> Photo:
-    warnings: list[str] = []
-    exif = image.info.get("exif", b"")
-    metadata, orientation = read_metadata(lambda: parse_exif(exif), image.info, warnings)
-    pixels, metadata = from_pillow(image, metadata, warnings)
-    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
-    return Photo(upright(pixels, orientation), tuple(warnings), metadata)
 
 
 def _writer_of(

@@ -1,5 +1,6 @@
 """The file formats, how each is recognised, and what each can hold."""
 
+import importlib.util
 import os
 import re
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import PurePath
 from wgrt.errors import ArgumentError, FormatError, LimitError
 
 MAX_PIXELS = 400_000_000
-SIGNATURE_BYTES = 12
+SIGNATURE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,9 @@ class Format:
     suffixes: tuple[str, ...]
     signature: bytes
     """A regular expression for the first bytes."""
-    max_bits: int
+    holds: tuple[str, ...]
+    """Fields of `Metadata`, and "comment" for that one entry of its text."""
+    max_bits: int = 8
     max_side: int = MAX_PIXELS
     holds_alpha: bool = True
     holds_grey: bool = True
@@ -25,22 +28,54 @@ class Format:
     """The default of a lossy format."""
 
 
+_USUAL = ("icc_profile", "exif", "xmp", "dpi")
 JPEG = Format(
     "JPEG",
     (".jpg", ".jpeg", ".jfif"),
     rb"\xff\xd8\xff",
-    8,
+    (*_USUAL, "iptc", "comment"),
     max_side=65_500,
     holds_alpha=False,
     quality=95,
 )
-PNG = Format("PNG", (".png",), rb"\x89PNG\r\n\x1a\n", 16)
-WEBP = Format(
-    "WebP", (".webp",), rb"RIFF....WEBP", 8, max_side=16_383, holds_grey=False, quality=90
+PNG = Format(
+    "PNG",
+    (".png",),
+    rb"\x89PNG\r\n\x1a\n",
+    (*_USUAL, "comment", "text", "png_colour"),
+    max_bits=16,
+    max_side=1_000_000,
 )
-TIFF = Format("TIFF", (".tif", ".tiff"), rb"II[*+]\x00|MM\x00[*+]", 32)
+WEBP = Format(
+    "WebP", (".webp",), rb"RIFF....WEBP", _USUAL, max_side=16_383, holds_grey=False, quality=90
+)
+TIFF = Format("TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", (*_USUAL, "iptc"), max_bits=32)
+AVIF = Format(
+    "AVIF",
+    (".avif",),
+    rb"....ftyp(m[is]f1....(....)*)?avi[fs]",
+    _USUAL,
+    max_side=16_384,
+    holds_grey=False,
+    quality=80,
+)
+HEIC = Format(
+    "HEIC",
+    (".heic", ".heif", ".hif"),
+    rb"....ftyp(he[iv][cxms]|m[is]f1)",
+    _USUAL,
+    max_bits=10,
+    max_side=16_384,
+    holds_grey=False,
+    quality=80,
+)
+GIF = Format("GIF", (".gif",), rb"GIF8[79]a", ("comment",), max_side=65_535)
+# Text may start with "BM" too, so this goes on to the reserved zeros or the header's size.
+BMP = Format("BMP", (".bmp",), rb"BM....(\0{4}|.{8}[\x0c-\x7c]\0{3})", ("dpi",))
 
-_FORMATS = (JPEG, PNG, WEBP, TIFF)
+# AVIF is before HEIC, whose container it shares.
+_FORMATS = (JPEG, PNG, WEBP, TIFF, AVIF, HEIC, GIF, BMP)
+FORMAT_NAMES = f"{', '.join(format.name for format in _FORMATS[:-1])} or {_FORMATS[-1].name}"
 _BY_SUFFIX = {suffix: format for format in _FORMATS for suffix in format.suffixes}
 
 IMAGE_SUFFIXES = tuple(_BY_SUFFIX)
@@ -77,7 +112,12 @@ def format_called(name: object) -> Format:
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise `FormatError` unless the suffix names a format that `write_image` writes."""
-    format_of_name(path)
+    check_installed(format_of_name(path))
+
+
+def check_installed(format: Format) -> None:
+    if format is HEIC and importlib.util.find_spec("pillow_heif") is None:
+        raise FormatError("HEIC files need pillow-heif: pip install 'wgrt[heic]'")
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from wgrt.core.pictures import Picture
+
 Pixels: TypeAlias = NDArray[Any]
 
 
@@ -22,12 +24,12 @@ class Metadata:
     text: Mapping[str, str] = field(default_factory=dict)
     """PNG's text chunks by keyword. A JPEG's comment is under `"Comment"`."""
     png_colour: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
-    """The chunks by which a PNG can state its colour space without a profile."""
+    """A colour space that is stated without a profile, as PNG's chunks."""
 
 
 @dataclass(frozen=True, eq=False)
-class Photo:
-    """A decoded image, upright."""
+class Photo(Picture):
+    """A decoded image, upright. Kernels, `wgrt.array` and NumPy take it as its pixels."""
 
     pixels: Pixels
     """C-contiguous uint8, uint16 or float32: `(H, W)`, or `(H, W, C)` for LA, RGB and RGBA."""

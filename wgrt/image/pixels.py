@@ -1,17 +1,15 @@
 """Conversions between Pillow's modes, sample types and channel layouts."""
 
 import io
-import sys
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
-from PIL import Image, ImageFile
+from PIL import Image
 
-from wgrt.image.photo import Metadata, Pixels
-
-_MODES_KEPT = ("L", "LA", "RGB", "RGBA", "I;16", "I;16B", "F")
+from wgrt.core.pictures import samples_of
+from wgrt.image.metadata import Losses, read_metadata
+from wgrt.image.photo import Metadata, Photo, Pixels
 
 
 def white_level(dtype: DTypeLike) -> int:
@@ -19,20 +17,19 @@ def white_level(dtype: DTypeLike) -> int:
     return 1 if sample.kind == "f" else int(np.iinfo(sample.name).max)
 
 
-def from_pillow(
-    image: Image.Image, metadata: Metadata, warnings: list[str]
-) -> tuple[Pixels, Metadata]:
+def photo_from_pillow(image: Image.Image, losses: Losses) -> Photo:
+    metadata, orientation = read_metadata(image.info, losses)
+    return losses.photo(*from_pillow(image, metadata, losses), orientation)
+
+
+def from_pillow(image: Image.Image, metadata: Metadata, losses: Losses) -> tuple[Pixels, Metadata]:
     """Decode to grey or RGB, with or without alpha. The metadata returned describes the result."""
+    # NumPy would take a failure to decode for a lack of the array interface.
     image.load()
     if image.mode in ("CMYK", "LAB"):
-        image = _to_srgb(image, metadata.icc_profile, warnings)
+        image = _to_srgb(image, metadata.icc_profile, losses.changes)
         metadata = replace(metadata, icc_profile=b"")
-    elif image.mode == "1":
-        # A transparent colour is the caller's business, as it is for the modes that are kept.
-        return np.asarray(image).astype(np.uint8) * np.uint8(255), metadata
-    elif image.mode not in _MODES_KEPT:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    return np.asarray(image), metadata
+    return samples_of(image), metadata
 
 
 def _to_srgb(image: Image.Image, profile: bytes, warnings: list[str]) -> Image.Image:
@@ -55,27 +52,14 @@ def _to_srgb(image: Image.Image, profile: bytes, warnings: list[str]) -> Image.I
     return image.convert("RGB")
 
 
-def decode_as(image: ImageFile.ImageFile, change: Callable[[str], str]) -> Pixels:
-    """Decode an unloaded image with another raw mode: Pillow's name for the stored layout."""
-    for index, tile in enumerate(image.tile):
-        if isinstance(tile.args, tuple):
-            image.tile[index] = tile._replace(args=(change(tile.args[0]), *tile.args[1:]))
-        else:
-            image.tile[index] = tile._replace(args=change(str(tile.args)))
-    image.load()
-    return np.asarray(image)
-
-
-def add_low_bytes(high_bytes: Pixels, unloaded: ImageFile.ImageFile) -> Pixels:
-    """Complete 16-bit colour samples, of which Pillow keeps the high bytes.
-
-    Told the opposite byte order, it decodes the low bytes from a second copy of the image.
-    """
-    opposite = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-    pixels = high_bytes.astype(np.uint16)
-    pixels <<= 8
-    pixels |= decode_as(unloaded, lambda mode: mode[:-1].upper() + opposite[mode[-1]])
-    return pixels
+def widen(samples: Pixels, bits: int) -> Pixels:
+    """Scale samples of 1 to 16 bits to the whole range of uint8 or uint16."""
+    if bits in (8, 16):
+        return samples
+    dtype = np.uint8 if bits < 8 else np.uint16
+    levels = np.rint(np.linspace(0, white_level(dtype), 2**bits)).astype(dtype)
+    wide: Pixels = levels[samples]
+    return wide
 
 
 def rescale(pixels: Pixels, dtype: DTypeLike) -> Pixels:

@@ -1,102 +1,136 @@
-"""PNG files. Pillow has no mode for 16-bit colour, so that depth takes some extra steps."""
+"""PNG files. libpng sees only the chunks of the pixels, so no metadata can cost the picture."""
 
 import io
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
+import imagecodecs
 import numpy as np
 from PIL import PngImagePlugin
 
-from wgrt.image.formats import check_size
-from wgrt.image.metadata import frames_warning, read_metadata, upright
+from wgrt.errors import LimitError
+from wgrt.image.formats import PNG, check_size
+from wgrt.image.metadata import Losses, read_metadata
 from wgrt.image.photo import Metadata, Photo, Pixels, Request
-from wgrt.image.pixels import add_low_bytes, decode_as, from_pillow, to_pillow, white_level
+from wgrt.image.pixels import to_pillow
 
 _COMPRESSION_LEVEL = 2
-_BAND_BYTES = 1 << 20
+_MAX_METADATA_BYTES = 64 << 20
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
+_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
 _COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
-_SRGB_CODE_POINTS = bytes([1, 13, 0, 1])
-_SRGB_VALUES = {
-    b"gAMA": [45455],
-    b"cHRM": [31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000],
-}
+# Hints for showing the old pixels, their date, and the frames of an animation, which are counted.
+_STORAGE_CHUNKS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"tIME", b"iDOT", b"fcTL", b"fdAT")
 _XMP_KEYWORD = "XML:com.adobe.xmp"
-# Copies of XMP and EXIF would bring back the old orientation, and the dates are the old file's.
-_STALE_TEXT = (_XMP_KEYWORD, "Raw profile type exif", "Raw profile type APP1", "exif:", "date:")
-_UP_FILTER = 2
+_EXIF_KEYWORDS = ("Raw profile type exif", "Raw profile type APP1")
+# Copies of EXIF fields would bring back the old orientation, and the dates are the old file's.
+_STALE_TEXT = ("exif:", "date:")
+_INCHES_PER_METRE = 1 / 0.0254
 
 
 def decode(data: bytes, request: Request) -> Photo:
-    # Not `Image.open`, whose own limit on pixels is lower and can only be changed globally.
-    image = PngImagePlugin.PngImageFile(io.BytesIO(data))
-    check_size(*image.size, request.max_pixels)
-    warnings = frames_warning(image.n_frames)
-    # Pillow's decoder skips the checksums of the pixel data; `_chunks` does not.
-    chunks = {
-        kind: bytes(body) for kind, body in _chunks(data) if kind in (b"IHDR", *_COLOUR_CHUNKS)
-    }
-    depth, colour_type = chunks.pop(b"IHDR")[8:10]
-
-    if depth == 16 and colour_type == _COLOUR_TYPES[2]:
-        pixels = decode_as(image, lambda _: "RGBA").view(">u2")  # The four bytes, untouched.
-    else:
-        pixels, _ = from_pillow(image, Metadata(), warnings)
-        if depth == 16 and pixels.ndim == 3:
-            pixels = add_low_bytes(pixels, PngImagePlugin.PngImageFile(io.BytesIO(data)))
-    if "transparency" in image.info and colour_type in (_COLOUR_TYPES[1], _COLOUR_TYPES[3]):
-        pixels = _add_alpha(pixels, np.array(image.info["transparency"]), depth)
-
-    # After the pixels, because metadata may follow them in the file.
-    metadata, orientation = read_metadata(image.getexif, image.info, warnings)
-    text = {key: str(value) for key, value in image.text.items() if not key.startswith(_STALE_TEXT)}
-    metadata = replace(metadata, text=text, png_colour=chunks)
-    return Photo(upright(pixels, orientation), tuple(warnings), metadata)
+    width, height = struct.unpack_from(">II", data, 16)
+    check_size(width, height, request.max_pixels)
+    if max(width, height) > PNG.max_side:
+        raise LimitError(f"{width}x{height} pixels is past PNG's limit of {PNG.max_side:,} a side")
+    picture: list[bytes | memoryview] = [_SIGNATURE]
+    others = _Ancillary()
+    for kind, chunk in _chunks(data):
+        is_intact = zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
+        if kind not in _PIXEL_CHUNKS:
+            others.read(kind, bytes(chunk[8:-4]), is_intact)
+        elif is_intact:
+            picture.append(chunk)
+        else:
+            raise ValueError("the pixel data is truncated, or fails its checksum")
+    pixels = imagecodecs.png_decode(b"".join([*picture, _chunk(b"IEND", b"")]))
+    metadata, orientation = read_metadata(others.info, others.losses)
+    metadata = replace(metadata, text=others.text, png_colour=others.colour)
+    return others.losses.photo(pixels, metadata, orientation)
 
 
-def _add_alpha(pixels: Pixels, transparent: Pixels, depth: int) -> Pixels:
-    """Make the one colour that a tRNS chunk names transparent."""
-    if depth < 8 and transparent < 2**depth:
-        transparent = transparent * (255 // (2**depth - 1))  # As the pixels were scaled.
-    alpha = (np.atleast_3d(pixels) != transparent).any(axis=2).astype(pixels.dtype)
-    alpha *= white_level(pixels.dtype)
-    return np.dstack([pixels, alpha])
+class _Ancillary:
+    """What the chunks other than the pixels' say."""
 
+    def __init__(self) -> None:
+        self.info: dict[str, Any] = {}
+        self.text: dict[str, str] = {}
+        self.colour: dict[bytes, bytes] = {}
+        self.losses = Losses()
+        self._allowance = _MAX_METADATA_BYTES
 
-def is_srgb(colour_chunks: Mapping[bytes, bytes]) -> bool:
-    """Whether these chunks say nothing, or what a viewer assumes without them."""
-    if b"cICP" in colour_chunks:
-        return colour_chunks[b"cICP"] == _SRGB_CODE_POINTS
-    return b"sRGB" in colour_chunks or all(
-        len(body) == 4 * len(_SRGB_VALUES[kind])
-        and np.allclose(np.frombuffer(body, ">u4"), _SRGB_VALUES[kind], rtol=0.01)
-        for kind, body in colour_chunks.items()
-    )
+    def read(self, kind: bytes, body: bytes, is_intact: bool) -> None:
+        name = f"{kind.decode() if kind.isalpha() else 'unknown'} chunk"
+        try:
+            if not is_intact:
+                raise ValueError
+            if not self._take(kind, body):
+                self.losses.dropped.append(f"the {name}")
+        except LimitError:
+            self.losses.dropped.append(f"the {name}, past {_MAX_METADATA_BYTES >> 20} MiB")
+        except (ValueError, IndexError, struct.error, zlib.error):
+            self.losses.dropped.append(f"a damaged {name}")
+
+    def _take(self, kind: bytes, body: bytes) -> bool:
+        keyword, _, rest = body.partition(b"\0")
+        match kind:
+            case b"iCCP":
+                self.info["icc_profile"] = self._inflate(rest[1:])
+            case b"eXIf":
+                self.info["exif"] = body
+            case b"pHYs":
+                *density, is_metric = struct.unpack(">IIB", body)
+                if is_metric:
+                    self.info["dpi"] = tuple(each / _INCHES_PER_METRE for each in density)
+            case b"acTL":
+                self.losses.count_frames(int.from_bytes(body[:4]))
+            case b"tEXt":
+                self._take_text(keyword, rest, "latin-1")
+            case b"zTXt":
+                self._take_text(keyword, self._inflate(rest[1:]), "latin-1")
+            case b"iTXt":
+                _, _, text = rest[2:].split(b"\0", 2)
+                self._take_text(keyword, self._inflate(text) if rest[0] else text, "utf-8")
+            case _ if kind in _COLOUR_CHUNKS:
+                self.colour[kind] = body
+            case _:
+                return kind in _STORAGE_CHUNKS
+        return True
+
+    def _take_text(self, name: bytes, text: bytes, encoding: str) -> None:
+        keyword = name.decode("latin-1")
+        if keyword == _XMP_KEYWORD:
+            self.info["xmp"] = text
+        elif keyword in _EXIF_KEYWORDS:  # ImageMagick's: a name, a length, then hexadecimal.
+            self.info.setdefault("exif", bytes.fromhex(text.split(maxsplit=2)[2].decode()))
+        elif keyword and not keyword.startswith(_STALE_TEXT):
+            self.text[keyword] = text.decode(encoding)
+
+    def _inflate(self, compressed: bytes) -> bytes:
+        inflater = zlib.decompressobj()
+        contents = inflater.decompress(compressed, max(self._allowance, 0) + 1)
+        self._allowance -= len(contents)
+        if not inflater.eof:
+            raise LimitError if self._allowance < 0 else ValueError
+        return contents
 
 
 def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
-    """Write the image, and return the names of the metadata left out."""
     if pixels.dtype == np.uint8:
         _save(file, pixels, metadata)
-    else:
-        # Pillow writes the metadata around a one-pixel picture, which is then replaced.
-        height, width, channels = pixels.shape
-        template = io.BytesIO()
-        _save(template, np.zeros((1, 1, channels), np.uint8), metadata)
-        file.write(_SIGNATURE)
-        header = struct.pack(">IIBB3x", width, height, 16, _COLOUR_TYPES[channels])
-        _write_chunk(file, b"IHDR", header)
-        for kind, body in _chunks(template.getvalue()):
-            if kind not in (b"IHDR", b"IDAT"):
-                _write_chunk(file, kind, bytes(body))
-        for compressed in _compress_16_bit(pixels):
-            _write_chunk(file, b"IDAT", compressed)
-        _write_chunk(file, b"IEND", b"")
-    return ["IPTC data"] if metadata.iptc else []
+        return []
+    # Pillow has no 16-bit colour, so it writes the metadata around one pixel, and libpng the rest.
+    _save(template := io.BytesIO(), np.zeros_like(pixels[:1, :1], np.uint8), metadata)
+    picture = imagecodecs.png_encode(
+        np.ascontiguousarray(pixels), _COMPRESSION_LEVEL, filter=imagecodecs.PNG.FILTER.UP
+    )
+    header, *rows = (chunk for _, chunk in _chunks(bytes(picture)))
+    extras = (chunk for kind, chunk in _chunks(template.getvalue()) if kind not in _PIXEL_CHUNKS)
+    file.writelines([_SIGNATURE, header, *extras, *rows, _chunk(b"IEND", b"")])
+    return []
 
 
 def _save(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> None:
@@ -118,38 +152,16 @@ def _save(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> None:
     )
 
 
-def _compress_16_bit(pixels: Pixels) -> Iterator[bytes]:
-    compressor = zlib.compressobj(_COMPRESSION_LEVEL)
-    above = np.zeros((1, pixels[0].nbytes), np.uint8)
-    band_rows = max(1, _BAND_BYTES // above.size)
-    for top in range(0, len(pixels), band_rows):
-        band = np.ascontiguousarray(pixels[top : top + band_rows], ">u2")
-        rows = band.reshape(len(band), -1).view(np.uint8)
-        filtered = np.insert(np.diff(rows, axis=0, prepend=above), 0, _UP_FILTER, axis=1)
-        above = rows[-1:]
-        if compressed := compressor.compress(filtered.tobytes()):
-            yield compressed
-    yield compressor.flush()
-
-
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    """The kind and body of each chunk before IEND."""
-    view = memoryview(data)
+    """The kind of each chunk before IEND, and as much of the whole chunk as the file has."""
     start = len(_SIGNATURE)
     while start + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, start)
         if kind == b"IEND":
             return
-        end = start + 8 + length
-        if end + 4 > len(data):
-            raise ValueError("the file is truncated")
-        if kind == b"IDAT" and zlib.crc32(view[start + 4 : end]) != int.from_bytes(
-            view[end : end + 4]
-        ):
-            raise ValueError("the pixel data fails its checksum")
-        yield kind, view[start + 8 : end]
-        start = end + 4
+        yield kind, memoryview(data)[start : start + length + 12]
+        start += length + 12
 
 
-def _write_chunk(file: IO[bytes], kind: bytes, body: bytes) -> None:
-    file.write(len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4))
+def _chunk(kind: bytes, body: bytes) -> bytes:
+    return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)

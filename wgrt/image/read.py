@@ -1,7 +1,9 @@
 """`read_image`: picks the decoder, and turns whatever it raises into one line."""
 
+import logging
 import os
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -10,26 +12,22 @@ import numpy as np
 from PIL import Image
 
 from wgrt.errors import FormatError, LimitError
-from wgrt.image import jpeg, png, tiff, webp
+from wgrt.image.codecs import codec_of
 from wgrt.image.files import check_binary_file, naming, read_up_to
-from wgrt.image.formats import (
-    JPEG,
-    MAX_PIXELS,
-    PNG,
-    SIGNATURE_BYTES,
-    TIFF,
-    WEBP,
-    format_of_contents,
-)
+from wgrt.image.formats import FORMAT_NAMES, MAX_PIXELS, SIGNATURE_BYTES, format_of_contents
 from wgrt.image.photo import Photo, Request
 
-_DECODERS = {JPEG: jpeg.decode, PNG: png.decode, WEBP: webp.decode, TIFF: tiff.decode}
+# These log about sound files, as libpng does of each interlaced one. What matters of a file is in
+# its warnings or its error, so they are silenced, but only for the decoding done here.
+_is_decoding = ContextVar("wgrt_is_decoding", default=False)
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addFilter(lambda record: not _is_decoding.get())
 
 
 def read_image(
     source: str | os.PathLike[str] | IO[bytes], *, max_pixels: int = MAX_PIXELS
 ) -> Photo:
-    """Decode a JPEG, PNG, WebP or TIFF image, whatever its name.
+    """Decode an image, whatever its name, on this thread.
 
     `source` is a path, or a binary file that is read from where it stands and left open.
     An image of more than `max_pixels` raises `LimitError` before it is decoded, and a bad one
@@ -58,16 +56,19 @@ def _decode(file: IO[bytes], request: Request) -> Photo:
     head = read_up_to(file, SIGNATURE_BYTES)
     format = format_of_contents(head)
     if format is None:
-        raise FormatError("not a JPEG, PNG, WebP or TIFF image" if head else "the file is empty")
-    data = head + file.read()
+        raise FormatError(f"not a {FORMAT_NAMES} image" if head else "the file is empty")
+    codec, data = codec_of(format), head + file.read()
+    token = _is_decoding.set(True)
     try:
-        photo = _DECODERS[format](data, request)
+        photo = codec.decode(data, request)
     except (FormatError, LimitError, MemoryError):
         raise
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise LimitError(f"past Pillow's limit for {format.name}: {error}") from error
     except Exception as error:  # On damaged input, decoders raise almost every built-in type.
         cause = " ".join(str(error).split()) or type(error).__name__
         raise FormatError(f"damaged or unsupported {format.name} file: {cause}") from error
+    finally:
+        _is_decoding.reset(token)
     pixels = np.require(photo.pixels, photo.pixels.dtype.newbyteorder("="), ["C", "W"])
     return replace(photo, pixels=pixels, format=format.name)

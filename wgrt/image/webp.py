@@ -6,9 +6,9 @@ from typing import IO
 from PIL import WebPImagePlugin
 
 from wgrt.image.formats import check_size
-from wgrt.image.metadata import exif_block, frames_warning, parse_exif, read_metadata, upright
+from wgrt.image.metadata import Losses, tags_to_write
 from wgrt.image.photo import Metadata, Photo, Pixels, Request
-from wgrt.image.pixels import from_pillow, to_pillow
+from wgrt.image.pixels import photo_from_pillow, to_pillow
 
 
 def decode(data: bytes, request: Request) -> Photo:
@@ -18,25 +18,19 @@ def decode(data: bytes, request: Request) -> Photo:
         check_size(width, height, request.max_pixels)
     image = WebPImagePlugin.WebPImageFile(io.BytesIO(data))
     check_size(*image.size, request.max_pixels)
-    warnings = frames_warning(image.n_frames)
-    metadata, orientation = read_metadata(
-        lambda: parse_exif(image.info.get("exif", b"")), image.info, warnings
-    )
-    pixels, metadata = from_pillow(image, metadata, warnings)
-    return Photo(upright(pixels, orientation), tuple(warnings), metadata)
+    losses = Losses()
+    losses.count_frames(image.n_frames)
+    return photo_from_pillow(image, losses)
 
 
 def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:
-    """Write the image, and return the names of the metadata left out."""
-    image = to_pillow(pixels).convert("RGBA" if pixels.shape[2] in (2, 4) else "RGB")
-    image.save(
+    to_pillow(pixels).save(
         file,
         "WEBP",
         quality=quality,
         exact=True,  # Keeps the colour under transparent pixels.
         icc_profile=metadata.icc_profile,
-        exif=exif_block(parse_exif(metadata.exif), metadata.dpi),
+        exif=tags_to_write(metadata).to_exif(),
         xmp=metadata.xmp,
     )
-    left_out = [f"text {keyword!r}" for keyword in metadata.text]
-    return [*left_out, "IPTC data"] if metadata.iptc else left_out
+    return []

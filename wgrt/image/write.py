@@ -10,14 +10,22 @@ from numpy.typing import ArrayLike
 
 from wgrt.dtypes import DType
 from wgrt.errors import DTypeError, LimitError, ShapeError
-from wgrt.image import jpeg, png, tiff, webp
+from wgrt.image.codecs import codec_of
+from wgrt.image.colour import is_srgb_profile, states_srgb
 from wgrt.image.files import naming, replacing
-from wgrt.image.formats import JPEG, MAX_PIXELS, PNG, TIFF, WEBP, Format, check_size, format_of_name
+from wgrt.image.formats import GIF, MAX_PIXELS, Format, check_installed, check_size, format_of_name
+from wgrt.image.gif import reduce_to_palette
+from wgrt.image.metadata import listed
 from wgrt.image.photo import Metadata, Pixels
 from wgrt.image.pixels import over_white, rescale
 from wgrt.spec import Shape
 
-_ENCODERS = {JPEG: jpeg.encode, PNG: png.encode, WEBP: webp.encode, TIFF: tiff.encode}
+_FIELD_NAMES = {
+    "exif": "EXIF data",
+    "xmp": "XMP data",
+    "iptc": "IPTC data",
+    "dpi": "the resolution",
+}
 
 
 def write_image(
@@ -42,14 +50,17 @@ def encode(
     """Write pixels that have passed `check_layout`, and return the warnings."""
     warnings: list[str] = []
     fitted = _fit_pixels(np.atleast_3d(pixels), format, warnings)
-    is_grey = fitted.shape[2] < 3 and format.holds_grey
-    metadata = _fit_colour_space(metadata, format, is_grey, warnings)
-    if left_out := _ENCODERS[format](file, fitted, metadata, quality):
-        warnings.append(f"metadata dropped, as {format.name} cannot hold it: {', '.join(left_out)}")
+    metadata = _fit_colour_space(metadata, format, fitted.shape[2] < 3, warnings)
+    left_out = _not_held(metadata, format) + codec_of(format).encode(
+        file, fitted, metadata, quality
+    )
+    if left_out:
+        warnings.append(f"metadata dropped, as {format.name} cannot hold it: {listed(left_out)}")
     return warnings
 
 
 def check_layout(shape: Shape, dtype: DType, format: Format) -> None:
+    check_installed(format)
     if dtype not in (np.uint8, np.uint16, np.float32):
         raise DTypeError(f"pixels must be uint8, uint16 or float32, not {dtype}")
     if len(shape) not in (2, 3) or 0 in shape or shape[2:] > (4,):
@@ -59,7 +70,7 @@ def check_layout(shape: Shape, dtype: DType, format: Format) -> None:
     if max(width, height) > format.max_side:
         raise LimitError(
             f"{width}x{height} pixels is past {format.name}'s limit of {format.max_side:,} a side; "
-            "use PNG or TIFF"
+            "use TIFF"
         )
 
 
@@ -72,13 +83,27 @@ def _fit_pixels(pixels: Pixels, format: Format, warnings: list[str]) -> Pixels:
         )
         if is_float and not (pixels.min() >= 0 and pixels.max() <= 1):
             warnings.append("samples outside 0 to 1 were clamped")
-        pixels = rescale(pixels, f"uint{format.max_bits}")
+        pixels = rescale(pixels, np.uint8 if format.max_bits == 8 else np.uint16)
     if pixels.shape[2] in (2, 4) and not format.holds_alpha:
         if pixels[..., -1].min() == 255:
             return pixels[..., :-1]
         warnings.append(f"{format.name} has no transparency, so the image was blended over white")
         return over_white(pixels)
-    return pixels
+    if pixels.shape[2] < 3 and not format.holds_grey:
+        return pixels[..., [0, 0, *range(pixels.shape[2])]]
+    return reduce_to_palette(pixels, warnings) if format is GIF else pixels
+
+
+def _not_held(metadata: Metadata, format: Format) -> list[str]:
+    names = [
+        name
+        for field, name in _FIELD_NAMES.items()
+        if getattr(metadata, field) and field not in format.holds
+    ]
+    for keyword in metadata.text:
+        if ("comment" if keyword == "Comment" else "text") not in format.holds:
+            names.append(f"text {keyword!r}")
+    return names
 
 
 def _fit_colour_space(
@@ -86,28 +111,15 @@ def _fit_colour_space(
 ) -> Metadata:
     # Viewers take an image that states no colour space as sRGB, so to drop that loses nothing.
     profile = metadata.icc_profile
-    if profile and profile[16:20] != (b"GRAY" if is_grey else b"RGB "):
+    is_held = "icc_profile" in format.holds
+    if profile and not (is_held and profile[16:20] == (b"GRAY" if is_grey else b"RGB ")):
         metadata = replace(metadata, icc_profile=b"")
-        if not _is_srgb(profile):
-            warnings.append(
-                "the colour profile was dropped, since it does not describe "
-                f"{'a grey' if is_grey else 'an RGB'} image"
-            )
-    if format is not PNG and not profile and not png.is_srgb(metadata.png_colour):
+        if not is_srgb_profile(profile):
+            misfit = f"it does not describe {'a grey' if is_grey else 'an RGB'} image"
+            cause = misfit if is_held else f"{format.name} is written without one"
+            warnings.append(f"the colour profile was dropped, since {cause}")
+    if not ("png_colour" in format.holds or profile or states_srgb(metadata.png_colour)):
         warnings.append(
-            f"PNG's gamma and primaries were dropped, as {format.name} has no such tags"
+            f"the gamma and primaries were dropped, since {format.name} is written without them"
         )
     return metadata
-
-
-def _is_srgb(profile: bytes) -> bool:
-    """Whether an ICC profile calls itself sRGB."""
-    tag_count = int.from_bytes(profile[128:132])
-    for entry in range(132, min(132 + 12 * tag_count, len(profile)), 12):
-        if profile[entry : entry + 4] == b"desc":
-            start = int.from_bytes(profile[entry + 4 : entry + 8])
-            size = int.from_bytes(profile[entry + 8 : entry + 12])
-            # Version 2 describes itself in ASCII, version 4 in UTF-16.
-            description = profile[start : start + size].replace(b"\0", b"").lower()
-            return b"srgb" in description and b"linear" not in description
-    return False

@@ -1,0 +1,22 @@
+"""The module that reads and writes each format. It is imported when the format is first met."""
+
+import importlib
+from typing import IO, Protocol, cast
+
+from wgrt.image.formats import Format, check_installed
+from wgrt.image.photo import Metadata, Photo, Pixels, Request
+
+
+class Codec(Protocol):
+    def decode(self, data: bytes, request: Request) -> Photo:
+        """The pixels may be any view, in either byte order. A bad file may raise anything."""
+
+    def encode(
+        self, file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int
+    ) -> list[str]:
+        """Writes `(H, W, C)` pixels that the format holds, and names the metadata too large."""
+
+
+def codec_of(format: Format) -> Codec:
+    check_installed(format)
+    return cast(Codec, importlib.import_module(f"wgrt.image.{format.name.lower()}"))
