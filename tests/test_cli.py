@@ -342,6 +342,16 @@ def test_recursive_keeps_the_tree_and_a_second_run_can_skip_what_is_done(run):
     assert Path("in/out/a.jpg").read_text() == "done" and len(tree("in/out")) == 3
 
 
+def test_without_its_extra_a_format_is_left_out_or_refused_with_the_remedy(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    for name in ("in/a.png", "in/b.HEIC"):
+        save(name, format="PNG")
+    status, (line,) = run("in", "-o", "out")
+    assert status == 0 and re.match(r"wgrt: left out 1 file \(.*pip install", line)
+    status, (line,) = run("in/a.png", "photo.png", "-o", "new", "--format", "heic")
+    assert status == 1 and "pip install" in line and not os.path.exists("new")
+
+
 def test_a_link_to_a_folder_is_not_followed(run):
     save("in/a.png")
     symlink_or_skip(os.path.abspath("in"), "in/again")

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wgrt.cli.messages import count_of
-from wgrt.image import IMAGE_SUFFIXES
+from wgrt.errors import FormatError
+from wgrt.image import IMAGE_SUFFIXES, check_writable
 
 _MAX_SUFFIXES_NAMED = 8
 
@@ -76,6 +77,15 @@ def _expand(path: Path) -> list[Path]:
     return [path]
 
 
+def _missing_codec(suffix: str) -> str:
+    """What must be installed for files of this image suffix, if anything."""
+    try:
+        check_writable(f"image{suffix}")
+    except FormatError as error:
+        return str(error)
+    return ""
+
+
 def _search(top: Path, recursive: bool, output: object, left_out: LeftOut) -> Iterator[Input]:
     folders = [top]
     for folder in folders:
@@ -90,7 +100,10 @@ def _search(top: Path, recursive: bool, output: object, left_out: LeftOut) -> It
                 # Such as the "._photo.jpg" that macOS leaves beside "photo.jpg" on shared drives.
                 left_out.add("subfolder" if is_folder else "file", "hidden")
             elif not is_folder and is_image(path):
-                yield Input(path, folder.relative_to(top))
+                if lack := _missing_codec(path.suffix.lower()):
+                    left_out.add("file", lack)
+                else:
+                    yield Input(path, folder.relative_to(top))
             elif not is_folder:
                 left_out.add_other_type(path.suffix)
             elif identity(path) == output:

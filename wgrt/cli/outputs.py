@@ -62,6 +62,8 @@ def plan(options: Namespace, others: Sequence[Path], left_out: LeftOut) -> list[
 def _place(options: Namespace, left_out: LeftOut) -> list[Task]:
     names, out = options.inputs, Path(options.output)
     format = None if options.format is None else format_called(options.format)
+    if format is not None:
+        check_writable(f"image{format.suffixes[0]}")
     is_folder = out.is_dir() or options.output.endswith(("/", os.sep))
     found, source = [], None
     if STANDARD_STREAM in names:
