@@ -113,10 +113,10 @@ def with_sizes(filters, size, max_pixels):
 def first_box(filters):
     """The (height, width) that the image is fitted inside before any filter sees its detail."""
     match filters[:1]:
-        # A resize of both sides may stretch one, which then needs more detail than a box keeps.
-        case [(name, width, height)] if name == "fit" or (
-            name == "resize" and 0 in (width, height)
-        ):
+        case [("fit", width, height)]:
+            return height, width
+        # With both sides given, one may be stretched, and need more detail than a box keeps.
+        case [("resize", width, height)] if not (width and height):
             return height or sys.maxsize, width or sys.maxsize
     return None
 

@@ -90,6 +90,9 @@ def test_filters_run_in_the_order_given(service, query, reference):
         ("CMYK", "jpeg", "", ("RGB", "jpeg")),
         ("RGB", "webp", "", ("RGB", "webp")),
         ("RGB", "tiff", "", ("RGB", "png")),
+        ("RGB", "bmp", "", ("RGB", "png")),
+        ("P", "gif", "", ("RGB", "png")),
+        ("RGB", "avif", "", ("RGB", "jpeg")),
         ("RGB", "png", "&format=jpeg", ("RGB", "jpeg")),
         ("P", "png", "", ("RGB", "png")),
         ("1", "png", "", ("L", "png")),
@@ -102,6 +105,18 @@ def test_the_reply_is_in_the_uploads_format_unless_told(service, mode, format, q
     response = service.post(f"/filter?blur=1{query}", content=body)
     assert (opened(response).mode, opened(response).format.lower()) == expected
     assert response.headers["Content-Type"] == f"image/{expected[1]}"
+
+
+def test_a_transparent_avif_stays_transparent(service):
+    body = encoded(np.full((16, 16, 4), 128, np.uint8), "avif")
+    assert opened(service.post("/filter", content=body)).getpixel((0, 0))[3] == 128
+
+
+def test_a_heic_photo_gives_a_jpeg(service):
+    file = io.BytesIO()
+    pytest.importorskip("pillow_heif").from_pillow(Image.fromarray(PHOTO)).save(file)
+    result = opened(service.post("/filter", content=file.getvalue()))
+    assert (result.format, result.size) == ("JPEG", (160, 120))
 
 
 def test_sixteen_bits_are_scaled_and_not_clipped(service):
