@@ -1,6 +1,7 @@
 """The service's page in Chromium. A test holds requests back to fix the order of events."""
 
 import base64
+import contextlib
 import io
 import re
 import shutil
@@ -30,10 +31,27 @@ OPENING, DOWNLOADING = r"filter\?fit=", r"filter\?resize="
 PREVIEWING = r"filter\?(?!fit=).*priority=high"
 
 
+class Server:
+    """A service that the tests share. If one stops it, the next starts another."""
+
+    def __init__(self, folders):
+        self.folders, self.stack, self.client = folders, contextlib.ExitStack(), None
+
+    def address(self):
+        if self.client is None:
+            folder = self.folders.mktemp("service")
+            self.client = self.stack.enter_context(running(folder, *SMALL_LIMITS))
+        return str(self.client.base_url)
+
+    def stop(self):
+        self.client = None
+        self.stack.close()
+
+
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("service"), *SMALL_LIMITS) as client:
-        yield str(client.base_url)
+def server(tmp_path_factory):
+    yield (server := Server(tmp_path_factory))
+    server.stop()
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +67,9 @@ def tab():
 
 
 @pytest.fixture
-def blank(tab, address):
+def blank(tab, server):
     """The page with no photo. Its script must throw nothing."""
-    tab.goto(address)
+    tab.goto(server.address())
     yield tab
     errors = tab.page_errors()
     tab.clear_page_errors()
@@ -228,10 +246,10 @@ def test_a_double_click_or_a_held_key_downloads_once(page):
     assert page.evaluate("requests") == 2
 
 
-def test_sliders_agree_with_their_numbers_after_going_back(page, address):
+def test_sliders_agree_with_their_numbers_after_going_back(page, server):
     page.get_by_label("Blur").fill("2")
     expect(page.locator("output[for=blur]")).to_have_text("2")
-    page.goto(f"{address}/luts")
+    page.goto(f"{server.address()}/luts")
     page.go_back()
     expect(page.locator("#lut option")).to_have_count(3)
     sliders = page.get_by_role("slider").evaluate_all("all => all.map(each => each.value)")
@@ -300,19 +318,6 @@ def test_a_lasting_failure_is_a_sentence_and_can_be_tried_again(
     expect(messages(blank)).to_have_text(outcome)
 
 
-def test_a_service_that_stops_is_told_from_a_file_that_is_gone(blank, tmp_path):
-    (path := tmp_path / "coffee.png").write_bytes(encoded(PHOTO))
-    with running(tmp_path) as client:
-        blank.goto(str(client.base_url))
-        blank.set_input_files("#file", path)
-        expect(blank.locator("#name")).to_have_text("coffee.png")
-    blank.get_by_label("Blur").fill("2")
-    expect(messages(blank)).to_contain_text("the preview: the service does not answer.")
-    path.unlink()
-    blank.click("#download")
-    expect(messages(blank).first).to_contain_text("download coffee.png: it has moved or changed")
-
-
 @pytest.mark.parametrize("turn", [np.asarray, np.transpose], ids=["wide", "tall"])
 def test_a_panorama_is_as_blurred_in_the_download_as_in_the_preview(blank, turn):
     row = np.arange(16_000) // 400 % 2 * 255.0
@@ -328,3 +333,15 @@ def test_a_panorama_is_as_blurred_in_the_download_as_in_the_preview(blank, turn)
     assert (
         np.abs(preview - expected[((np.arange(1024) + 0.5) * 16_000 / 1024).astype(int)]).max() < 2
     )
+
+
+def test_a_service_that_stops_is_told_from_a_file_that_is_gone(blank, server, tmp_path):
+    (path := tmp_path / "coffee.png").write_bytes(encoded(PHOTO))
+    blank.set_input_files("#file", path)
+    settle(blank)
+    server.stop()
+    blank.get_by_label("Blur").fill("2")
+    expect(messages(blank)).to_contain_text("the preview: the service does not answer.")
+    path.unlink()
+    blank.click("#download")
+    expect(messages(blank).first).to_contain_text("download coffee.png: it has moved or changed")
