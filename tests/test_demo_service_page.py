@@ -250,8 +250,9 @@ def test_sliders_agree_with_their_numbers_after_going_back(page, server):
     page.get_by_label("Blur").fill("2")
     expect(page.locator("output[for=blur]")).to_have_text("2")
     page.goto(f"{server.address()}/luts")
+    gate = Gate(page, "luts")  # Its reply would set the numbers again.
     page.go_back()
-    expect(page.locator("#lut option")).to_have_count(3)
+    gate.take()
     sliders = page.get_by_role("slider").evaluate_all("all => all.map(each => each.value)")
     assert len(sliders) == 3 and page.locator("output").all_text_contents() == sliders
 
