@@ -101,6 +101,14 @@ def test_definitions_may_loop():
     assert_array_equal(elementwise("thrice(x)", definitions=definitions)(X).numpy(), 3 * X)
 
 
+def test_the_loaders_own_syntax_is_not_acted_on():
+    endless = "@unroll for (var i = 0u; i < 4000000000u; i++) { }"
+    assert_array_equal(elementwise(f"x // {endless}")(X).numpy(), X)
+    kernel = elementwise("f(x)", definitions=f"fn f(x: T) -> T {{ {endless} return x; }}")
+    with pytest.raises(wgrt.ShaderError, match="<definitions>:1: "):
+        wgrt.submit(kernel, X).result()
+
+
 def test_a_new_parameter_value_compiles_nothing(fresh_device):
     for alpha in (2, 3.5):
         kernel = pickle.loads(pickle.dumps(AXPY))

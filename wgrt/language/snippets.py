@@ -108,10 +108,10 @@ class Snippet:
         lines = without_aliases(f"{definitions}\n{head} {{ {body} }}").split("\n")
         count = definitions.count("\n") + 1
         numbers = [self._tokens.line_of(statement.at) for statement in statements]
-        return name, (
-            diagnostics.mark_lines(lines[:count], range(1, count + 1), module.tokens.listing)
-            + diagnostics.mark_lines(lines[count:], numbers, self._tokens.listing)
-        )
+        text = diagnostics.mark_lines(lines[:count], range(1, count + 1), module.tokens.listing)
+        text += diagnostics.mark_lines(lines[count:], numbers, self._tokens.listing)
+        # The space means nothing to WGSL, and keeps the loader from unrolling a user's loop.
+        return name, text.replace("@unroll", "@ unroll")
 
 
 def declared_in(definitions: str) -> Collection[str]:
@@ -124,8 +124,9 @@ def _parse_definitions(definitions: str, provided: str, kind: str) -> Module:
     alone = Module(Tokens(Listing("<definitions>", definitions)))
     definitions = alone.tokens.apply_edits(rewriting.zeroed_in_loops(alone))
     appendix = provided + _ALIAS.format(kind)
-    for name in Module(Tokens(Listing("", appendix))).declarations.keys() & alone.declarations:
-        raise alone.tokens.error(alone.declarations[name].at, f"{name!r} is taken; rename it")
+    own = Module(Tokens(Listing("", appendix))).declarations
+    if taken := next((each for each in alone.declarations.values() if each.name in own), None):
+        raise alone.tokens.error(taken.at, f"{taken.name!r} is taken; rename it")
     module = Module(Tokens(Listing("<definitions>", definitions + appendix)))
     for each in module.declarations.values():
         if each.keyword in ("var", "override") or each.attributes.keys() - {"must_use"}:
