@@ -11,7 +11,7 @@ from wgrt.language.snippets import Snippet
 from wgrt.language.tokens import Tokens
 
 # Drivers inline every call, and each is a load with its own addressing and unpacking.
-MAX_CALLS = 128
+MAX_CALLS = 64
 
 
 class PixelSnippet(Snippet):

@@ -22,8 +22,6 @@ from wgrt.spec import Shape
 
 # A pixel and all its neighbours then fit in the least binding that WebGPU allows.
 MAX_RADIUS = 1024
-# With neighbours in registers, the expression is compiled for each pixel of a quad.
-_MOST_CALLS_HELD = 32
 _RGBA = pixel_dtype(4, F32)
 _FILES = ("image/colour",)
 # From the second argument of the expression's step, which is (column, row, width, height).
@@ -124,12 +122,13 @@ def _evaluate(call: Call, rgba: Formula, place: Formula) -> Formula:
 def _filter(call: Call, shape: Shape, builder: Builder, output: Output, x: Tensor) -> None:
     snippet, (_, height, width) = call.snippet, shape
     value = _evaluate(call, Argument(_RGBA), Argument(_RGBA, 1))
-    size = costs.size(builder.target, value)
+    rgba = _as_rgba(Argument(x.dtype), call.linear)
+    size = costs.size(builder.target, value) + snippet.calls * costs.size(builder.target, rgba)
+    # With neighbours in registers, the expression is compiled for each pixel of a quad.
     can_hold = (
         snippet.has_literal_offsets
         and not snippet.has_loop
         and max(snippet.reach) <= windows.MOST_HELD
-        and snippet.calls <= _MOST_CALLS_HELD
         and size <= costs.MOST_UNROLLED
     )
     is_general = not builder.may_specialize()
@@ -138,12 +137,9 @@ def _filter(call: Call, shape: Shape, builder: Builder, output: Output, x: Tenso
 
     def launch(tile: Tile) -> None:
         fields: dict[str, Any] = {
-            "work": size + snippet.calls * (16 if is_held else 48),
+            "work": size + snippet.calls * (0 if is_held else 32),
             "params": {"radius": call.radius, "corner": (*tile.corner[::-1], width, height)},
-            "functions": {
-                "as_rgba": _as_rgba(Argument(x.dtype), call.linear),
-                "user_expression": value,
-            },
+            "functions": {"as_rgba": rgba, "user_expression": value},
         }
         if is_held:
             windows.launch_held(builder, "expression_held", tile, snippet.reach, **fields)

@@ -11,7 +11,7 @@ from wgrt.ops.image.formats import pixels_of
 from wgrt.ops.image.windows import Tile
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
-from wgrt.planning.pixels import channels_of, sample_of
+from wgrt.planning.pixels import channels_of
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div
 
@@ -141,7 +141,6 @@ def _median_by_planes(builder: Builder, radius: int, tile: Tile) -> None:
     words, count = _words(ceil_div(len(tile.columns), 4), radius), _planes(tile.pixel)
     planes = builder.new((images, height, count, words), U32)
     params = {"radius": radius, "words": words, "word_shift": _word_shift(radius)}
-    constants = {"CHANNELS": channels_of(tile.pixel), "BITS": 8 * sample_of(tile.pixel).itemsize}
     left = tile.columns.start
     windows.launch(
         builder,
@@ -149,7 +148,6 @@ def _median_by_planes(builder: Builder, radius: int, tile: Tile) -> None:
         tile._replace(rows=range(height), columns=range(left, left + 4 * words)),
         work=count * 32,
         params=params,
-        constants=constants,
         outputs={"planes": Output.to(planes)},
     )
     least = MAX_MEDIAN_RADIUS if tile.is_general else radius
@@ -160,6 +158,6 @@ def _median_by_planes(builder: Builder, radius: int, tile: Tile) -> None:
         tile,
         work=count * (2 * reach + 1) * 5,
         params=params,
-        constants={**constants, "REACH": reach},
+        constants={"REACH": reach},
         inputs={"planes": planes},
     )

@@ -12,6 +12,7 @@ from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, nodes
 from wgrt.planning.operations import Output
+from wgrt.planning.pixels import channels_of, sample_of
 from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch
 from wgrt.spec import Shape, ceil_div, round_up
 
@@ -20,6 +21,8 @@ MOST_HELD = 2
 _THREADS = 64
 # What a filter keeps between its passes, for one tile.
 _SCRATCH_BYTES = 64 * 2**20
+# The widest such tile. Its rows are cut no shorter than its halo is worth, so this bounds it too.
+_MOST_SCRATCH_QUADS = 2**13
 
 
 class Tile(NamedTuple):
@@ -109,15 +112,18 @@ def for_each_tile(
 
     axes = ("images", "rows", "quads")
     results, source = Footprint(shape, axes, written), Footprint(shape, axes, read)
-    most = {}
-    if row_bytes := scratch_bytes(ceil_div(width, 4)):
+    quads, most = ceil_div(width, 4), {}
+    if row_bytes := scratch_bytes(min(quads, _MOST_SCRATCH_QUADS)):
         fitting = min(_SCRATCH_BYTES, builder.target.memory_limit // 8) // row_bytes
-        rows = round_up(max(fitting, 4 * above, 1), 4)
-        most = {"images": min(max(fitting // height, 1), count), "rows": min(rows, height)}
+        most = {
+            "images": min(max(fitting // height, 1), count),
+            "rows": min(round_up(max(fitting, 4 * above, 1), 4), height),
+            "quads": min(quads, _MOST_SCRATCH_QUADS),
+        }
     splitting.split(
         builder,
         compute,
-        {"images": count, "rows": height, "quads": ceil_div(width, 4)},
+        {"images": count, "rows": height, "quads": quads},
         (output, results),
         {"x": (x, source)},
         scratch=[Scratch(axes, largest_tensor)],
@@ -165,6 +171,8 @@ def launch(
             "ALIGNED": width % 4 == 0 and not tile.is_general,
             "ANY_SIZE": tile.is_general,
             "RAGGED": tile.is_ragged,
+            "CHANNELS": channels_of(tile.pixel),
+            "BITS": 8 * sample_of(tile.pixel).itemsize,
             "HAS_COLOUR": has_colour(tile.pixel),
             "HAS_ALPHA": has_alpha(tile.pixel),
             "HAS_FLOATS": has_floats(tile.pixel),

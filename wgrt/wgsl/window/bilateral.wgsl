@@ -36,7 +36,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let radius = i32(params.radius);
   let own = quad_in_row(row_start(spot, 0), spot.quad);
   var centres: Quad;
-  @unroll for (var lane = 0u; lane < 4u; lane++) { centres[lane] = light_of(unpacked_x(own[lane])); }
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
+    centres[lane] = light_of(unpacked_x(own[lane]));
+  }
   var sums: Quad;
   var dy = -radius;
   loop {

@@ -1,6 +1,6 @@
-// What both shaders of `wgrt.pixelwise` share. `user_expression` calls `wgrt_neighbour`, which gives
-// a pixel as the user sees it. `corner` is the (column, row) at which x starts in the whole image,
-// and then that image's width and height.
+// What both shaders of `wgrt.pixelwise` share. `user_expression` calls `wgrt_neighbour`, which
+// gives a pixel as the user sees it. `corner` is the (column, row) at which x starts in the whole
+// image, and then that image's width and height.
 
 #import window/tile
 #param corner: vec4u

@@ -18,14 +18,14 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     return;
   }
   var spot = spot_of(invocation);
-  let stop = min(spot.row + i32(params.rows), i32(params.stop_row));
-  @unroll for (var line = 1u; line < LINES; line++) {
-    held[line] = line_in_row(row_start(spot, i32(line) - 1 - i32(REACH)), spot.quad);
-  }
+  let top = spot.row;
+  let stop = min(top + i32(params.rows), i32(params.stop_row));
+  // The first turns only fill `held`. Loads of their own would double FXC's time.
+  spot.row -= 2 * i32(REACH);
   loop {
     @unroll for (var line = 1u; line < LINES; line++) { held[line - 1u] = held[line]; }
     held[LINES - 1u] = line_in_row(row_start(spot, i32(REACH)), spot.quad);
-    put_quad(spot, 0u, filter_held(spot));
+    if spot.row >= top { put_quad(spot, 0u, filter_held(spot)); }
     spot.row += 1;
     continuing { break if spot.row >= stop; }
   }

@@ -1,18 +1,25 @@
-// The second pass of a large median: a radix selection on bit planes. An invocation makes one quad.
+// The second pass of a large median: a radix selection on the planes that `median_planes` lays out.
+// An invocation makes one quad.
 //
 // For each row of a square, a word marks the samples that begin with the bits found so far. So one
 // `countOneBits` looks at a whole row, and time grows with the radius and not with its square.
 // A vector holds the four results. REACH is a class: past the true radius nothing is marked.
 
-#import window/planes
+#import window/channels
 #const REACH
-#param radius, word_shift
+#param radius, words, word_shift
 #input planes
 
 const LINES = 2u * REACH + 1u;
 
-// `first` is the word of the channel's highest plane, within a row. `marks` is a row of the square.
-fn select_medians(spot: Spot, first: u32, marks: vec4u) -> vec4u {
+fn medians_of_channel(spot: Spot, channel: u32) -> vec4u {
+  let quad = u32(spot.quad) - params.first_quad;
+  let word = quad >> params.word_shift;
+  // Tied to the channel, or a compiler would keep every line's first marks in registers too.
+  let offset = 4u * (quad - (word << params.word_shift)) + (channel & opaque_zero());
+  let marks = vec4((2u << (2u * params.radius)) - 1u) << (offset + vec4(0u, 1u, 2u, 3u));
+  let stride = i32(CHANNELS * BITS * params.words);
+  let first = i32(spot.image * params.height) * stride + i32(channel * BITS * params.words + word);
   var candidates: array<vec4u, LINES>;
   @unroll for (var line = 0u; line < LINES; line++) {
     candidates[line] = select(vec4(0u), marks, abs(i32(line) - i32(REACH)) <= i32(params.radius));
@@ -22,11 +29,14 @@ fn select_medians(spot: Spot, first: u32, marks: vec4u) -> vec4u {
   var medians = vec4(0u);
   var bit = 0u;
   loop {
+    // This plane's word in the image's first row, its last, and that of the results.
+    let top = first + i32(bit * params.words);
+    let bottom = top + i32(params.height - 1u) * stride;
+    let own = top + spot.row * stride;
     var words: array<u32, LINES>;
     var ones = vec4(0u);
     @unroll for (var line = 0u; line < LINES; line++) {
-      let start = planes_start(spot, i32(line) - i32(REACH));
-      words[line] = load_planes(start + first + bit * params.words);
+      words[line] = load_planes(u32(clamp(own + (i32(line) - i32(REACH)) * stride, top, bottom)));
       ones += countOneBits(candidates[line] & vec4(words[line]));
     }
     let is_set = ones > above;
@@ -49,22 +59,5 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     return;
   }
   let spot = spot_of(invocation);
-  let quad = u32(spot.quad) - params.first_quad;
-  let word = quad >> params.word_shift;
-  let offsets = 4u * (quad - (word << params.word_shift)) + vec4(0u, 1u, 2u, 3u);
-  let marks = vec4((2u << (2u * params.radius)) - 1u) << offsets;
-  var keys: array<Keys, 4>;
-  var channel = 0u;
-  loop {
-    let medians = select_medians(spot, channel * BITS * params.words + word, marks);
-    let is_own = vec4(0u, 1u, 2u, 3u) == vec4(select(channel, 3u * channel, CHANNELS == 2u));
-    @unroll for (var at = 0u; at < 4u; at++) {
-      keys[at] = select(keys[at], vec4(medians[at]), is_own);
-    }
-    channel += 1u;
-    continuing { break if channel >= CHANNELS + opaque_zero(); }
-  }
-  var pixels: Quad;
-  @unroll for (var at = 0u; at < 4u; at++) { pixels[at] = pixel_of_short(keys[at]); }
-  put_quad(spot, 0u, pixels);
+  put_quad(spot, 0u, medians_of_quad(spot));
 }

@@ -202,7 +202,7 @@ IMAGE = np.zeros((2, 2, 3), np.uint8)
         (lambda: pixelwise("at", radius=1), wgrt.ShaderError, "takes two integers"),
         (lambda: pixelwise("at(0.5, 0)", radius=1), wgrt.ShaderError, "type i32, not 0.5"),
         (lambda: pixelwise("f0()", definitions=DOUBLING), wgrt.ShaderError, "<definitions>:1:27"),
-        (lambda: pixelwise("f8()", (), 1, definitions=DOUBLING), wgrt.LimitError, "limit of 128"),
+        (lambda: pixelwise("f8()", (), 1, definitions=DOUBLING), wgrt.LimitError, "limit of 64"),
         (lambda: pixelwise("p", definitions="const at = 1;"), wgrt.ShaderError, "'at' is taken"),
         (lambda: pixelwise("p", definitions="const p = 1;"), wgrt.ShaderError, "'p' is taken"),
         (lambda: pixelwise("p", definitions="var<private> a: f32;"), wgrt.ShaderError, "plain fun"),
