@@ -54,8 +54,10 @@ def errors(data):
     if len(sizes := {result.size for result in results.values()}) > 1:
         raise SystemExit(f"the thumbnails have different sizes: {sizes}")
     found = {name: np.abs(exact - np.asarray(result)).mean() for name, result in results.items()}
-    if not 1 / 1.1 < found["wgrt"] / found["pyvips"] < 1.1:
-        raise SystemExit(f"wgrt's and pyvips's thumbnails are not of like quality: {found}")
+    # Decoding at an eighth of the size, or a bilinear filter, would put them over 3 levels apart.
+    apart = np.abs(np.asarray(results["wgrt"], int) - np.asarray(results["pyvips"])).mean()
+    if apart > 2:
+        raise SystemExit(f"wgrt's thumbnail is on average {apart:.2f} levels away from pyvips's")
     return found
 
 

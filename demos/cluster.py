@@ -65,7 +65,8 @@ def main():
     if not np.array_equal(result, filter_tile(photo, look)):
         sys.exit("The cluster's result differs from that of one process")
     RESULT.parent.mkdir(exist_ok=True)
-    for warning in original.warnings + wgrt.image.save(RESULT, result, like=original).result():
+    saving = wgrt.image.save(RESULT, result, like=original, quality=90)
+    for warning in original.warnings + saving.result():
         print(warning)
     print(f"{tiles.npartitions} tiles gave exactly the result of one process\nWrote {RESULT}")
 

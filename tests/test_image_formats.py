@@ -231,6 +231,19 @@ def test_the_colour_space_of_an_hdr_avif_goes_to_png_and_is_missed_elsewhere(tmp
     assert "primaries" in write_image(tmp_path / "a.tif", photo.pixels, photo.metadata)[0]
 
 
+def test_avif_is_cropped_as_its_container_says():
+    # A profile takes the place of the crop, which no encoder here writes, and is then renamed.
+    data = saved(Image.fromarray(RAMP), "AVIF", icc_profile=b"?" * 28)
+    crop = struct.pack(">8i", 20, 1, 10, 1, -4, 1, 1, 1)
+    cropped = bytearray(data.replace(b"colrprof" + b"?" * 28, b"clap" + crop))
+    # Its place among the properties, where it must be marked as essential.
+    place = sum(
+        0 < data.find(kind) < data.find(b"colrprof") for kind in (b"ispe", b"pixi", b"av1C")
+    )
+    cropped[cropped.index(place + 1, cropped.index(b"ipma") + 15)] |= 0x80
+    assert_array_equal(read(bytes(cropped)).pixels, read(data).pixels[12:22, 10:30])
+
+
 def test_heic_holds_10_bits(tmp_path):
     pixels, (warning,) = round_trip(tmp_path / "a.heic", np.full((16, 16, 3), 32_960, np.uint16))
     assert "reduced to 10 bits" in warning and pixels.dtype == np.uint16

@@ -27,7 +27,7 @@ def decode(data: bytes, request: Request) -> Photo:
     if image.premultiplied_alpha:
         pixels = unpremultiply(pixels)
     # libheif has applied the container's orientation, of which EXIF's is only a copy.
-    return losses.photo(pixels, heif.with_colour_space(metadata, data), orientation=1)
+    return losses.photo(pixels, heif.with_colour_space(metadata, data))
 
 
 def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) -> list[str]:

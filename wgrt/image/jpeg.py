@@ -13,7 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from wgrt.image.formats import check_size
 from wgrt.image.metadata import SIDEWAYS, Losses, read_metadata, stated_info
 from wgrt.image.photo import Metadata, Photo, Pixels, Request
-from wgrt.image.pixels import from_pillow, to_pillow
+from wgrt.image.pixels import from_pillow, to_pillow, turn_upright
 from wgrt.spec import Shape, fit_inside
 
 _FULL_CHROMA_QUALITY = 90
@@ -59,7 +59,7 @@ def decode(data: bytes, request: Request) -> Photo:
         image = _open_unended(data[:end], scans)
     elif request.fit and (divisor := _divisor(full_size, request.fit)) > 1:
         image.draft(None, (width // divisor, height // divisor))
-    photo = losses.photo(*from_pillow(image, metadata, losses), orientation)
+    photo = losses.photo(*from_pillow(turn_upright(image, orientation), metadata, losses))
     return replace(photo, full_size=full_size)
 
 

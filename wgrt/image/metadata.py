@@ -61,7 +61,7 @@ class Losses:
         if count > 1:
             self.changes.append(f"only the first of {count} frames was read")
 
-    def photo(self, pixels: Pixels, metadata: Metadata, orientation: int) -> Photo:
+    def photo(self, pixels: Pixels, metadata: Metadata, orientation: int = 1) -> Photo:
         dropped = [f"not carried over: {listed(self.dropped)}"] if self.dropped else []
         return Photo(upright(pixels, orientation), (*self.changes, *dropped), metadata)
 
