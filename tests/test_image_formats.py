@@ -81,6 +81,25 @@ def test_libtiffs_files_read_as_pillow_or_tifffile_reads_them():
         assert_array_equal(ours, theirs, path.name)
 
 
+@pytest.mark.parametrize(
+    "suffix", [".jpg", ".png", ".webp", ".tif", ".avif", ".heic", ".gif", ".bmp"]
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_every_format_takes_every_layout(tmp_path, suffix, dtype):
+    white = np.full((3, 5, 4), 1 if dtype == np.float32 else np.iinfo(dtype).max, dtype)
+    grey = white[..., 0].copy()
+    for given in (
+        grey,
+        grey[0][None],
+        white[:1, :1, :2],
+        white[::-1, :, :3],
+        np.asfortranarray(white),
+    ):
+        pixels, _ = round_trip(tmp_path / f"a{suffix}", given)
+        assert pixels.shape[:2] == given.shape[:2]
+        assert_array_equal(pixels, 1 if pixels.dtype == np.float32 else np.iinfo(pixels.dtype).max)
+
+
 JPEG_KINDS = [{}, {"progressive": True}, {"restart_marker_rows": 1}]
 
 

@@ -124,9 +124,9 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) ->
         return []
     # Pillow has no 16-bit colour, so it writes the metadata around one pixel, and libpng the rest.
     _save(template := io.BytesIO(), np.zeros_like(pixels[:1, :1], np.uint8), metadata)
-    picture = imagecodecs.png_encode(
-        np.ascontiguousarray(pixels), _COMPRESSION_LEVEL, filter=imagecodecs.PNG.FILTER.UP
-    )
+    # imagecodecs wants the usual stride even for an axis of length 1, which NumPy leaves free.
+    dense = pixels.ravel().reshape(pixels.shape)
+    picture = imagecodecs.png_encode(dense, _COMPRESSION_LEVEL, filter=imagecodecs.PNG.FILTER.UP)
     header, *rows = (chunk for _, chunk in _chunks(bytes(picture)))
     extras = (chunk for kind, chunk in _chunks(template.getvalue()) if kind not in _PIXEL_CHUNKS)
     file.writelines([_SIGNATURE, header, *extras, *rows, _chunk(b"IEND", b"")])

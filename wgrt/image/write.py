@@ -51,10 +51,8 @@ def encode(
     warnings: list[str] = []
     fitted = _fit_pixels(np.atleast_3d(pixels), format, warnings)
     metadata = _fit_colour_space(metadata, format, fitted.shape[2] < 3, warnings)
-    left_out = _not_held(metadata, format) + codec_of(format).encode(
-        file, fitted, metadata, quality
-    )
-    if left_out:
+    too_large = codec_of(format).encode(file, fitted, metadata, quality)
+    if left_out := _not_held(metadata, format) + too_large:
         warnings.append(f"metadata dropped, as {format.name} cannot hold it: {listed(left_out)}")
     return warnings
 
