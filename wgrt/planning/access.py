@@ -55,6 +55,7 @@ class Access:
             "PACKED": is_packed(pixel),
             "FLOATS": sample_of(pixel) == F32,
             "MAY_OVERRUN": may_end_short and quad_bytes(pixel) % (4 * pixel.itemsize) != 0,
+            "IN_PAIRS": self.wide and pixel.itemsize % 4 == 2 and not may_end_short,
             "IS_VECTOR": pixel.itemsize == 16,
         }
         text = loader.specialize(
@@ -77,7 +78,8 @@ class Access:
             and "store" not in self.calls
             and self.calls & {"load4", "store4"}
         )
-        if in_vectors and self.wide:
+        has_pairs = self.calls & {"load2", "store2"}
+        if (in_vectors and self.wide) or has_pairs:
             halves = [
                 f"bitcast<{value}>(u32(v.{pair}{shift}))"
                 for pair in "xy"
@@ -87,8 +89,10 @@ class Access:
                 f"u64(bitcast<u32>(value[{lane}])) | (u64(bitcast<u32>(value[{lane + 1}])) << 32u)"
                 for lane in (0, 2)
             )
-            if "load" in self.calls:
+            if has_pairs or "load" in self.calls:
                 return "u64", {
+                    "load2": f"let v = {data}[at]; return array(u32(v), u32(v >> 32u));",
+                    "store2": f"{data}[at] = {low};",
                     "load": f"return bitcast<{value}>(u32({data}[at / 2u] >> (at % 2u * 32u)));",
                     "load4": f"let v = vec2({data}[2u * at], {data}[2u * at + 1u]); "
                     f"return array({', '.join(halves)});",
@@ -139,8 +143,9 @@ class Access:
 
 
 def signature(function: str, name: str, carrier: str) -> str:
-    value = carrier if function in ("load", "store") else f"array<{carrier}, 4>"
+    count = 2 if function in ("load2", "store2") else 4
+    value = carrier if function in ("load", "store") else f"array<{carrier}, {count}>"
     if function.startswith("load"):
         return f"fn {function}_{name}(at: u32) -> {value}"
-    count = "count: u32, " if function == "store_run" else ""
-    return f"fn {function}_{name}(at: u32, {count}value: {value})"
+    most = "count: u32, " if function == "store_run" else ""
+    return f"fn {function}_{name}(at: u32, {most}value: {value})"

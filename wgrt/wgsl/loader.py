@@ -29,8 +29,8 @@ from functools import cache, lru_cache
 from importlib import resources
 from typing import NamedTuple
 
-# What a shader may call on an input or output. All but four are for pixels.
-ACCESSORS = "load4?|store_run|store4?|raw4|raw_run|unpacked"
+# What a shader may call on an input or output. Formulas have `load`, `store` and their fours.
+ACCESSORS = "load[24]?|store_run|store[24]?|raw4|raw_run|unpacked"
 
 _ACCESS = re.compile(rf"\b({ACCESSORS})_(\w+)\(")
 _IMPORT = re.compile(r"^#import (.+)\n", re.MULTILINE)

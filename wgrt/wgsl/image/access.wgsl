@@ -3,9 +3,10 @@
 //
 // If PACKED_S, neighbours share words, and otherwise a quad is whole vectors of words. With
 // IS_VECTOR_S, so is one pixel. With MAY_OVERRUN_S, a short last quad may pass the binding's end.
+// With IN_PAIRS_S, a packed quad is whole 64-bit words, and moves in those.
 
 #type S
-#const CHANNELS_S, BITS_S, FLOATS_S, PACKED_S, IS_VECTOR_S, MAY_OVERRUN_S
+#const CHANNELS_S, BITS_S, FLOATS_S, PACKED_S, IS_VECTOR_S, MAY_OVERRUN_S, IN_PAIRS_S
 #param last_word_S
 #input S_words
 #output S_words
@@ -37,10 +38,18 @@ fn split_S(words: array<u32, 17>) -> array<Raw, 4> {
 fn raw4_S(quad: u32) -> array<Raw, 4> {
   var words: array<u32, 17>;
   if PACKED_S {
-    @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
-      var at = quad * QUAD_LENGTH_S + word;
-      if MAY_OVERRUN_S { at = min(at, params.last_word_S); }
-      words[word] = load_S_words(at);
+    if IN_PAIRS_S {
+      @unroll for (var part = 0u; part < QUAD_LENGTH_S / 2u; part++) {
+        let two = load2_S_words(quad * (QUAD_LENGTH_S / 2u) + part);
+        words[2u * part] = two[0];
+        words[2u * part + 1u] = two[1];
+      }
+    } else {
+      @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
+        var at = quad * QUAD_LENGTH_S + word;
+        if MAY_OVERRUN_S { at = min(at, params.last_word_S); }
+        words[word] = load_S_words(at);
+      }
     }
   } else {
     @unroll for (var part = 0u; part < QUAD_LENGTH_S / 4u; part++) {
@@ -125,11 +134,18 @@ fn packed_S(pixels: array<vec4f, 4>) -> array<u32, 16> {
 fn store4_S(quad: u32, pixels: array<vec4f, 4>) {
   let words = packed_S(pixels);
   if PACKED_S {
-    @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
-      let at = quad * QUAD_LENGTH_S + word;
-      var is_inside = true;
-      if MAY_OVERRUN_S { is_inside = at <= params.last_word_S; }
-      if is_inside { store_S_words(at, words[word]); }
+    if IN_PAIRS_S {
+      @unroll for (var part = 0u; part < QUAD_LENGTH_S / 2u; part++) {
+        let two = array(words[2u * part], words[2u * part + 1u]);
+        store2_S_words(quad * (QUAD_LENGTH_S / 2u) + part, two);
+      }
+    } else {
+      @unroll for (var word = 0u; word < QUAD_LENGTH_S; word++) {
+        let at = quad * QUAD_LENGTH_S + word;
+        var is_inside = true;
+        if MAY_OVERRUN_S { is_inside = at <= params.last_word_S; }
+        if is_inside { store_S_words(at, words[word]); }
+      }
     }
   } else {
     @unroll for (var part = 0u; part < QUAD_LENGTH_S / 4u; part++) {
