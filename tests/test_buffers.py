@@ -104,7 +104,6 @@ def test_array_takes_what_the_ecosystem_offers(data):
         (lambda: wgrt.array([300], "u8"), wgrt.ArgumentError, "out of range for u8"),
         (lambda: wgrt.array([1j], "f32"), wgrt.DTypeError, "complex"),
         (lambda: wgrt.array(np.ma.array([1.0], mask=[1])), wgrt.ArgumentError, "mask"),
-        (lambda: wgrt.array(Image.new("CMYK", (1, 1))), wgrt.ArgumentError, "CMYK"),
         (lambda: wgrt.zeros((2, -1)), wgrt.ShapeError, "negative"),
         (lambda: wgrt.zeros(2.5), wgrt.ShapeError, "2.5"),
         (lambda: wgrt.zeros((1,) * 9), wgrt.LimitError, "rank 8"),

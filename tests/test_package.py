@@ -16,8 +16,8 @@ import wgrt
 
 ROOT = Path(__file__).parents[1]
 # A part imports only from those before it.
-LAYERS = """errors finalizer weakmap dtypes spec plan image lut wgsl language planning gpu
-    scheduler runtime core ops checks tuning report cli"""
+LAYERS = """errors finalizer weakmap dtypes spec plan wgsl language planning gpu scheduler
+    runtime core image lut ops checks tuning report cli"""
 MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "wgrt").rglob("*.py")

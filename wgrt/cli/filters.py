@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 
 import wgrt
 import wgrt.image
-from wgrt import Buffer, ops
+from wgrt import ops
+from wgrt.core.buffer import Buffer
 from wgrt.cli import values
 from wgrt.cli.messages import say
 from wgrt.cli.values import Box, Length, Ratio, Size

@@ -20,8 +20,6 @@ _NUMBERS = (int, float, numbers.Complex, np.bool_)
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 # Up to this no float overflows, so the slow guard against a warning is not needed.
 _LARGEST_F16 = 65504
-# Pillow's, whose samples would pass for those of another picture.
-_MISLEADING_MODES = ("P", "PA", "CMYK")
 _PYTHON_DATA = (int, float, complex, list, tuple, range)
 
 
@@ -36,7 +34,8 @@ def view_of(data: Any) -> Array:
     """`data` as an array, without a copy where that can be done."""
     if isinstance(data, np.ma.MaskedArray):
         raise ArgumentError("a masked array's mask would be lost; pass its .filled(value)")
-    if pictures.is_pillow_image(data) and data.mode in _MISLEADING_MODES:
+    if pictures.is_pillow_image(data) and data.mode in ("P", "PA"):
+        # Its samples are indexes into a palette.
         return pictures.samples_of(data)
     try:
         if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):

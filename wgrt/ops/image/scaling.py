@@ -15,7 +15,7 @@ from wgrt.ops.image.separable import Filter, Mix
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
-from wgrt.spec import Shape
+from wgrt.spec import Shape, fit_inside
 
 # The weights are worked out on the host, and take about 60 bytes for each pixel of a side.
 MAX_SIDE = 2**20
@@ -50,7 +50,9 @@ def plan_resize(
     mix = Mix(rules.flag(linear, "linear") and filter != "nearest")
     old, new = pixels.shape[1:], size_argument(size)
     if rules.flag(fit, "fit"):
-        new = _fit_inside(old, new)
+        if 0 in new:
+            raise ArgumentError(f"no image can fit inside the size {new}")
+        new = fit_inside(old, new)
     check_size("a size", *new)
     result = new_image(builder, image, size=new)
     if not result.size:
@@ -64,15 +66,6 @@ def plan_resize(
     expand = partial(_resample, pixels.shape, down, across, mix)
     builder.task(expand, Output.to(pixels_of(result)), {"x": pixels}, own_bindings=1)
     return result
-
-
-def _fit_inside(size: Shape, box: Shape) -> Shape:
-    if 0 in box:
-        raise ArgumentError(f"no image can fit inside the size {box}")
-    if size[0] <= box[0] and size[1] <= box[1]:
-        return size
-    scale = min(most / side for most, side in zip(box, size, strict=True) if side > most)
-    return tuple(max(round(side * scale), min(side, 1)) for side in size)
 
 
 def _resample(
