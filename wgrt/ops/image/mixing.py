@@ -23,7 +23,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div
 
 MAX_WEIGHTS_SIDE = 129
-# Its disc has 29,000 pixels, each a turn of an invocation's loop.
+# Its disc has 29,000 pixels, all of which one invocation visits.
 MAX_BILATERAL_SIGMA = 32
 # A line reaches one quad to each side. Wider weights take it in pieces, of 8 columns each.
 _MOST_IN_ONE_PIECE = 4

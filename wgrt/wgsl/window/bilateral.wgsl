@@ -1,5 +1,5 @@
 // A bilateral filter over a disc of `radius`. An invocation makes one quad, and slides four pixels
-// along each row of the disc, so that one load serves a tap of all four results.
+// along each row of the disc, so that a pixel is loaded once for all four results.
 //
 // A tap weighs 2^-(falloff * its distance^2 + (strictness * its difference in colour)^2).
 // `light_of` gives a pixel as it is to be mixed.
@@ -26,6 +26,32 @@ fn add_neighbour(sum: vec4f, centre: vec4f, neighbour: vec4f, nearness: f32) -> 
   }
 }
 
+// The sums for the row that is `dy` below `spot`. Adding each up apart bounds the rounding error.
+fn row_sums(spot: Spot, dy: i32, centres: Quad) -> Quad {
+  let start = row_start(spot, dy);
+  let reach = i32(sqrt(f32(i32(params.radius * params.radius) - dy * dy) + 0.5));
+  let side = (reach + 3) / 4;
+  var taps = Quad();
+  var sums = Quad();
+  var step = -side;
+  loop {
+    let four = quad_in_row(start, spot.quad + step);
+    @unroll for (var at = 0u; at < 4u; at++) {
+      taps = Quad(taps[1], taps[2], taps[3], light_of(unpacked_x(four[at])));
+      let dx = 4 * step + i32(at) - 3;
+      if abs(dx) <= reach {
+        let nearness = -params.falloff * f32(dx * dx + dy * dy);
+        @unroll for (var lane = 0u; lane < 4u; lane++) {
+          sums[lane] = add_neighbour(sums[lane], centres[lane], taps[lane], nearness);
+        }
+      }
+    }
+    step += 1;
+    continuing { break if step > side; }
+  }
+  return sums;
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let invocation = invocation_of(workgroup, thread);
@@ -33,36 +59,18 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     return;
   }
   let spot = spot_of(invocation);
-  let radius = i32(params.radius);
   let own = quad_in_row(row_start(spot, 0), spot.quad);
   var centres: Quad;
   @unroll for (var lane = 0u; lane < 4u; lane++) {
     centres[lane] = light_of(unpacked_x(own[lane]));
   }
   var sums: Quad;
-  var dy = -radius;
+  var dy = -i32(params.radius);
   loop {
-    let start = row_start(spot, dy);
-    let reach = i32(sqrt(f32(radius * radius - dy * dy) + 0.5));
-    var taps = Quad();
-    @unroll for (var lane = 1u; lane < 4u; lane++) {
-      taps[lane] = light_of(pixel_in_row(start, 4 * spot.quad - reach + i32(lane) - 1));
-    }
-    // Adding up each row apart bounds the rounding error.
-    var part = Quad();
-    var dx = -reach;
-    loop {
-      taps = Quad(taps[1], taps[2], taps[3], light_of(pixel_in_row(start, 4 * spot.quad + dx + 3)));
-      let nearness = -params.falloff * f32(dx * dx + dy * dy);
-      @unroll for (var lane = 0u; lane < 4u; lane++) {
-        part[lane] = add_neighbour(part[lane], centres[lane], taps[lane], nearness);
-      }
-      dx += 1;
-      continuing { break if dx > reach; }
-    }
-    @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] += part[lane]; }
+    let of_row = row_sums(spot, dy, centres);
+    @unroll for (var lane = 0u; lane < 4u; lane++) { sums[lane] += of_row[lane]; }
     dy += 1;
-    continuing { break if dy > radius; }
+    continuing { break if dy > i32(params.radius); }
   }
   @unroll for (var lane = 0u; lane < 4u; lane++) {
     // A pixel that is not finite has no neighbour like it, not even itself.
