@@ -214,6 +214,7 @@ def test_further_frames_are_a_warning(format):
     first, *rest = (Image.new("RGB", (8, 8), (level,) * 3) for level in (10, 200))
     photo = read(saved(first, format, save_all=True, append_images=rest))
     assert photo.warnings == ("only the first of 2 frames was read",)
+    assert (photo.frames, read(saved(first, format)).frames) == (2, 1)
     assert_allclose(photo.pixels[..., :3].astype(int), 10, atol=2)
 
 

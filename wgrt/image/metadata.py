@@ -56,14 +56,17 @@ class Losses:
     """Whole sentences."""
     dropped: list[str] = field(default_factory=list)
     """The names of things."""
+    frames: int = 1
 
     def count_frames(self, count: int) -> None:
         if count > 1:
+            self.frames = count
             self.changes.append(f"only the first of {count} frames was read")
 
     def photo(self, pixels: Pixels, metadata: Metadata, orientation: int = 1) -> Photo:
         dropped = [f"not carried over: {listed(self.dropped)}"] if self.dropped else []
-        return Photo(upright(pixels, orientation), (*self.changes, *dropped), metadata)
+        warnings = (*self.changes, *dropped)
+        return Photo(upright(pixels, orientation), warnings, metadata, frames=self.frames)
 
 
 def listed(names: list[str]) -> str:

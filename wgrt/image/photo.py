@@ -40,6 +40,8 @@ class Photo(Picture):
     """The file's, such as `"JPEG"`. `save` takes it as its `format`."""
     full_size: tuple[int, int] = (0, 0)
     """The file's upright `(height, width)`, which `pixels` has unless `fit` made it smaller."""
+    frames: int = 1
+    """How many frames or pages the file has, previews aside. `pixels` is the first."""
 
     def __post_init__(self) -> None:
         if self.full_size == (0, 0):
