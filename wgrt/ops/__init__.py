@@ -27,6 +27,7 @@ from wgrt.ops.elementwise.table import (
     where,
 )
 from wgrt.ops.image import adjust, blur, composite, convert, grayscale, lut, resize, sharpen
+from wgrt.ops.image.neighbourhoods import bilateral, convolve, dilate, erode, median
 from wgrt.ops.image.warping import rotate, warp
 from wgrt.ops.image.yuv import from_yuv, to_yuv
 from wgrt.ops.indexing import concatenate, take
@@ -41,6 +42,7 @@ __all__ = [
     "adjust",
     "argmax",
     "argmin",
+    "bilateral",
     "blur",
     "cast",
     "clip",
@@ -48,10 +50,13 @@ __all__ = [
     "concatenate",
     "conv2d",
     "convert",
+    "convolve",
     "copy",
+    "dilate",
     "div",
     "dot",
     "equal",
+    "erode",
     "exp",
     "from_yuv",
     "gelu",
@@ -65,6 +70,7 @@ __all__ = [
     "lut",
     "matmul",
     "maximum",
+    "median",
     "minimum",
     "mul",
     "neg",
