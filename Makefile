@@ -27,7 +27,8 @@ soak: $(VENV)/.dev driver
 	WGRT_SOAK_SEEDS=$(or $(SEEDS),2000) $(PY) -m pytest -n auto tests/test_random_*.py
 
 bench: $(VENV)/.bench driver
-	for name in $(or $(ONLY),runtime streams images thumbnails video tensors convolutions soft64 embeddings service); do \
+	for name in $(or $(ONLY),runtime streams images neighbourhoods thumbnails video \
+		tensors convolutions soft64 embeddings service); do \
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done
 

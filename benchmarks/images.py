@@ -107,6 +107,15 @@ def resizes(size):
     )
 
 
+def rotations(filter, opencv, pillow):
+    matrix = cv2.getRotationMatrix2D((959.5, 539.5), 30, 1)
+    return Filter(
+        lambda image: ops.rotate(image, 30, filter=filter),
+        lambda pixels: cv2.warpAffine(pixels, matrix, (1920, 1080), flags=opencv),
+        pillow=lambda image: image.rotate(30, pillow),
+    )
+
+
 FILTERS = {
     "blur, sigma 2": blurs(2.0),
     "sharpen": Filter(
@@ -126,6 +135,8 @@ FILTERS = {
     **{f"blur, sigma {sigma}": blurs(sigma) for sigma in (10, 50, 200)},
     "resize to 640x360": resizes(SMALLER),
     "resize to 3840x2160": resizes(LARGER),
+    "rotate by 30": rotations("bilinear", cv2.INTER_LINEAR, Image.Resampling.BILINEAR),
+    "rotate by 30, bicubic": rotations("bicubic", cv2.INTER_CUBIC, Image.Resampling.BICUBIC),
 }
 CHAIN = list(FILTERS.values())[:4]
 

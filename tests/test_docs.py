@@ -41,7 +41,7 @@ def test_links_lead_to_files(page):
 
 
 def test_the_reference_has_every_kernel():
-    reference = (ROOT / "docs/kernels.md").read_text("utf-8")
+    reference = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("kernels", "images"))
     assert [name for name in wgrt.ops.__all__ if not re.search(f"`{name}[`(]", reference)] == []
 
 
