@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import warnings
 from pathlib import Path
 
@@ -359,11 +360,36 @@ def test_a_link_to_a_folder_is_not_followed(run):
     assert tree("out") == ["a.png"]
 
 
-def test_a_result_never_replaces_an_input_that_may_not_have_been_read(run):
+def test_converting_within_a_folder_again_skips_what_is_done(run):
+    for name in ("in/a.png", "in/a.bmp", "in/b.png"):
+        save(name)
+    arguments = ["in", "-o", "in", "--format", "tiff", "--skip-existing"]
+    assert run(*arguments)[0] == 0
+    assert run(*arguments) == (0, ["wgrt: left out 6 files (the result exists)"])
+    assert tree("in") == ["a-2.tif", "a.bmp", "a.png", "a.tif", "b.png", "b.tif"]
+
+
+def test_an_input_that_another_s_result_replaces_is_read_from_a_copy(run, monkeypatch):
     save("in/a.png")
-    save("in/in/a.png", 0 * PIXELS)
-    status, (line,) = run("in", "-o", ".", "--recursive", "--overwrite")
-    assert status == 1 and "another input" in line and np.array_equal(load("in/a.png"), PIXELS)
+    save("first/in/a.png", 0 * PIXELS)
+    # One at a time, so that the input is replaced before its own turn comes.
+    monkeypatch.setattr("wgrt.cli.filtering._MAX_WORKERS", 1)
+    status, (line,) = run("first", "in", "-o", ".", "--recursive", "--overwrite")
+    assert status == 0 and "a.png.bak, since the result of" in line
+    assert np.array_equal(load("a.png"), PIXELS) and not load("in/a.png").any()
+    assert np.array_equal(load("in/a.png.bak"), PIXELS)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.tif", "a.png", "a.webp"])
+def test_an_input_with_more_frames_is_kept_when_its_result_replaces_it(run, name):
+    save(f"in/{name}", save_all=True, append_images=[Image.fromarray(255 - PIXELS)])
+    save(f"in/still-{name}")
+    old = Path("in", name).read_bytes()
+    assert run("in", "-o", "elsewhere")[0] == 0 and len(tree(".")) == 6
+    status, lines = run("in", "-o", "in", "--overwrite")
+    assert status == 0 and f"2 frames, the old file is kept as {Path('in', name)}.bak" in lines[0]
+    assert tree("in") == [name, f"{name}.bak", f"still-{name}"]
+    assert Path("in", f"{name}.bak").read_bytes() == old != Path("in", name).read_bytes()
 
 
 def test_quality_and_strip_reach_the_file(run):
@@ -410,6 +436,29 @@ def test_a_dash_is_a_standard_stream(monkeypatch, capsysbinary, flags, format):
     with Image.open(io.BytesIO(output)) as image:
         assert image.format == format and np.array_equal(image, 255 - PIXELS)
     assert b"upload" in errors and b"upload" not in output and not os.path.exists("-")
+
+
+def test_real_pipes_carry_every_byte():
+    # PNG's signature has CR, LF and Ctrl-Z, which Windows' text mode would change.
+    command = [sys.executable, "-m", "wgrt", "filter", "-", "-o", "-"]
+    output = subprocess.check_output(command, input=Path("photo.png").read_bytes())
+    assert np.array_equal(load(io.BytesIO(output)), PIXELS)
+
+
+def test_ctrl_c_reaches_the_wait_for_standard_input(run, monkeypatch):
+    class Silent(io.BytesIO):
+        def read(self, *size):
+            assert threading.current_thread() is threading.main_thread()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(Silent()))
+    assert run("-", "-o", "out.png") == (130, [])
+
+
+def test_with_a_format_a_file_that_exists_needs_no_suffix(run):
+    Path("made").touch()
+    assert run("photo.png", "-o", "made", "--format", "tiff") == (0, ["wgrt: replaced made"])
+    assert read_image("made").format == "TIFF"
 
 
 def test_an_image_is_not_written_to_a_terminal(run, monkeypatch):

@@ -15,10 +15,11 @@ from tqdm import tqdm
 
 import wgrt
 import wgrt.image
-from wgrt.cli import filters, outputs, values
+from wgrt.cli import backups, filters, outputs, values
 from wgrt.cli.inputs import LeftOut
 from wgrt.cli.messages import count_of, describe, say
-from wgrt.cli.outputs import Task
+from wgrt.cli.outputs import Occupant, Task
+from wgrt.image.formats import SIGNATURE_BYTES
 
 # Each worker holds one decoded photo. More than this only takes more memory.
 _MAX_WORKERS = 8
@@ -60,9 +61,11 @@ def run(options: argparse.Namespace) -> int:
     tasks = outputs.plan(options, filters.files_of(steps), left_out)
     # Converting alone needs no device.
     pipeline = filters.make_pipeline(steps, options.linear) if steps else None
-    process = partial(_process, options, pipeline, filters.first_fit(steps, options.linear))
+    fit = filters.first_fit(steps, options.linear)
+    piped = _read_standard_input() if any(task.source is None for task in tasks) else b""
+    process = partial(_process, options, pipeline, fit, piped)
     with wgrt.profile() if options.profile else contextlib.nullcontext() as report:
-        done = _process_all(process, tasks)
+        done = _process_all(process, backups.set_inputs_aside(tasks))
     for line in (_describe_replaced(done, options.output), left_out.describe()):
         if line:
             say(line)
@@ -71,18 +74,28 @@ def run(options: argparse.Namespace) -> int:
     return 0 if len(done) == len(tasks) else 1
 
 
+def _read_standard_input() -> bytes:
+    """For the main thread: Ctrl-C does not reach a worker that waits here, and exit then aborts."""
+    head = sys.stdin.buffer.read(SIGNATURE_BYTES)
+    # What is no image may have no end.
+    return head + sys.stdin.buffer.read() if wgrt.image.looks_like_image(head) else head
+
+
 def _process(
     options: argparse.Namespace,
     pipeline: wgrt.Pipeline | None,
     fit: tuple[int, int] | None,
+    piped: bytes,
     task: Task,
 ) -> list[str]:
     """Filters one file, and returns its warnings."""
     if task.refusal:
         raise wgrt.ArgumentError(task.refusal)
-    photo = wgrt.image.load(task.source or sys.stdin.buffer, fit).result()
+    photo = wgrt.image.load(task.source or piped, fit).result()
     image = photo if pipeline is None else pipeline(photo.pixels)
-    with outputs.making_room(task):
+    if task.target:
+        task.target.parent.mkdir(parents=True, exist_ok=True)
+    with backups.keeping_target(task, photo.frames):
         losses = wgrt.image.save(
             task.target or sys.stdout.buffer,
             image,
@@ -120,14 +133,9 @@ def _process_all(process: Callable[[Task], list[str]], tasks: Sequence[Task]) ->
 
 
 def _describe_replaced(done: Sequence[Task], output: str) -> str:
-    match [task for task in done if task.replaces]:
+    match [task for task in done if task.replaces is Occupant.OTHER_FILE]:
         case []:
             return ""
-        case [task] if task.backup:
-            return (
-                f"replaced {task.target}; in case the name after -o was forgotten, "
-                f"the old file is kept as {task.backup}"
-            )
         case [task]:
             return f"replaced {task.target}"
         case tasks:

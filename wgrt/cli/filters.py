@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 import wgrt
 import wgrt.image
 from wgrt import ops
-from wgrt.core.buffer import Buffer
 from wgrt.cli import values
 from wgrt.cli.messages import say
 from wgrt.cli.values import Box, Length, Ratio, Size
+from wgrt.core.buffer import Buffer
 from wgrt.lut.contents import Layout
 
 Filter: TypeAlias = Callable[[Buffer], Buffer]

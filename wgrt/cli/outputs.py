@@ -1,24 +1,34 @@
 """Decides where each result of `wgrt filter` goes, and what it may replace."""
 
-import contextlib
+import enum
 import itertools
 import os
-import shutil
 import sys
 import unicodedata
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from wgrt.cli import inputs
-from wgrt.cli.inputs import Input, LeftOut, identity, is_image
+from wgrt.cli.inputs import LeftOut, identity, is_image
 from wgrt.errors import ArgumentError
 from wgrt.image import check_writable
 from wgrt.image.formats import Format, format_called
 
 STANDARD_STREAM = "-"
+
+
+class Occupant(enum.Enum):
+    """The file that is in a result's place."""
+
+    NONE = enum.auto()
+    ITS_INPUT = enum.auto()
+    ANOTHER_INPUT = enum.auto()
+    # An input that the shell made the output, since the name after -o was forgotten.
+    PERHAPS_AN_INPUT = enum.auto()
+    OTHER_FILE = enum.auto()
 
 
 class Task(NamedTuple):
@@ -28,9 +38,7 @@ class Task(NamedTuple):
     # Why the target is not named as the source is, or why this must not be done at all.
     note: str = ""
     refusal: str = ""
-    # Whether the target is a file that exists and is no input, and where that is to be kept.
-    replaces: bool = False
-    backup: Path | None = None
+    replaces: Occupant = Occupant.NONE
 
 
 def plan(options: Namespace, others: Sequence[Path], left_out: LeftOut) -> list[Task]:
@@ -45,17 +53,17 @@ def plan(options: Namespace, others: Sequence[Path], left_out: LeftOut) -> list[
             planned.append(task)
         elif options.skip_existing and (source is None or os.path.exists(source)):
             left_out.add("file", "the result exists")
-        elif identity(target) not in read:
-            is_slip = options.output_is_first and _may_be_an_input(target, source)
-            backup = _backup_name(target) if is_slip else None
-            planned.append(task._replace(replaces=True, backup=backup))
-        elif source and identity(target) in sources and identity(target) != identity(source):
-            planned.append(task._replace(refusal=f"would overwrite another input, {target}"))
-        elif not options.overwrite:
+        elif identity(target) in read and not options.overwrite:
             refusal = f"would overwrite the input {target}; pass --overwrite"
             planned.append(task._replace(refusal=refusal))
+        elif source and identity(target) == identity(source):
+            planned.append(task._replace(replaces=Occupant.ITS_INPUT))
+        elif identity(target) in sources:
+            planned.append(task._replace(replaces=Occupant.ANOTHER_INPUT))
+        elif options.output_is_first and _may_be_an_input(target, source):
+            planned.append(task._replace(replaces=Occupant.PERHAPS_AN_INPUT))
         else:
-            planned.append(task)
+            planned.append(task._replace(replaces=Occupant.OTHER_FILE))
     return planned
 
 
@@ -80,7 +88,7 @@ def _place(options: Namespace, left_out: LeftOut) -> list[Task]:
             raise ArgumentError("standard output, -, takes one image, not a folder or several")
         _check_is_piped(sys.stdout, "standard output", "redirect it to a file or a program")
         return [Task(source, None)]
-    if is_one_file and not is_folder and out.suffix:
+    if is_one_file and not is_folder and (out.suffix or (format and out.exists())):
         if format is None:
             check_writable(out)
         elif is_image(out) and out.suffix.lower() not in format.suffixes:
@@ -94,7 +102,12 @@ def _place(options: Namespace, left_out: LeftOut) -> list[Task]:
             f"{out}: the output for a folder or several files must be a folder{hint}"
         )
     refused = [Task(each.path, out, refusal=each.refusal) for each in found if each.refusal]
-    return refused + _into_folder([each for each in found if not each.refusal], out, format)
+    wanted = {
+        each.path: out / each.branch / _result_name(each.path, format)
+        for each in found
+        if not each.refusal
+    }
+    return refused + _name_apart(wanted, options.skip_existing)
 
 
 def _check_is_piped(stream: TextIO | None, name: str, remedy: str) -> None:
@@ -102,14 +115,16 @@ def _check_is_piped(stream: TextIO | None, name: str, remedy: str) -> None:
         raise ArgumentError(f"{name} is {'a terminal' if stream else 'closed'}; {remedy}")
 
 
-def _into_folder(found: Sequence[Input], folder: Path, format: Format | None) -> list[Task]:
-    wanted = {each.path: folder / each.branch / _result_name(each.path, format) for each in found}
-    reserved = set(map(_fold, wanted.values()))
-    claims: Counter[str] = Counter()
-    planned = {}
-    # A file that is filtered in place keeps its name, so that no other result replaces it.
+def _name_apart(wanted: dict[Path, Path], skip_existing: bool) -> list[Task]:
+    """`wanted` gives each source's target. Where several have the same, the later are numbered."""
     in_place = {source for source, target in wanted.items() if identity(target) == identity(source)}
-    for source in sorted(wanted, key=lambda source: source not in in_place):
+    # What is skipped in place may be another's result from an earlier run, which it must find.
+    planned = {source: Task(source, wanted[source]) for source in in_place if skip_existing}
+    rivals = [source for source in wanted if source not in planned]
+    reserved = {_fold(wanted[source]) for source in rivals}
+    claims: Counter[str] = Counter()
+    # A file that is filtered in place keeps its name, so that no other result replaces it.
+    for source in sorted(rivals, key=lambda source: source not in in_place):
         first = target = wanted[source]
         claims[_fold(first)] += 1
         note = ""
@@ -140,25 +155,3 @@ def _may_be_an_input(target: Path, source: Path | None) -> bool:
     if source is None or target.suffix.lower() != source.suffix.lower():
         return False
     return identity(target.parent) == identity(source.parent)
-
-
-def _backup_name(target: Path) -> Path:
-    # Never an earlier backup's, and not one that "*.jpg" finds.
-    numbers = itertools.chain([""], itertools.count(2))
-    names = (target.with_name(f"{target.name}.bak{number}") for number in numbers)
-    return next(name for name in names if not os.path.lexists(name))
-
-
-@contextlib.contextmanager
-def making_room(task: Task) -> Iterator[None]:
-    """Makes the target's folder, and its backup, which stays only if the block succeeds."""
-    if task.target:
-        task.target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        if task.target and task.backup:
-            shutil.copy2(task.target, task.backup)
-        yield
-    except Exception:
-        if task.backup:
-            task.backup.unlink(missing_ok=True)
-        raise

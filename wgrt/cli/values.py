@@ -4,6 +4,7 @@ import re
 from argparse import ArgumentTypeError
 from typing import NamedTuple
 
+_SIDE = r"([1-9]\d{0,17})"
 # For each named place, how far across and down it is.
 PLACES = {
     "top-left": (0.0, 0.0),
@@ -44,16 +45,16 @@ class Length(NamedTuple):
 
 
 def size(text: str) -> Size:
-    match = re.fullmatch(r"([1-9]\d*)?[xX]([1-9]\d*)?", text)
+    match = re.fullmatch(f"{_SIDE}?[xX]{_SIDE}?", text)
     if match is None or not any(match.groups()):
         raise ArgumentTypeError(f"{text!r} is not a size such as 800x600, 800x or x600")
     return Size(*(int(side) if side else None for side in match.groups()))
 
 
 def region(text: str) -> Box | Ratio:
-    if match := re.fullmatch(r"([1-9]\d*):([1-9]\d*)", text):
+    if match := re.fullmatch(f"{_SIDE}:{_SIDE}", text):
         return Ratio(int(match[1]), int(match[2]))
-    if match := re.fullmatch(r"([1-9]\d*)[xX]([1-9]\d*)(?:\+(\d+)\+(\d+))?", text):
+    if match := re.fullmatch(rf"{_SIDE}[xX]{_SIDE}(?:\+(\d+)\+(\d+))?", text):
         corner = (int(match[3]), int(match[4])) if match[3] else None
         return Box(int(match[1]), int(match[2]), corner)
     raise ArgumentTypeError(f"{text!r} is not a region such as 800x600+40+20, 800x600 or 16:9")
