@@ -158,6 +158,18 @@ def test_bytes_and_files_are_read(kind):
         Lut.load(kind(CLEAN.encode() + b"1 1 1"))
 
 
+def test_bytes_are_a_path_only_if_they_are_a_lut_s_name(tmp_path):
+    for name in ("Été.CUBE", "private.txt"):
+        (tmp_path / name).write_text(CLEAN, "utf-8")
+    assert Lut.load(bytes(tmp_path / "Été.CUBE")).title == "Été 2"
+    with pytest.raises(FileNotFoundError):
+        Lut.load(bytes(tmp_path / "gone.png"))
+    assert Lut.load(f"{CLEAN}# from look.cube".encode()).title == "Été 2"
+    for contents in (bytes(tmp_path / "private.txt"), io.BytesIO(bytes(tmp_path / "Été.CUBE"))):
+        with pytest.raises(FormatError):
+            Lut.load(contents)
+
+
 def test_a_file_is_read_from_where_it_stands_and_left_open(tmp_path):
     (tmp_path / "pack").write_bytes(b"<1>" + CLEAN.encode())
     with open(tmp_path / "pack", "rb") as file:

@@ -1,5 +1,7 @@
 """`Lut.load` on the formats that OpenColorIO reads, against its own processor."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -137,6 +139,26 @@ def test_a_3dl_too_dark_for_its_depth_gives_a_warning():
         Lut.load(("3DMESH\nMesh 2 12\n" + lines(LEVELS // 4)).encode())
 
 
+def test_what_opencolorio_skips_is_a_warning_and_it_prints_nothing(capfd):
+    level = ocio.GetLoggingLevel()
+    with pytest.warns(UserWarning, match="^OpenColorIO .*: line 3: .* 'Glow'") as caught:
+        Lut.load(clf("<Glow/>" * 11, CURVE_STEP).encode())
+    with pytest.raises(FormatError):
+        Lut.load(clf("<Glow/>").encode())
+    assert (len(caught), capfd.readouterr().err, ocio.GetLoggingLevel()) == (10, "", level)
+
+
+@pytest.mark.parametrize("suffix", PLAIN)
+def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix):
+    whole = PLAIN[suffix].splitlines(keepends=True)
+    for count in (*range(9), 12, 70, len(whole) - 1):
+        (tmp_path / f"look{suffix}").write_text("".join(whole[:count]), "utf-8")
+        with pytest.raises(FormatError):
+            Lut.load(tmp_path / f"look{suffix}")
+
+
+# OpenColorIO's Windows build, at least under Wine, loses the cause of an error inside an element.
+ILLEGAL_VALUE = "" if sys.platform == "win32" else "At line 3: Illegal values"
 BAD = {
     r"\(Matrix, Exponent\) do not fit .* off by": clf(MATRIX_STEP, gamma_step(0.4)),
     "NaN or infinity": clf(CURVE_STEP.replace("0.7", "nan")),
@@ -147,7 +169,8 @@ BAD = {
     r"\.3dl file: Cannot infer 3D LUT size": PLAIN[".3dl"] + "0 0 0\n",
     "rows of 3 whole numbers": "0 100 400 800 1023\n" + lines(CUBE),
     r"\.spi3d file: .*Not enough entries": PLAIN[".spi3d"][:500],
-    r"\.clf file: At line 3: Illegal values": clf(CURVE_STEP.replace("0.7", "é")),
+    r"\.clf file: .*unclosed token": PLAIN[".clf"][:-9],
+    rf"\.clf file: {ILLEGAL_VALUE}": clf(CURVE_STEP.replace("0.7", "é")),
 }
 
 

@@ -13,6 +13,7 @@ Layout: TypeAlias = Literal["hald", "tiles", "flipped-tiles"]
 UNIT_DOMAIN: Domain = ((0.0, 0.0, 0.0), (1.0, 1.0, 1.0))
 MAX_CUBE_SIDE = 256
 MAX_CURVE_ROWS = 65_536
+MAX_WARNINGS = 10
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 # Besides white space: byte-order marks left by joining files, DOS's end mark, and NUL padding.
 PADDING = " \t\n\xa0\ufeff\x1a\0"

@@ -15,6 +15,7 @@ from wgrt.lut.contents import (
     FLOAT32_MAX,
     MAX_CUBE_SIDE,
     MAX_CURVE_ROWS,
+    MAX_WARNINGS,
     PADDING,
     UNIT_DOMAIN,
     Contents,
@@ -25,7 +26,6 @@ from wgrt.lut.contents import (
 )
 
 _BATCH_CHARACTERS = 1 << 16
-_MAX_WARNINGS = 10
 # Old Windows programs print NaN and infinity as -1.#IND, 1.#QNAN and 1.#INF.
 _COMMENT = re.compile(r"(?<!1[.,])#")
 _KEYWORD_LINE = re.compile(r"(?!(?:nan|inf|infinity)\b)([a-z]\w*)[\s:=]*(.*)", re.I | re.A)
@@ -131,7 +131,7 @@ class _Parser:
                 raise self._error(f"{keyword} has another value on line {earlier.line}")
         elif 0 < self._rows_read < self._rows_declared:
             raise self._error(f"expected a row of 3 numbers, not {_quote(f'{keyword} {rest}')}")
-        elif len(self.ignored) < _MAX_WARNINGS:
+        elif len(self.ignored) < MAX_WARNINGS:
             self.ignored.append(f"line {self._line}: unknown keyword {_quote(keyword)} is ignored")
 
     def _set_size(self, keyword: str, size: float) -> None:

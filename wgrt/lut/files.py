@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from wgrt.errors import FormatError
-from wgrt.image import looks_like_image
+from wgrt.image import IMAGE_SUFFIXES, looks_like_image
 from wgrt.lut.contents import Contents, Layout
 from wgrt.lut.cube_file import read_cube
 from wgrt.lut.picture_file import read_picture
@@ -23,6 +23,12 @@ _SIGNATURES = {
     ".spi3d": r"SPILUT",
     ".3dl": r"3DMESH|\d+(\s+\d+){3,}$",
 }
+
+
+def looks_like_path(source: bytes) -> bool:
+    """The disk is not asked, so that an upload cannot name just any file and have it quoted."""
+    suffixes = tuple(suffix.encode() for suffix in (*_SIGNATURES, *IMAGE_SUFFIXES))
+    return source[-8:].lower().endswith(suffixes) and not re.search(rb"[\0\r\n]", source)
 
 
 def read_lut(

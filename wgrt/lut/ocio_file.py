@@ -1,19 +1,25 @@
 """`.3dl`, `.clf`, `.csp` and `.spi3d` files, which OpenColorIO parses into a chain of steps."""
 
+import contextlib
 import re
 import tempfile
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 import PyOpenColorIO as ocio
 
 from wgrt.errors import FormatError, LimitError
-from wgrt.lut.contents import PADDING, Contents
+from wgrt.lut.contents import MAX_WARNINGS, PADDING, Contents
 from wgrt.lut.ocio_steps import Step, make_processor, tabulate
 
 # Enough for OpenColorIO's largest cube, of side 129, at 120 characters a row.
 MAX_CHARACTERS = 1 << 28
 MAX_STEPS = 64
+
+# OpenColorIO has one log for the whole process.
+_log_lock = threading.Lock()
 
 
 def read_with_ocio(file: TextIO, suffix: str) -> tuple[Contents, list[str]]:
@@ -24,10 +30,12 @@ def read_with_ocio(file: TextIO, suffix: str) -> tuple[Contents, list[str]]:
     text = _clean(text, suffix)
     _check_is_safe(text)
     try:
-        steps, title = _parse(text, suffix)
+        with _capturing_log() as log:
+            steps, title = _parse(text, suffix)
         if len(steps) > MAX_STEPS:
             raise LimitError(f"{len(steps):,} steps are past the limit of {MAX_STEPS}")
-        ignored = _check_3dl(text, steps) if suffix == ".3dl" else []
+        ignored = [_warning_of(entry) for entry in log[:MAX_WARNINGS]]
+        ignored += _check_3dl(text, steps) if suffix == ".3dl" else []
         contents, inexact = tabulate(steps)
     except (ocio.Exception, ocio.ExceptionMissingFile, UnicodeDecodeError) as error:
         raise FormatError(f"OpenColorIO cannot read this {suffix} file: {_cause(error)}") from None
@@ -58,6 +66,28 @@ def _check_is_safe(text: str) -> None:
     # Its parser would look for the end for ever.
     if "CSPLUTV100" in text and text.rfind("BEGIN METADATA") > text.rfind("\nEND METADATA"):
         raise FormatError("BEGIN METADATA has no END METADATA")
+
+
+@contextlib.contextmanager
+def _capturing_log() -> Iterator[list[str]]:
+    """Gives the warnings that OpenColorIO would print, which is all it says of what it skips."""
+    entries: list[str] = []
+    with _log_lock:
+        level = ocio.GetLoggingLevel()
+        try:
+            ocio.SetLoggingLevel(ocio.LOGGING_LEVEL_WARNING)
+            ocio.SetLoggingFunction(entries.append)
+            yield entries
+        finally:
+            # It does not tell which function it had.
+            ocio.ResetToDefaultLoggingFunction()
+            ocio.SetLoggingLevel(level)
+
+
+def _warning_of(entry: str) -> str:
+    """Names the line in place of the temporary file."""
+    entry = re.sub(r".*lut\.clf\((\d+)\)", r"line \1", entry.strip(), count=1)
+    return f"OpenColorIO skipped a part: {entry[:300]}"
 
 
 def _parse(text: str, suffix: str) -> tuple[list[Step], str]:

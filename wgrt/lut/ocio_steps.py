@@ -32,6 +32,8 @@ def tabulate(steps: Sequence[Step]) -> tuple[Contents, list[str]]:
     """Return the closest tables, and a warning for each way in which they differ from `steps`."""
     names = ", ".join(type(step).__name__.removesuffix("Transform") for step in steps)
     for step in steps:
+        if _table_size(step) == 1:
+            raise FormatError("a table has only one entry; is the file cut short?")
         if _table_size(step) and not np.isfinite(step.getData()).all():
             raise FormatError("a table holds NaN or infinity")
         if isinstance(step, ocio.Lut3DTransform):

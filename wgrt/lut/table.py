@@ -48,15 +48,18 @@ class Lut:
 
         The contents tell the formats apart: `.cube`, a picture, and with OpenColorIO installed
         `.3dl`, `.clf`, `.csp` and `.spi3d`. They also tell a picture's `layout`, if none is given.
+        `bytes` are a path if they are one line that ends in the suffix of such a file.
 
         Raises `FormatError` or `LimitError` naming the file and the cause, or `OSError`.
         Whatever is ignored in the file is reported through `warnings`.
         """
         # This brings in Pillow, which importing wgrt should not pay for.
-        from wgrt.lut.files import HEAD_BYTES, read_lut
+        from wgrt.lut.files import HEAD_BYTES, looks_like_path, read_lut
 
         if layout not in (None, *get_args(Layout)):
             raise ArgumentError(f"Lut.load: layout must be in {get_args(Layout)}, not {layout!r}")
+        if isinstance(path, bytes) and looks_like_path(path):
+            path = os.fsdecode(path)
         name, raw = _open(path)
         prefix = f"{name}: " if name else ""
         with io.BufferedReader(raw, HEAD_BYTES) as file:
