@@ -80,7 +80,7 @@ def serve_with_pyvips():
                 image = pyvips.Image.thumbnail_buffer(contents, width, height=height, size="down")
             else:
                 image = filters[name](image, *arguments)
-        return image.jpegsave_buffer(Q=demo["QUALITY"], keep="icc"), "jpeg", size
+        return image.jpegsave_buffer(Q=demo["QUALITIES"]["jpeg"], keep="icc"), "jpeg", size
 
     class PyvipsService(demo["Service"]):
         async def start(self):

@@ -139,9 +139,10 @@ function downloadQuery(width) {
     const sides = [photo.width, photo.height].map(side => Math.round(side * factor) || 1);
     return ["resize", sides.join("x")];
   };
-  const shrink = MAX_SIGMA / (scale * $("blur").valueAsNumber);
+  const widest = Math.max($("blur").valueAsNumber, $("sharpen").valueAsNumber ? 1 : 0);
+  const shrink = MAX_SIGMA / (scale * widest);
   if (shrink >= 1) return [["resize", `${width}x`], ...chosenFilters(scale)];
-  // A blur past the limit leaves no detail that a smaller image would lose.
+  // A sigma past the limit comes with no detail that a smaller image would lose.
   return [resize(zoom * shrink), ...chosenFilters(scale * shrink), resize(zoom)];
 }
 

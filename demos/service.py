@@ -26,7 +26,8 @@ import wgrt
 from wgrt import ops
 
 PAGE, SCRIPT = (Path(__file__).with_suffix(suffix) for suffix in (".html", ".js"))
-QUALITY = 90
+# From 90 a JPEG keeps all its chroma, which makes it a quarter larger and slower to encode.
+QUALITIES = {"jpeg": 89, "webp": 90}
 PRIORITIES = {"normal": 0, "high": 1}
 MAX_FILTERS, MAX_SIGMA, UPLOAD_SECONDS = 16, 100, 60
 # Windows has Ctrl-Break, and never sends SIGTERM.
@@ -39,7 +40,7 @@ SYNTAX = {
     "fit": (f"{SIDE}x{SIDE}", "WIDTHxHEIGHT"),
     "blur": (NUMBER, "SIGMA"),
     "sharpen": (f"{NUMBER}(?:,{NUMBER})?", "AMOUNT or AMOUNT,SIGMA"),
-    "lut": (f"([^,]+)(?:,{NUMBER})?", "NAME or NAME,STRENGTH"),
+    "lut": (f"(.+?)(?:,{NUMBER})?", "NAME or NAME,STRENGTH"),
     "grayscale": ("", "no value"),
     "format": ("(jpeg|png|webp)", "jpeg, png or webp"),
     "priority": ("(normal|high)", "normal or high"),
@@ -125,8 +126,11 @@ def default_format(photo):
     """The nearest to the upload's format of those that every browser shows."""
     if photo.format in ("JPEG", "WebP"):
         return photo.format.lower()
-    has_alpha = photo.pixels.shape[2:] in ((2,), (4,))
-    return "jpeg" if photo.format in ("AVIF", "HEIC") and not has_alpha else "png"
+    return "jpeg" if photo.format in ("AVIF", "HEIC") and not has_alpha(photo) else "png"
+
+
+def has_alpha(photo):
+    return photo.pixels.shape[2:] in ((2,), (4,))
 
 
 @wgrt.pipeline
@@ -162,13 +166,17 @@ class Service:
         if photo.pixels.dtype.kind == "f":
             raise HTTPException(400, "the image has 32-bit float samples, with no agreed white")
         size, format = photo.full_size[::-1], order.format or default_format(photo)
+        if format == "jpeg" and has_alpha(photo):
+            raise HTTPException(400, "the result does not fit in jpeg: it has an alpha channel")
         steps, file = with_sizes(order.filters, size, limit), io.BytesIO()
         # Leaving the block by cancellation withdraws the work that has not started.
         async with wgrt.Stream(priority=PRIORITIES[order.priority]):
             # Submitting copies the pixels, which is too slow for the event loop.
             result = await trio.to_thread.run_sync(apply, photo.pixels, steps)
             try:
-                saving = wgrt.image.save(file, result, photo, format, QUALITY, strip=True)
+                saving = wgrt.image.save(
+                    file, result, photo, format, QUALITIES.get(format), strip=True
+                )
             except wgrt.LimitError as error:
                 raise HTTPException(400, f"the result does not fit in {format}: {error}") from None
             await outlast(saving)

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import trio
 import trio.testing
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, JpegImagePlugin
 from serving import IS_WINDOWS, PHOTO, SERVICE, SMALL_LIMITS, encoded, running
 from skimage import data
 from starlette.datastructures import QueryParams
@@ -146,9 +146,14 @@ def test_other_metadata_is_dropped_and_damage_to_it_costs_no_reply(service):
         assert result.size == (120, 160) and not {"exif", "comment"} & set(result.info)
 
 
-def test_transparency_is_blended_over_white_for_a_jpeg(service):
-    clear = encoded(np.zeros((8, 8, 4), np.uint8))
-    assert np.all(np.asarray(opened(service.post("/filter?format=jpeg", content=clear))) == 255)
+def test_a_jpeg_reply_has_half_the_chroma(service):
+    reply = opened(service.post("/filter?format=jpeg", content=encoded(PHOTO)))
+    assert JpegImagePlugin.get_sampling(reply) == 2
+
+
+def test_a_look_s_name_may_hold_a_comma(demo):
+    order = demo.parse(QueryParams("lut=Film, warm&lut=Film, warm,0.5"), {"Film, warm": INVERT})
+    assert order.filters == (("lut", INVERT, 1), ("lut", INVERT, 0.5))
 
 
 REFUSALS = [
@@ -158,6 +163,7 @@ REFUSALS = [
     ("", encoded(PHOTO, "jpeg")[:2000], 400, "damaged.*truncated"),
     ("", encoded(np.ones((4, 4), np.float32), "tiff"), 400, "32-bit"),
     ("format=webp&resize=17000x1", encoded(PHOTO), 400, "does not fit in webp"),
+    ("format=jpeg", encoded(np.zeros((8, 8, 4), np.uint8)), 400, "not fit in jpeg: .* alpha"),
     ("format=gif", encoded(PHOTO), 400, "format takes jpeg, png or webp, not 'gif'"),
     ("blurr=1", bytes(1_900_000), 400, "unknown parameter 'blurr'"),
     ("blur=nan", encoded(PHOTO), 400, "blur takes SIGMA, not 'nan'"),

@@ -336,6 +336,13 @@ def test_a_panorama_is_as_blurred_in_the_download_as_in_the_preview(blank, turn)
     )
 
 
+def test_a_sharpened_icon_can_be_downloaded_very_large(blank):
+    pick(blank, "icon.png", encoded(PHOTO[:1, :4, 0]))
+    blank.get_by_label("Sharpen").fill("1")
+    blank.get_by_label("Width").fill("480")
+    assert downloaded(blank, blank.locator("#download").click)[1].shape == (120, 480)
+
+
 def test_a_service_that_stops_is_told_from_a_file_that_is_gone(blank, server, tmp_path):
     (path := tmp_path / "coffee.png").write_bytes(encoded(PHOTO))
     blank.set_input_files("#file", path)
