@@ -51,6 +51,20 @@ enable f16;
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] = max(x[id.x] * 0.5h, 1h); }
 """
+TEXTURES = """
+alias Image = texture_2d<f32>;
+@group(0) @binding(0) var image: Image;
+@group(0) @binding(1) var bilinear: sampler;
+@group(0) @binding(2) var layers: texture_2d_array<u32>;
+@group(1) @binding(0) var<uniform> gain: f32;
+@group(1) @binding(1) var result: texture_storage_2d<rgba8unorm, write>;
+fn tap(t: Image, s: sampler, at: vec2f) -> vec4f { return textureSampleLevel(t, s, at, 0); }
+@compute @workgroup_size(8, 8)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let last = textureLoad(layers, id.xy, textureNumLayers(layers) - 1, 0);
+    textureStore(result, id.xy, gain * tap(image, bilinear, vec2f(last.xy)));
+}
+"""
 LERP = wgrt.elementwise("a + t * (tanh(b) - a)", inputs=["a", "b"], params={"t": 0.5})
 IS_BRIGHT = wgrt.elementwise(
     "decoded(f32(x) / 255) > 0.5",
@@ -107,6 +121,14 @@ def test_a_custom_kernel_in_f16(type_checker):
     origins = planned_shaders(call, TARGETS["apple"])
     assert origins
     assert_well_typed(type_checker, origins)
+
+
+def test_a_kernel_with_textures_is_translated(naga):
+    """The type checker's header has no textures."""
+    inputs = wgrt.zeros((2, 64, 4), "u8"), wgrt.zeros((2, 2, 128), "u32")
+    (shader,) = planned_shaders(partial(wgrt.Kernel(TEXTURES), *inputs, gain=2), TARGETS["apple"])
+    msl = naga.translate(shader)
+    assert all(slot in msl for slot in ("[[texture(2)]]", "[[sampler(0)]]", "get_array_size"))
 
 
 def test_the_shader_that_ends_each_pass(type_checker):

@@ -12,25 +12,32 @@ use naga::valid::{ValidationFlags, Validator};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
-/// Buffers take Metal's slots in the order of their bindings, and the table of sizes comes last.
-fn buffer_slots(module: &naga::Module) -> Fallible<msl::EntryPointResources> {
-    let mut buffers: Vec<_> = module
+/// Each kind takes Metal's slots in the order of its bindings. The table of sizes comes last.
+fn resource_slots(module: &naga::Module) -> msl::EntryPointResources {
+    let mut globals: Vec<_> = module
         .global_variables
         .iter()
-        .filter_map(|(_, global)| Some((global.binding?, global.space)))
+        .filter_map(|(_, global)| Some((global.binding?, global)))
         .collect();
-    buffers.sort_by_key(|(binding, _)| *binding);
+    globals.sort_by_key(|(binding, _)| *binding);
     let mut slots = msl::EntryPointResources::default();
-    slots.sizes_buffer = Some(buffers.len().try_into()?);
-    for (slot, (binding, space)) in buffers.into_iter().enumerate() {
-        let target = msl::BindTarget {
-            buffer: Some(slot.try_into()?),
-            mutable: space.access().contains(naga::StorageAccess::STORE),
-            ..Default::default()
-        };
+    let (mut buffers, mut textures, mut samplers) = (0.., 0.., 0..);
+    for (binding, global) in globals {
+        let mut target = msl::BindTarget::default();
+        match module.types[global.ty].inner {
+            naga::TypeInner::Image { .. } => target.texture = textures.next(),
+            naga::TypeInner::Sampler { .. } => {
+                target.sampler = samplers.next().map(msl::BindSamplerTarget::Resource);
+            }
+            _ => {
+                target.buffer = buffers.next();
+                target.mutable = global.space.access().contains(naga::StorageAccess::STORE);
+            }
+        }
         slots.resources.insert(binding, target);
     }
-    Ok(slots)
+    slots.sizes_buffer = buffers.next();
+    slots
 }
 
 fn translate(wgsl: &str, trusted: bool, entry: &str, overrides: &[&str]) -> Fallible<String> {
@@ -49,11 +56,12 @@ fn translate(wgsl: &str, trusted: bool, entry: &str, overrides: &[&str]) -> Fall
 
     let options = msl::Options {
         lang_version: (3, 1),
-        per_entry_point_map: [(entry.into(), buffer_slots(&module)?)].into(),
+        per_entry_point_map: [(entry.into(), resource_slots(&module))].into(),
         fake_missing_bindings: false,
         bounds_check_policies: BoundsCheckPolicies {
             index: BoundsCheckPolicy::Restrict,
             buffer: BoundsCheckPolicy::Restrict,
+            image_load: BoundsCheckPolicy::Restrict,
             ..Default::default()
         },
         // wgpu-native turns this off.
