@@ -11,7 +11,10 @@ from support import run_script
 import wgrt
 from wgrt import ops
 from wgrt.gpu import native, pacing
+from wgrt.language import rewriting
+from wgrt.language.reflection import reflect
 from wgrt.language.textures import FORMATS
+from wgrt.plan import Listing
 
 CORE_FORMATS = [
     *(
@@ -171,6 +174,21 @@ def test_filters_and_edges_match_scipy(sampler, order, modes):
     assert_allclose(result * 255, sampled(image, order, modes), atol=3 if order else 1e-4)
 
 
+def test_a_sample_that_clamps_ignores_the_samplers_edge():
+    clamped = kernel(
+        "textureStore(y, id.xy, textureSampleBaseClampToEdge(x, s, vec2(1.25)));",
+        {"sampler": "repeat"},
+        x="texture_2d<f32>",
+        s="sampler",
+        y="texture_storage_2d<r32float, write>",
+    )
+    ramp = np.arange(64, dtype=np.float16)[None].repeat(2, 0)
+    if is_opengl():
+        with pytest.raises(wgrt.LimitError, match="needs sampler='clamp'"):
+            clamped(ramp)
+    assert_array_equal(clamped(ramp, sampler="clamp" if is_opengl() else None).numpy(), 63)
+
+
 def test_filtering_f32_needs_a_feature(each_device):
     image = noise((3, 5), "f4")
     nearest = sample(image, sampler="nearest").numpy()[..., 0]
@@ -186,7 +204,7 @@ def test_filtering_f32_needs_a_feature(each_device):
 def test_only_the_texture_that_is_filtered_must_allow_it(each_device):
     both = kernel(
         "textureStore(y, id.xy, textureSampleLevel(x, s, vec2(0.5), 0) + "
-        "textureSampleLevel(z, t, vec2(0.75), 0) + textureLoad(z, vec2(0), 0));",
+        "textureSampleLevel(z, t, vec2(-0.1), 0) + textureLoad(z, vec2(0), 0));",
         {"sampler": {"t": "nearest"}},
         x="texture_2d<f32>",
         y=RGBA32,
@@ -194,7 +212,8 @@ def test_only_the_texture_that_is_filtered_must_allow_it(each_device):
         s="sampler",
         t="sampler",
     )
-    result = both(np.float16([[0, 1]]), np.float32([[10, 200]]), sampler={"s": "repeat"})
+    # The call's option leaves the filters as the kernel has them.
+    result = both(np.float16([[0, 1]]), np.float32([[10, 200]]), sampler="repeat")
     assert result.numpy()[..., 0].tolist() == [[210.5, 210.5]]
 
 
@@ -215,6 +234,32 @@ def test_lines_volumes_and_arrays(monkeypatch, kind, shape, at):
             move(x)
     else:
         assert_array_equal(move(x).numpy(), x)
+
+
+def test_each_array_tells_its_own_layers():
+    count = kernel(
+        "textureStore(y, id.xy, id.z, vec4(textureNumLayers(x), textureNumLayers(y), 0, 0));"
+        "if textureNumLayers(x) > 2 { textureStore(y, id.xy, 1 / (textureNumLayers(x) - 2), "
+        "vec4u()); }",
+        {"outputs": wgrt.Spec((3, 1, 32, 4), "u32")},
+        x="texture_2d_array<f32>",
+        y="texture_storage_2d_array<rgba32uint, write>",
+    )
+    assert (count(noise((2, 1, 128, 4))).numpy() == [2, 3, 0, 0]).all()
+
+
+@pytest.mark.one_driver
+def test_layers_are_written_in_where_it_is_clear_whose_they_are():
+    source = kernel(
+        "_ = layers(x) + layers(z);", x="texture_2d_array<f32>", z="texture_2d_array<f32>"
+    ).source
+    source += "fn layers(x: texture_2d_array<f32>) -> u32 { return textureNumLayers(x); }"
+    reflection = reflect(Listing("<source>", source), None)
+    version = rewriting.Version("main", (), (8, 8, 1), False, False, ())
+    alike = rewriting.shader(reflection, version._replace(layers=(("x", 5), ("z", 5))))
+    assert "return (5u + " in alike.source
+    with pytest.raises(wgrt.LimitError, match="must name a binding"):
+        rewriting.shader(reflection, version._replace(layers=(("x", 5), ("z", 6))))
 
 
 def test_textures_beside_buffers_and_uniforms():
@@ -244,6 +289,13 @@ def test_a_sampler_that_the_entry_point_does_not_use_is_left_out():
     @must_use fn centre() -> vec4f { return tap(vec2(0.5)); }"""
     image = noise((3, 64, 4))
     assert_array_equal(wgrt.Kernel(copy.source + source)(image).numpy(), image)
+
+
+@pytest.mark.one_driver
+def test_a_shader_may_have_a_texture_sample_of_its_own():
+    source = copy.source.replace("textureLoad(x, id.xy, 0)", "textureSample(id.xy)")
+    source += "fn textureSample(at: vec2u) -> vec4f { return textureLoad(x, at, 0); }"
+    assert wgrt.Kernel(source).inputs == ("x",)
 
 
 def test_a_texture_may_have_an_alias_and_be_passed_on():
@@ -376,6 +428,21 @@ def test_sampler_is_an_option_that_gives_way_to_a_parameter_and_pickles():
         (lambda: copy(noise((2, 2)), out=wgrt.zeros((2, 2))), wgrt.DTypeError, "it takes u8$"),
         (lambda: copy(noise((0, 2)), threads=1), wgrt.ShapeError, "x is empty"),
         (lambda: copy(noise((1, 8193))), wgrt.LimitError, "max-texture-dimension-2d of 8,192"),
+        (
+            lambda: kernel("_ = x;", x="texture_3d<f32>")(noise((1024, 1024, 1))),
+            wgrt.LimitError,
+            "in rows of 512 bytes, x has 512 MiB, past the device's max-buffer-size",
+        ),
+        (
+            lambda: kernel("_ = textureSample(x, s, vec2f());", x="texture_2d<f32>", s="sampler"),
+            wgrt.ShaderError,
+            r":3:\d+: textureSample is for fragment shaders; use textureSampleLevel",
+        ),
+        (
+            lambda: wgrt.Kernel(kernel("put(y);", y=RGBA8).source + f"fn put(to: {RGBA8}) {{}}"),
+            wgrt.ShaderError,
+            "a storage texture cannot be passed to a function",
+        ),
         (lambda: kernel("_ = y;", y=RGBA8)(), wgrt.ArgumentError, "nothing says how large"),
         (lambda: sample(noise((2, 2)), sampler="cubic"), wgrt.ArgumentError, "not 'cubic'"),
         (lambda: sample(noise((2, 2)), sampler=np.ones(2)), wgrt.ArgumentError, "is a filter"),

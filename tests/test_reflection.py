@@ -229,6 +229,7 @@ USES_X = MAIN % "_ = &x;"
         (f"{BOUND} x: texture_storage_2d<r32uint>; {USES_X}", "takes a format and then"),
         (f"{BOUND} x: texture_storage_2d<r32uint, atomic>; {USES_X}", "takes a format and then"),
         (f"{BOUND} x: texture_storage_2d<rgb10a2unorm, write>; {USES_X}", "rgb10a2unorm is not"),
+        (f"{BOUND} x: texture_storage_2d<bgra8unorm, read>; {USES_X}", "can only be written"),
         (f"var x: sampler; {USES_X}", "needs a @group"),
         (f"var<storage> x: f32; {USES_X}", "needs a @group and a @binding"),
         (

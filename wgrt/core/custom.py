@@ -15,7 +15,8 @@ from wgrt.core.custom_options import (
     Samplers,
     as_grid,
     call_option,
-    choose_samplers,
+    changed_samplers,
+    default_samplers,
     one_extent,
 )
 from wgrt.core.custom_params import Parameters, match_arguments
@@ -72,8 +73,7 @@ class ShaderPlanner:
         self._storage = self.inputs + self.outputs
         bound = [r for r in reflection.resources if r.is_used and r in self._storage]
         self._buffers = [resource.name for resource in bound if resource.is_buffer]
-        self._sampler_bindings = [r for r in reflection.resources if r.binding.access == "sampler"]
-        self._sampler, self._samplers = sampler, choose_samplers(self._sampler_bindings, sampler)
+        self._samplers = changed_samplers(default_samplers(reflection.resources), sampler)
         # An input or a parameter of that name keeps it.
         keywords = [*self.parameters.defaults, *(resource.name for resource in self.inputs)]
         self._takes_sampler = bool(self._samplers) and "sampler" not in keywords
@@ -93,7 +93,7 @@ class ShaderPlanner:
         extent = one_extent({name: params.pop(name, None) for name in ("threads", "workgroups")})
         samplers = self._samplers
         if self._takes_sampler and "sampler" in params:
-            samplers = choose_samplers(self._sampler_bindings, params.pop("sampler"), self._sampler)
+            samplers = changed_samplers(samplers, params.pop("sampler"))
         names = [resource.name for resource in self.inputs]
         hint = f"; {self._outputs_are()}, passed as out=" if len(inputs) > len(names) else ""
         inputs, values = match_arguments(names, self.parameters.defaults, inputs, params, hint)
@@ -171,10 +171,16 @@ class ShaderPlanner:
             custom_limits.check_binding(name, specs[name].nbytes, target)
         constants = tuple(item for item in overrides.items() if item[0] in reflection.used)
         odd = tuple(r.name for r in self._storage if custom_buffers.is_odd(r, specs[r.name]))
-        is_opengl = target.backend == "OpenGL"
-        textures = tuple(transit.binding for transit in transits.values())
         version = rewriting.Version(
-            self._name, constants, size, is_split, is_opengl, odd, textures, (*samplers.values(),)
+            self._name,
+            constants,
+            size,
+            is_split,
+            target.backend == "OpenGL",
+            odd,
+            tuple(transit.binding for transit in transits.values()),
+            tuple(samplers.values()),
+            custom_textures.layers_to_write_in(reflection, transits, target),
         )
         shader = rewriting.shader(reflection, version)
         return _Setup(new_outputs, grid, size, is_split, shader, transits)

@@ -58,33 +58,36 @@ def call_option(
     return function(*specs, **values)
 
 
-def choose_samplers(resources: Sequence[Resource], *options: Any) -> dict[str, Sampler]:
-    """The state of each sampler, by name. Of `options`, the first that speaks of it decides."""
-    names = [each.name for each in resources]
-    settings: dict[str, Any] = {}
-    for option in reversed(options):
-        if option is None:
-            continue
-        if not names:
-            raise ArgumentError("sampler= is given, and the shader uses no sampler")
-        given = option if isinstance(option, dict) else dict.fromkeys(names, option)
-        for name in given:
-            if name not in names:
-                raise ArgumentError(f"sampler= names {name!r}; the shader has {', '.join(names)}")
-        settings |= given
-    return {each.name: _sampler(each, settings.get(each.name, ())) for each in resources}
+def default_samplers(resources: Sequence[Resource]) -> dict[str, Sampler]:
+    clamp = _EDGES["clamp"]
+    return {
+        name: Sampler(group, binding, "linear", (clamp, clamp, clamp))
+        for name, (group, binding, access), _, _ in resources
+        if access == "sampler"
+    }
 
 
-def _sampler(resource: Resource, setting: Any) -> Sampler:
+def changed_samplers(samplers: dict[str, Sampler], option: Any) -> dict[str, Sampler]:
+    """`option` is the value of `sampler=`, which changes only what it speaks of."""
+    if option is None:
+        return samplers
+    if not samplers:
+        raise ArgumentError("sampler= is given, and the shader uses no sampler")
+    settings = option if isinstance(option, dict) else dict.fromkeys(samplers, option)
+    for name in settings:
+        if name not in samplers:
+            raise ArgumentError(f"sampler= names {name!r}; the shader has {', '.join(samplers)}")
+    return {name: _changed(each, settings.get(name, ())) for name, each in samplers.items()}
+
+
+def _changed(sampler: Sampler, setting: Any) -> Sampler:
     words = list(setting) if isinstance(setting, tuple | list) else [setting]
     filters = [word for word in words if isinstance(word, str) and word in _FILTERS]
-    edges = [word for word in words if isinstance(word, str) and word in _EDGES]
+    edges = [_EDGES[word] for word in words if isinstance(word, str) and word in _EDGES]
     if len(filters) + len(edges) < len(words) or len(filters) > 1 or len(edges) > 3:
         raise ArgumentError(
             "sampler is a filter ('linear' or 'nearest'), an edge ('clamp', 'repeat' or 'mirror') "
             f"or both, as in ('nearest', 'repeat'), not {setting!r}"
         )
-    edges = edges or ["clamp"]
-    x, y, z = (_EDGES[edge] for edge in [*edges, edges[-1], edges[-1]][:3])
-    group, binding, _ = resource.binding
-    return Sampler(group, binding, filters[0] if filters else "linear", (x, y, z))
+    x, y, z = [*edges, edges[-1], edges[-1]][:3] if edges else sampler.edges
+    return sampler._replace(filter=filters[0] if filters else sampler.filter, edges=(x, y, z))

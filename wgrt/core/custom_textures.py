@@ -22,7 +22,7 @@ from wgrt.planning.operations import Zero
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
-from wgrt.spec import Shape, Spec
+from wgrt.spec import Shape, Spec, format_bytes
 
 _NORM_16 = "texture-format16bit-norm"
 _FILTER_32 = "float32-filterable"
@@ -135,6 +135,8 @@ def transits(
     target: Target,
 ) -> dict[str, Transit]:
     """One for each texture, by name. It refuses what the device cannot do."""
+    if target.backend == "OpenGL":
+        _check_edges_on_opengl(reflection, samplers)
     found = {}
     for name, (group, number, _), kind, _ in reflection.resources:
         if not isinstance(kind, TextureType):
@@ -163,8 +165,28 @@ def transits(
         )
         texel_bytes, is_storage = texel.channels * texel.dtype.itemsize, kind.format is not None
         texture = Texture(texel.name, binding.dimension, size, texel_bytes, is_storage)
+        if texture.nbytes > (largest := target.limits["max-buffer-size"]):
+            raise LimitError(
+                f"as {texel.name} in rows of {texture.pitch:,} bytes, {name} has "
+                f"{format_bytes(texture.nbytes)}, past the device's max-buffer-size of "
+                f"{largest:,} bytes"
+            )
         found[name] = Transit(binding, texture, texel)
     return found
+
+
+def layers_to_write_in(
+    reflection: Reflection, transits: Mapping[str, Transit], target: Target
+) -> tuple[tuple[str, int], ...]:
+    """Those of each array, where naga gets `textureNumLayers` wrong.
+
+    Its HLSL counts the mip levels. For a storage texture, its HLSL, GLSL and SPIR-V are invalid.
+    """
+    arrays = {name: t.texture for name, t in transits.items() if t.texture.dimension == "2d-array"}
+    is_wrong = target.backend == "D3D12" or any(each.is_storage for each in arrays.values())
+    if is_wrong and "textureNumLayers" in reflection.words:
+        return tuple((name, each.size[2]) for name, each in arrays.items())
+    return ()
 
 
 def _channels(kind: TextureType, spec: Spec) -> int:
@@ -235,6 +257,17 @@ def _checked_size(
             )
     width, height, depth = (*shape[::-1], 1, 1)[:3]
     return width, height, depth
+
+
+def _check_edges_on_opengl(reflection: Reflection, samplers: Mapping[str, Sampler]) -> None:
+    """naga's GLSL leaves the clamping to the sampler."""
+    function = "textureSampleBaseClampToEdge"
+    wraps = any(edge != "clamp-to-edge" for each in samplers.values() for edge in each.edges)
+    if wraps and function in reflection.words:
+        raise LimitError(
+            f"on OpenGL, {function} needs sampler='clamp'; "
+            "or clamp the place, and use textureSampleLevel"
+        )
 
 
 def _wrong_on_opengl(kind: TextureType, size: tuple[int, int, int]) -> str | None:

@@ -94,8 +94,6 @@ class Kernel(Work):
         self._options: dict[str, Any] = dict(
             extent, name=name, entry_point=entry_point, outputs=outputs, inout=inout
         )
-        if sampler is not None:
-            self._options["sampler"] = sampler = copy.copy(sampler)
         self.source, self.name = source, name or "Kernel"
         try:
             reflection = reflect(Listing(self._file, source.removeprefix("\ufeff")), entry_point)
@@ -105,6 +103,8 @@ class Kernel(Work):
             )
         except Error as error:
             raise named(self.name, error) from None
+        if sampler is not None:
+            self._options["sampler"] = copy.deepcopy(sampler)
         self.inputs = tuple(resource.name for resource in planner.inputs)
         self.params = MappingProxyType(planner.parameters.defaults)
 

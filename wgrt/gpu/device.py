@@ -124,11 +124,7 @@ class Gpu:
             with contextlib.suppress(native.GPUError, Error), contextlib.ExitStack() as cleanup:
                 textures = []
                 for texture in step.textures:
-                    textures.append(
-                        self._textures.create(
-                            texture._replace(size=(1, 1, min(texture.size[2], 2)))
-                        )
-                    )
+                    textures.append(self._textures.stand_in(texture))
                     cleanup.callback(self._free, textures[-1])
                 self._warmer.warm(step, program, textures)
                 self._settle()

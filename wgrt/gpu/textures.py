@@ -120,8 +120,11 @@ class TextureRuns:
                 self._runs[id(slots)] = run
         return is_over
 
-    def create(self, spec: Texture) -> Storage:
-        """A texture outside the pool."""
+    def stand_in(self, spec: Texture) -> Storage:
+        """The smallest of its kind, outside the pool. On OpenGL, one layer is not an array."""
+        return self._create(spec._replace(size=(1, 1, min(spec.size[2], 2))))
+
+    def _create(self, spec: Texture) -> Storage:
         if self._is_software:
             faults.check_host_memory(spec.nbytes)
         try:
@@ -133,7 +136,7 @@ class TextureRuns:
         textures: list[Storage] = []
         try:
             for spec in specs:
-                create = partial(self.create, spec)
+                create = partial(self._create, spec)
                 textures.append(self._pool.acquire_kind(spec, spec.nbytes, create))
         except BaseException:
             self._give_back(textures)

@@ -73,6 +73,8 @@ class Reflection:
         self.resources = self._resources([d for d in own if d.keyword == "var"])
         self.overrides = tuple(self._override(d) for d in own if d.keyword == "override")
         complexity.check_values(module, self.used)
+        if not all(resource.is_buffer for resource in self.resources):
+            textures.check_uses(module, self.used)
         functions = [d for d in own if d.keyword == "fn" and d.name in self.used]
         texts = module.tokens.texts
         code = [text for each in functions for text in texts[each.at : each.stop]]

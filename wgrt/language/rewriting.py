@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wgrt.errors import ShaderError, ShapeError
-from wgrt.language import entry, opengl
+from wgrt.language import entry, opengl, textures
 from wgrt.language.aliases import without_aliases
 from wgrt.language.declarations import Module
 from wgrt.language.reflection import Reflection
@@ -31,6 +31,8 @@ class Version(NamedTuple):
     odd: tuple[str, ...]
     textures: tuple[TextureBinding, ...] = ()
     samplers: tuple[Sampler, ...] = ()
+    # The layers of each array of textures, by its name, where the shader cannot ask for them.
+    layers: tuple[tuple[str, int], ...] = ()
 
 
 @lru_cache(256)
@@ -40,6 +42,7 @@ def shader(reflection: Reflection, version: Version) -> Shader:
     bindings = [r.binding for r in reflection.resources if r.is_used and r.is_buffer]
     edits = [*_without_subgroups(reflection.module), *_length_edits(reflection, version.odd)]
     edits += zeroed_in_loops(reflection.module)
+    edits += textures.layer_edits(reflection.module, reflection.used, dict(version.layers))
     if version.is_opengl:
         edits += opengl.padding(reflection, f"{prefix}gap_")
     entry_point, appendix, grid_binding = reflection.entry.name, "", None

@@ -1,21 +1,25 @@
-"""WGSL's texture types, their texel formats, and which samplers a shader uses on them."""
+"""WGSL's texture types and texel formats, and what a shader does with its textures."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from wgrt.dtypes import DType
+from wgrt.errors import LimitError
 from wgrt.language.constants import Scope
-from wgrt.language.declarations import Module
+from wgrt.language.declarations import Declaration, Module
 from wgrt.language.expressions import Node
 from wgrt.language.layout import Type
+from wgrt.language.tokens import Edit
 
 # The axes of each kind of texture that wgrt binds, as a buffer has them.
 AXES = {"1d": ("W",), "2d": ("H", "W"), "2d_array": ("N", "H", "W"), "3d": ("D", "H", "W")}
 _SCALARS = ("f32", "u32", "i32")
 _ACCESSES = ("write", "read", "read_write")
+# They choose a mip level from the pixels around, and so are for fragment shaders.
+_IMPLICIT_LEVEL = ("textureSample", "textureSampleBias")
 
 
 class TexelFormat(NamedTuple):
@@ -99,6 +103,9 @@ def texture_type(module: Module, scope: Scope, node: Node) -> TextureType:
                 f"the format {template[0].text} is not supported; use one whose channels each "
                 "have 8, 16 or 32 bits, such as rgba8unorm, rgba16float or r32uint",
             )
+        # WebGPU forbids it. naga does not, and its SPIR-V is then invalid.
+        if texel.name == "bgra8unorm" and access != "write":
+            raise error(template[1].at, "bgra8unorm can only be written; read it as rgba8unorm")
         name, scalar = f"{node.text}<{texel.name}, {access}>", texel.scalar
     else:
         scalar = scope.type(template[0]).name if len(template) == 1 else ""
@@ -109,6 +116,20 @@ def texture_type(module: Module, scope: Scope, node: Node) -> TextureType:
     return TextureType(name, 0, 1, frozenset([scalar]), False, dimension, access, texel)
 
 
+def check_uses(module: Module, used: Collection[str]) -> None:
+    """Refuses what the compiler would, without saying where or why."""
+    error = module.tokens.error
+    for _, at in _calls(module, used):
+        if (name := module.tokens.texts[at]) in _IMPLICIT_LEVEL:
+            raise error(at, f"{name} is for fragment shaders; use textureSampleLevel with level 0")
+    for function in _functions(module, used):
+        for parameter in function.members:
+            kind = without_alias(module, parameter.type).text if parameter.type else ""
+            if kind.startswith("texture_storage_") and kind not in module.declarations:
+                problem = "a storage texture cannot be passed to a function; name its binding there"
+                raise error(parameter.at, problem)
+
+
 def sampled_pairs(module: Module, used: Collection[str]) -> frozenset[tuple[str, str]]:
     """The top-level names that are neighbours in a call of `textureSample...` or `textureGather`.
 
@@ -116,10 +137,41 @@ def sampled_pairs(module: Module, used: Collection[str]) -> frozenset[tuple[str,
     parameters is not found, and is left to the compiler to check.
     """
     texts, pairs = module.tokens.texts, set()
-    for function in map(module.declarations.__getitem__, used):
-        mentions = set(function.mentions)
-        for at in range(function.at, function.stop):
-            if texts[at].startswith(("textureSample", "textureGather")) and texts[at + 1] == "(":
-                arguments = module.tokens.outermost(at + 2, module.tokens.partners[at + 1])
-                pairs |= {(texts[n], texts[n + 2]) for n in arguments if {n, n + 2} <= mentions}
+    for function, at in _calls(module, used):
+        if texts[at].startswith(("textureSample", "textureGather")):
+            mentions = set(function.mentions)
+            arguments = module.tokens.outermost(at + 2, module.tokens.partners[at + 1])
+            pairs |= {(texts[n], texts[n + 2]) for n in arguments if {n, n + 2} <= mentions}
     return frozenset(pairs)
+
+
+def layer_edits(module: Module, used: Collection[str], layers: Mapping[str, int]) -> Iterator[Edit]:
+    """Puts the `layers` of each array, by its name, in place of `textureNumLayers`."""
+    tokens = module.tokens
+    for function, at in _calls(module, used if layers else ()):
+        if tokens.texts[at] != "textureNumLayers":
+            continue
+        name = tokens.texts[at + 2]
+        is_named = name in layers and at + 2 in function.mentions
+        count, *others = {layers[name]} if is_named else set(layers.values())
+        if others:
+            problem = "the arrays differ in their layers, so textureNumLayers must name a binding"
+            raise tokens.error(at, problem, LimitError)
+        # As a constant, it would make `1 / (count - 1)` an error in a branch that never runs.
+        yield tokens.starts[at], tokens.end(at), f"({count}u + 0u * textureDimensions"
+        end = tokens.end(tokens.partners[at + 1])
+        yield end, end, ".x)"
+
+
+def _functions(module: Module, used: Collection[str]) -> Iterator[Declaration]:
+    return (d for d in module.declarations.values() if d.keyword == "fn" and d.name in used)
+
+
+def _calls(module: Module, used: Collection[str]) -> Iterator[tuple[Declaration, int]]:
+    """The token of each call of WGSL's own texture functions, after the function that it is in."""
+    texts = module.tokens.texts
+    for function in _functions(module, used):
+        for at in range(function.at, function.stop):
+            is_call = texts[at].startswith("texture") and texts[at + 1] == "("
+            if is_call and texts[at] not in module.declarations:
+                yield function, at
