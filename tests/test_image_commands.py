@@ -86,17 +86,20 @@ def test_slow_files_that_cannot_seek_leave_the_loop_running(run):
 def test_files_need_no_device_and_an_exit_waits_for_saves(tmp_path):
     result = run_script(
         """
-        import sys
+        import sys, threading
         wgrt.image.save("a.png", np.ones((2, 2), np.uint8)).result()
         photo = wgrt.image.load("a.png").result()
         assert "wgpu" not in sys.modules
-        wgrt.image.save("b.tif", photo)
-        wgrt.image.save("c.png", wgrt.array(photo))
+        wgrt.image.save("b.png", photo)
+        buffer = wgrt.array(photo)
+        # So that the codec is first imported when the program is already exiting.
+        wgrt.current_stream().call(threading.main_thread().join)
+        wgrt.image.save("c.tif", buffer)
         """,
         cwd=tmp_path,
     )
     assert (result.returncode, result.stderr) == (0, "")
-    for name in ("b.tif", "c.png"):
+    for name in ("b.png", "c.tif"):
         assert load(tmp_path / name).result().pixels.tolist() == [[1, 1], [1, 1]]
 
 

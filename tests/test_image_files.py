@@ -39,13 +39,10 @@ def saved(image, format, **options):
 
 
 def png_of(size, depth, colour_type, rows, **extra_chunks):
-    chunks = {
-        "IHDR": struct.pack(">IIBB3x", *size, depth, colour_type),
-        **extra_chunks,
-        "IDAT": zlib.compress(b"".join(b"\0" + row for row in rows)),
-        "IEND": b"",
-    }
-    labelled = [kind.encode() + body for kind, body in chunks.items()]
+    """A chunk named IDAT takes the place of the rows."""
+    chunks = {"IHDR": struct.pack(">IIBB3x", *size, depth, colour_type), **extra_chunks}
+    chunks.setdefault("IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
+    labelled = [kind.encode() + body for kind, body in (*chunks.items(), ("IEND", b""))]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in labelled
     )
@@ -122,6 +119,9 @@ def test_16_bit_colour_png(channels, colour_type):
         (16, 2, bytes(11) + b"\1", {"tRNS": bytes(6)}, [[0, 0, 0, 0], [0, 0, 1, 65535]]),
         (8, 3, b"\0\1", {"PLTE": b"\1\2\3\4\5\6", "tRNS": b"\7"}, [[1, 2, 3, 7], [4, 5, 6, 255]]),
         (8, 3, b"\0\1", {"PLTE": b"\1\2\3\4\5\6", "tRNS": b"\0"}, [[1, 2, 3, 0], [4, 5, 6, 255]]),
+        # Too long, and out of order.
+        (8, 3, b"\0\0", {"tRNS": b"\7\xff\xff", "PLTE": b"\1\2\3"}, [[1, 2, 3, 7]] * 2),
+        (8, 0, b"", {"IDAT": zlib.compress(b"\0\7\0"), "tRNS": bytes(6)}, [[7, 255], [0, 0]]),
     ],
 )
 def test_a_transparent_colour_becomes_alpha(depth, colour_type, row, chunks, expected):
@@ -268,6 +268,13 @@ def test_what_is_not_an_image_is_refused(tmp_path):
         read_image(tmp_path / "gone.png")
     with pytest.raises(ArgumentError, match="BytesIO"):
         read_image(b"\x89PNG")
+
+
+def test_a_file_needs_only_the_method_that_is_used():
+    class Download(io.RawIOBase):
+        read = io.BytesIO(png_of((1, 1), 8, 0, [b"\7"])).read
+
+    assert read_image(Download()).pixels.tolist() == [[7]]
 
 
 def test_the_limit_on_pixels_comes_from_the_header():

@@ -3,6 +3,7 @@
 import io
 import struct
 import sys
+import zlib
 from pathlib import Path
 
 import cv2
@@ -123,10 +124,34 @@ def test_a_jpeg_that_is_cut_anywhere_is_refused_or_whole(options):
 
 def test_a_png_is_read_without_its_end_but_not_without_its_last_row():
     assert read(png_of((2, 1), 8, 0, [b"\1\2"])[:-12]).pixels.tolist() == [[1, 2]]
-    with pytest.raises(FormatError, match="Not enough image data"):
+    with pytest.raises(FormatError, match="truncated"):
         read(png_of((2, 2), 8, 0, [b"\1\2"]))
-    with pytest.raises(LimitError, match="1,000,000 a side"):
-        read(png_of((1_000_001, 1), 8, 0, []))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((1, 1_000_001), np.uint8), ((1_000_001, 1, 2), np.uint16)]
+)
+def test_a_png_may_be_longer_than_libpng_allows(tmp_path, shape, dtype):
+    pixels = np.resize(noise(99, dtype), shape)
+    assert_array_equal(round_trip(tmp_path / "a.png", pixels)[0], pixels, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("depth", "colour_type", "channels"),
+    [(1, 0, 1), (4, 0, 1), (16, 0, 1), (8, 2, 3), (16, 2, 3), (2, 3, 1), (16, 4, 2), (16, 6, 4)],
+)
+def test_a_png_stream_may_lack_its_checksum_but_not_fail_it(depth, colour_type, channels):
+    rows = noise((3, 1 + depth * channels))
+    rows[0], rows[:, 0] = 0, [0, 3, 4]  # The first byte is the row's filter.
+    stream = zlib.compress(rows.tobytes())
+    chunks = {"PLTE": bytes(range(12)), "tRNS": bytes(2 * channels)}
+
+    def pixels_of(stream):
+        return read(png_of((8, 3), depth, colour_type, [], **chunks, IDAT=stream)).pixels
+
+    assert_array_equal(pixels_of(stream[:-4]), pixels_of(stream), strict=True)
+    with pytest.raises(FormatError, match="checksum"):
+        pixels_of(stream[:-4] + bytes(4))
 
 
 @pytest.mark.parametrize("compression", ["lzw", "zstd", "zlib"])
@@ -240,6 +265,13 @@ def test_deep_avif_keeps_its_bits(bits, shape):
     photo = read(imagecodecs.avif_encode(samples, 100, bitspersample=bits, speed=10))
     assert_array_equal(photo.pixels, np.rint(samples * (65535 / (2**bits - 1))))
     assert photo.pixels.dtype == np.uint16 and photo.warnings == ()
+
+
+def test_a_deep_animated_avif_gives_its_first_frame():
+    frames = np.uint16([400, 0, 0]).repeat(16 * 16 * 3).reshape(3, 16, 16, 3)
+    photo = read(imagecodecs.avif_encode(frames, 100, bitspersample=10, speed=10))
+    assert_array_equal(photo.pixels, np.full((16, 16, 3), 100, np.uint8), strict=True)
+    assert photo.frames == 3 and "10-bit samples were reduced" in photo.warnings[1]
 
 
 def test_the_colour_space_of_an_hdr_avif_goes_to_png_and_is_missed_elsewhere(tmp_path):

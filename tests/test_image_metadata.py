@@ -127,7 +127,7 @@ def test_png_gamma_stays_in_png_and_is_missed_elsewhere_unless_usual(tmp_path, g
         (Metadata(iptc=b"\x1c\x02\x05\x00\x04Dawn"), {".jpg", ".tif"}),
         (Metadata(xmp=b"<x/>" * 20_000), {".png", ".webp", ".tif", ".avif", ".heic"}),
         (Metadata(icc_profile=WIDE), set(SUFFIXES_WITH_HEIF)),
-        (Metadata(dpi=(254, 127)), {*SUFFIXES_WITH_HEIF, ".bmp"}),
+        (Metadata(dpi=(254, np.float32(127))), {*SUFFIXES_WITH_HEIF, ".bmp"}),
     ],
     ids=["comment", "text", "IPTC", "long XMP", "profile", "resolution"],
 )
@@ -183,8 +183,30 @@ def test_what_is_attached_to_a_jpeg_is_named_and_no_longer_announced(announcemen
     assert photo.metadata.xmp == packet("", "<xmp:Label/>")
 
 
-def test_padding_is_not_missed():
-    assert photo_from("JPEG", trailer=bytes(99)).warnings == ()
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF"])
+def test_padding_is_not_missed(format):
+    assert photo_from(format, trailer=bytes(99)).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("format", "trailer", "name"),
+    [
+        ("PNG", b"SEFT", "4 bytes that follow the picture"),
+        ("WEBP", b"SEFT", "4 bytes that follow the picture"),
+        ("AVIF", b"\0\0\0\x09uuid?", "the uuid box"),
+        ("GIF", b"!\xff\x0bC2PA_GIF1.0\0", "the C2PA_GIF1.0 extension"),
+    ],
+)
+def test_what_is_attached_to_other_formats_is_named(format, trailer, name):
+    assert photo_from(format, trailer=trailer).warnings == (f"not carried over: {name}",)
+
+
+def test_webp_chunks_that_are_unknown_or_unannounced_are_named():
+    Image.fromarray(PIXELS).save(file := io.BytesIO(), "WEBP", icc_profile=WIDE)
+    body = file.getvalue()[8:] + b"C2PA\1\0\0\0?\0" + b"XMP \4\0\0\0<x/>"
+    photo = read_image(io.BytesIO(b"RIFF" + struct.pack("<I", len(body)) + body))
+    assert photo.warnings == ("not carried over: the C2PA chunk, the XMP chunk",)
+    assert photo.metadata == Metadata(icc_profile=WIDE)
 
 
 def tiff_photo(**options):

@@ -1,6 +1,7 @@
-"""AVIF files. Pillow has their metadata but only 8 bits, so imagecodecs decodes deeper ones."""
+"""AVIF files. Pillow has their metadata but only 8 bits, so imagecodecs decodes the pixels."""
 
 import io
+import os
 import struct
 from typing import IO
 
@@ -33,10 +34,14 @@ def decode(data: bytes, request: Request) -> Photo:
 
     first = dict(reversed(heif.properties_of(data)))
     flags = first[b"av1C"][2] if b"av1C" in first else 0
-    if flags & _HIGH_DEPTH:
-        pixels = widen(imagecodecs.avif_decode(data, 0), 12 if flags & _TWELVE_BITS else 10)
-    else:
+    bits = 12 if flags & _TWELVE_BITS else 10
+    if image.n_frames == 1:
+        samples = imagecodecs.avif_decode(data, numthreads=os.cpu_count())
+        pixels = widen(samples, bits) if samples.itemsize > 1 else samples
+    else:  # Asked for one frame of several, imagecodecs writes past the end of its array.
         pixels, metadata = from_pillow(image, metadata, losses)
+        if flags & _HIGH_DEPTH:
+            losses.changes.append(f"{bits}-bit samples were reduced to 8 bits")
     if b"clap" in first:
         pixels = _crop(pixels, first[b"clap"])
     return losses.photo(pixels, heif.with_colour_space(metadata, data), orientation)

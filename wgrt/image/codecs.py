@@ -1,10 +1,16 @@
 """The module that reads and writes each format. It is imported when the format is first met."""
 
+import contextlib
 import importlib
 from typing import IO, Protocol, cast
 
 from wgrt.image.formats import Format, check_installed
 from wgrt.image.photo import Metadata, Photo, Pixels, Request
+
+# tifffile needs this, and it cannot be imported once the main thread has ended, when a save may
+# still be on its way.
+with contextlib.suppress(RuntimeError):
+    importlib.import_module("concurrent.futures.thread")
 
 
 class Codec(Protocol):

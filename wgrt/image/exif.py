@@ -49,7 +49,7 @@ class Tags:
 
     def put(self, tag: int, type: int, *values: float) -> None:
         if type == RATIONAL:
-            ratios = (Fraction(value).limit_denominator(10_000) for value in values)
+            ratios = (Fraction(float(value)).limit_denominator(10_000) for value in values)
             values = tuple(part for ratio in ratios for part in ratio.as_integer_ratio())
         code = f"{self.order}{len(values)}{_CODES[type][-1]}"
         self.fields[tag] = Field(type, struct.pack(code, *values))

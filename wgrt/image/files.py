@@ -12,8 +12,6 @@ from typing import IO
 
 from wgrt.errors import ArgumentError, DTypeError, FormatError, LimitError, ShapeError
 
-_ABILITIES = {"read": "readable", "write": "writable"}
-
 
 def check_binary_file(file: object, method: str, expected: str) -> None:
     """Refuses, without touching it, what has no blocking `method` for bytes."""
@@ -26,11 +24,17 @@ def check_binary_file(file: object, method: str, expected: str) -> None:
         found = "one in text mode; open it with 'b', or pass its .buffer"
     elif getattr(file, "closed", False) is True:
         found = "one that is closed"
-    elif not getattr(file, _ABILITIES[method], lambda: True)():
+    elif _only_use_of(file) not in (method, None):
         found = f"one that is not open to {method}"
     else:
         return
     raise ArgumentError(f"{expected} a binary file, not {found}")
+
+
+def _only_use_of(file: object) -> str | None:
+    """A subclass of `io`'s classes that defines only `read` or `write` denies doing either."""
+    reads, writes = (getattr(file, name, lambda: False)() for name in ("readable", "writable"))
+    return None if reads == writes else "read" if reads else "write"
 
 
 def read_up_to(file: IO[bytes], count: int) -> bytes:
@@ -42,7 +46,7 @@ def read_up_to(file: IO[bytes], count: int) -> bytes:
 
 
 def write_whole(file: IO[bytes], data: bytes) -> None:
-    if isinstance(file, io.RawIOBase):  # It may take only a part.
+    if isinstance(file, io.RawIOBase) and file.writable():  # It may take only a part.
         buffered = io.BufferedWriter(file)
         buffered.write(data)
         buffered.detach()

@@ -39,12 +39,7 @@ JPEG = Format(
     quality=95,
 )
 PNG = Format(
-    "PNG",
-    (".png",),
-    rb"\x89PNG\r\n\x1a\n",
-    (*_USUAL, "comment", "text", "png_colour"),
-    max_bits=16,
-    max_side=1_000_000,
+    "PNG", (".png",), rb"\x89PNG\r\n\x1a\n", (*_USUAL, "comment", "text", "png_colour"), max_bits=16
 )
 WEBP = Format(
     "WebP", (".webp",), rb"RIFF....WEBP", _USUAL, max_side=16_383, holds_grey=False, quality=90

@@ -1,6 +1,7 @@
 """GIF files."""
 
 import io
+import re
 from typing import IO
 
 import numpy as np
@@ -12,7 +13,10 @@ from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import photo_from_pillow, to_pillow
 
 _COLOURS = 256
-_EXTENSIONS = {b"!\xff\x0bXMP DataXMP": "XMP data", b"!\xff\x0bICCRGBG1012": "the colour profile"}
+_EXTENSION = re.compile(rb"!\xff\x0b([ -~]{11})")
+# How often to loop, and ImageMagick's note of the usual gamma.
+_STORAGE_EXTENSIONS = (b"NETSCAPE2.0", b"ANIMEXTS1.0", b"ImageMagick")
+_EXTENSION_NAMES = {b"XMP DataXMP": "XMP data", b"ICCRGBG1012": "the colour profile"}
 
 
 def decode(data: bytes, request: Request) -> Photo:
@@ -21,7 +25,10 @@ def decode(data: bytes, request: Request) -> Photo:
     check_size(width or 1, height or 1, request.max_pixels)
     image = GifImagePlugin.GifImageFile(io.BytesIO(data))
     check_size(*image.size, request.max_pixels)
-    losses = Losses(dropped=[name for label, name in _EXTENSIONS.items() if label in data])
+    losses = Losses()
+    for label in _EXTENSION.findall(data):
+        if label not in _STORAGE_EXTENSIONS:
+            losses.dropped.append(_EXTENSION_NAMES.get(label, f"the {label.decode()} extension"))
     try:
         losses.count_frames(GifImagePlugin.GifImageFile(io.BytesIO(data)).n_frames)
     except Exception:  # Of many types, and the first frame may still be whole.

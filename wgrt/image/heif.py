@@ -9,6 +9,7 @@ from wgrt.image.photo import Metadata
 
 # As ITU-T H.273 numbers them. 2 is "unspecified", and viewers show video's curves as sRGB's.
 _SRGB_PRIMARIES, _SRGB_CURVES = (0, 1, 2), (0, 1, 2, 6, 13)
+_STORAGE_BOXES = (b"ftyp", b"etyp", b"meta", b"mini", b"moov", b"mdat", b"free", b"skip", bytes(4))
 
 
 def properties_of(data: bytes) -> list[tuple[bytes, memoryview]]:
@@ -23,8 +24,11 @@ def properties_of(data: bytes) -> list[tuple[bytes, memoryview]]:
 
 def name_losses(data: bytes, losses: Losses) -> None:
     boxes = dict(_boxes(memoryview(data)))
-    if b"mpvd" in boxes:
-        losses.dropped.append("the video of a motion photo")
+    for kind in boxes:
+        if kind == b"mpvd":
+            losses.dropped.append("the video of a motion photo")
+        elif kind not in _STORAGE_BOXES:
+            losses.dropped.append(f"the {kind.decode() if kind.isalnum() else 'unknown'} box")
     if b"tmap" in bytes(boxes[b"ftyp"]):
         losses.dropped.append("the HDR gain map")
     for kind, body in properties_of(data):

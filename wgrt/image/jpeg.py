@@ -110,8 +110,8 @@ def _name_losses(image: JpegImageFile, trailer: bytes, losses: Losses) -> None:
         losses.dropped.append("the HDR gain map")
     if re.search(rb"\0\0\0.ftyp", trailer, re.DOTALL):
         losses.dropped.append("the video of a motion photo")
-    elif trailer.strip(b"\0\xff\r\n ") and not (frames or has_gain_map):
-        losses.dropped.append(f"{len(trailer):,} bytes that follow the picture")
+    elif not (frames or has_gain_map):
+        losses.name_trailer(trailer)
     if image.info.get("photoshop", {}).keys() - _KNOWN_RESOURCES:
         losses.dropped.append("Photoshop's resources")
     for app, body in image.applist:

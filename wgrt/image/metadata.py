@@ -63,6 +63,11 @@ class Losses:
             self.frames = count
             self.changes.append(f"only the first of {count} frames was read")
 
+    def name_trailer(self, trailer: bytes) -> None:
+        """What follows the picture's end, unless it is padding."""
+        if trailer.strip(b"\0\xff\r\n "):
+            self.dropped.append(f"{len(trailer):,} bytes that follow the picture")
+
     def photo(self, pixels: Pixels, metadata: Metadata, orientation: int = 1) -> Photo:
         dropped = [f"not carried over: {listed(self.dropped)}"] if self.dropped else []
         warnings = (*self.changes, *dropped)

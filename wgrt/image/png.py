@@ -1,4 +1,4 @@
-"""PNG files. libpng sees only the chunks of the pixels, so no metadata can cost the picture."""
+"""PNG files. The decoder sees only the pixels' chunks, so no metadata can cost the picture."""
 
 import io
 import struct
@@ -7,23 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
 
-import imagecodecs
 import numpy as np
 from PIL import PngImagePlugin
 
 from wgrt.errors import LimitError
-from wgrt.image.formats import PNG, check_size
+from wgrt.image.formats import check_size
 from wgrt.image.metadata import Losses, read_metadata
 from wgrt.image.photo import Metadata, Photo, Pixels, Request
 from wgrt.image.pixels import to_pillow
+from wgrt.image.png_pixels import PIXEL_CHUNKS, SIGNATURE, chunk, deep_chunks, read_pixels
 
 _COMPRESSION_LEVEL = 2
 _MAX_METADATA_BYTES = 64 << 20
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
+_END = chunk(b"IEND", b"")
 _COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
 # Hints for showing the old pixels, their date, and the frames of an animation, which are counted.
-_STORAGE_CHUNKS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"tIME", b"iDOT", b"fcTL", b"fdAT")
+_STORAGE_CHUNKS = (b"sBIT", b"bKGD", b"hIST", b"sPLT", b"vpAg", b"iDOT", b"tIME", b"fcTL", b"fdAT")
 _XMP_KEYWORD = "XML:com.adobe.xmp"
 _EXIF_KEYWORDS = ("Raw profile type exif", "Raw profile type APP1")
 # Copies of EXIF fields would bring back the old orientation, and the dates are the old file's.
@@ -32,21 +31,23 @@ _INCHES_PER_METRE = 1 / 0.0254
 
 
 def decode(data: bytes, request: Request) -> Photo:
-    width, height = struct.unpack_from(">II", data, 16)
+    kind, width, height = struct.unpack_from(">4sII", data, 12)
+    if kind != b"IHDR":  # As in the variant that iOS keeps inside apps.
+        raise ValueError("it does not start with its header")
     check_size(width, height, request.max_pixels)
-    if max(width, height) > PNG.max_side:
-        raise LimitError(f"{width}x{height} pixels is past PNG's limit of {PNG.max_side:,} a side")
-    picture: list[bytes | memoryview] = [_SIGNATURE]
-    others = _Ancillary()
-    for kind, chunk in _chunks(data):
-        is_intact = zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
-        if kind not in _PIXEL_CHUNKS:
-            others.read(kind, bytes(chunk[8:-4]), is_intact)
+    picture: dict[bytes, list[memoryview]] = {kind: [] for kind in PIXEL_CHUNKS}
+    others, end = _Ancillary(), len(SIGNATURE)
+    for kind, whole in _chunks(data):
+        end += len(whole)
+        is_intact = zlib.crc32(whole[4:-4]) == int.from_bytes(whole[-4:])
+        if kind not in picture:
+            others.read(kind, bytes(whole[8:-4]), is_intact)
         elif is_intact:
-            picture.append(chunk)
+            picture[kind].append(whole)
         else:
             raise ValueError("the pixel data is truncated, or fails its checksum")
-    pixels = imagecodecs.png_decode(b"".join([*picture, _chunk(b"IEND", b"")]))
+    others.losses.name_trailer(data[end + len(_END) :])
+    pixels = read_pixels(picture)
     metadata, orientation = read_metadata(others.info, others.losses)
     metadata = replace(metadata, text=others.text, png_colour=others.colour)
     return others.losses.photo(pixels, metadata, orientation)
@@ -122,14 +123,11 @@ def encode(file: IO[bytes], pixels: Pixels, metadata: Metadata, quality: int) ->
     if pixels.dtype == np.uint8:
         _save(file, pixels, metadata)
         return []
-    # Pillow has no 16-bit colour, so it writes the metadata around one pixel, and libpng the rest.
+    # Pillow has no 16-bit colour, so it only writes the metadata, around one pixel.
     _save(template := io.BytesIO(), np.zeros_like(pixels[:1, :1], np.uint8), metadata)
-    # imagecodecs wants the usual stride even for an axis of length 1, which NumPy leaves free.
-    dense = pixels.ravel().reshape(pixels.shape)
-    picture = imagecodecs.png_encode(dense, _COMPRESSION_LEVEL, filter=imagecodecs.PNG.FILTER.UP)
-    header, *rows = (chunk for _, chunk in _chunks(bytes(picture)))
-    extras = (chunk for kind, chunk in _chunks(template.getvalue()) if kind not in _PIXEL_CHUNKS)
-    file.writelines([_SIGNATURE, header, *extras, *rows, _chunk(b"IEND", b"")])
+    header, *rows = deep_chunks(pixels, _COMPRESSION_LEVEL)
+    extras = (whole for kind, whole in _chunks(template.getvalue()) if kind not in PIXEL_CHUNKS)
+    file.writelines([SIGNATURE, header, *extras, *rows, _END])
     return []
 
 
@@ -154,14 +152,10 @@ def _save(file: IO[bytes], pixels: Pixels, metadata: Metadata) -> None:
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
     """The kind of each chunk before IEND, and as much of the whole chunk as the file has."""
-    start = len(_SIGNATURE)
+    start = len(SIGNATURE)
     while start + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, start)
         if kind == b"IEND":
             return
         yield kind, memoryview(data)[start : start + length + 12]
         start += length + 12
-
-
-def _chunk(kind: bytes, body: bytes) -> bytes:
-    return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)

@@ -57,7 +57,8 @@ def _decode(file: IO[bytes], request: Request) -> Photo:
     format = format_of_contents(head)
     if format is None:
         raise FormatError(f"not a {FORMAT_NAMES} image" if head else "the file is empty")
-    codec, data = codec_of(format), head + file.read()
+    # Unlike `+`, `join` lets go of the GIL.
+    codec, data = codec_of(format), b"".join([head, file.read()])
     token = _is_decoding.set(True)
     try:
         photo = codec.decode(data, request)

@@ -127,7 +127,8 @@ def _decode(data: bytes, page: TiffPage, photometric: int, losses: Losses) -> Pi
     if page.compression in _LEFT_TO_LIBTIFF or photometric in _LOGARITHMIC or is_plain_ycbcr:
         samples = imagecodecs.tiff_decode(_alone_and_unturned(data, page), asrgb=is_plain_ycbcr)
     else:
-        has_predictor = page.predictor != PREDICTOR.NONE
+        # From the tag, since some versions of tifffile have already corrected the page.
+        has_predictor = page.tags.valueof(Base.Predictor, PREDICTOR.NONE) != PREDICTOR.NONE
         if has_predictor and page.compression in (COMPRESSION.NONE, COMPRESSION.PACKBITS):
             losses.changes.append("its Predictor tag contradicts its compression, and was ignored")
             page.predictor = PREDICTOR.NONE

@@ -68,7 +68,7 @@ def check_layout(shape: Shape, dtype: DType, format: Format) -> None:
     if max(width, height) > format.max_side:
         raise LimitError(
             f"{width}x{height} pixels is past {format.name}'s limit of {format.max_side:,} a side; "
-            "use TIFF"
+            "use PNG or TIFF"
         )
 
 
