@@ -300,6 +300,7 @@ def test_the_callers_limit_holds_and_pillows_does_not(monkeypatch, format):
         ("a.png", noise((2, 2, 5)), ShapeError),
         ("a.png", noise((0, 2)), ShapeError),
         ("a.webp", noise((1, 16_384)), LimitError),
+        ("a.heic", noise((31, 4097)), LimitError),
         ("a.jpg", noise((65_501, 1)), LimitError),
     ],
 )

@@ -227,6 +227,15 @@ def test_a_predictor_means_nothing_without_a_compression_that_has_one(compressio
     assert "Predictor" in photo.warnings[0]
 
 
+def test_tiff_pages_that_go_round_in_a_circle_are_read_once():
+    data = bytearray(tiff_of(RAMP))
+    start = int.from_bytes(data[4:8], "little")
+    struct.pack_into("<I", data, start + 2 + 12 * data[start], start)
+    photo = read(data)
+    assert_array_equal(photo.pixels, RAMP)
+    assert (photo.frames, photo.warnings) == (1, ("not carried over: damaged pages",))
+
+
 def test_tiles_far_larger_than_the_picture_are_refused():
     data = tiff_of(noise((8, 8)), "minisblack", tile=(16, 16), compression="zlib")
     with pytest.raises(LimitError, match="samples are past the limit"):

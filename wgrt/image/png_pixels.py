@@ -4,6 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 import imagecodecs
 import numpy as np
@@ -89,7 +90,7 @@ def deep_chunks(pixels: Pixels, level: int) -> Iterator[bytes]:
     rows = pixels.astype(">u2", order="C").reshape(height, -1).view(np.uint8)
     filtered = np.insert(rows, 0, _UP_FILTER, axis=1)
     filtered[1:, 1:] -= rows[:-1]
-    yield from _in_chunks(imagecodecs.deflate_encode(filtered.data.cast("B"), level))
+    yield from _in_chunks(imagecodecs.deflate_encode(cast(bytes, filtered.ravel()), level))
 
 
 def _in_chunks(stream: bytes | bytearray) -> Iterator[bytes]:

@@ -51,9 +51,13 @@ def decode(data: bytes, request: Request) -> Photo:
 def _choose_page(file: TiffFile, losses: Losses) -> TiffPage:
     """The first picture that is not a smaller copy of another."""
     first = file.pages.first
-    pages = [first]
+    pages, offsets = [first], {first.offset}
     try:
-        for page in itertools.chain(first.pages or (), itertools.islice(file.pages, 1, None)):
+        pages += (page.aspage() for page in first.pages or ())
+        for page in itertools.islice(file.pages, 1, None):
+            if page.offset in offsets:
+                raise ValueError("the pages go round in a circle")
+            offsets.add(page.offset)
             pages.append(page.aspage())
     except Exception:  # Of many types, and the pages so far may be whole.
         losses.dropped.append("damaged pages")

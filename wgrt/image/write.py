@@ -13,7 +13,15 @@ from wgrt.errors import DTypeError, LimitError, ShapeError
 from wgrt.image.codecs import codec_of
 from wgrt.image.colour import is_srgb_profile, states_srgb
 from wgrt.image.files import naming, replacing
-from wgrt.image.formats import GIF, MAX_PIXELS, Format, check_installed, check_size, format_of_name
+from wgrt.image.formats import (
+    GIF,
+    HEIC,
+    MAX_PIXELS,
+    Format,
+    check_installed,
+    check_size,
+    format_of_name,
+)
 from wgrt.image.gif import reduce_to_palette
 from wgrt.image.metadata import listed
 from wgrt.image.photo import Metadata, Pixels
@@ -69,6 +77,12 @@ def check_layout(shape: Shape, dtype: DType, format: Format) -> None:
         raise LimitError(
             f"{width}x{height} pixels is past {format.name}'s limit of {format.max_side:,} a side; "
             "use PNG or TIFF"
+        )
+    # The encoder's small blocks are not allowed in a large picture.
+    if format is HEIC and min(width, height) < 32 and max(width, height) > 4096:
+        raise LimitError(
+            f"{width}x{height} pixels is past HEIC's limit of 4,096 a side for an image that is "
+            "thinner than 32; use AVIF or PNG"
         )
 
 
