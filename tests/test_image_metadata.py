@@ -209,6 +209,12 @@ def test_webp_chunks_that_are_unknown_or_unannounced_are_named():
     assert photo.metadata == Metadata(icc_profile=WIDE)
 
 
+def test_a_photo_that_was_pickled_without_its_size_has_one():
+    photo = photo_from("PNG")
+    del vars(photo)["full_size"]
+    assert pickle.loads(pickle.dumps(photo)).full_size == (6, 10)
+
+
 def tiff_photo(**options):
     tifffile.imwrite(file := io.BytesIO(), PIXELS, photometric="rgb", **options)
     return read_image(io.BytesIO(file.getvalue()))

@@ -47,6 +47,10 @@ class Photo(Picture):
         if self.full_size == (0, 0):
             object.__setattr__(self, "full_size", np.shape(self.pixels)[:2])
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # Version 0.1.0 pickled no size.
+
 
 @dataclass(frozen=True)
 class Request:
