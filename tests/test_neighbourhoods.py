@@ -73,6 +73,14 @@ def test_special_values_reach_no_further_than_they_must():
     assert np.isfinite(smooth[~is_special]).all()
 
 
+def test_an_alpha_that_is_not_finite_reaches_no_other_pixel():
+    image = noise(5, 9, 2, dtype="f32")
+    image[2, 2, 1], image[2, 6, 1] = np.inf, np.nan
+    smooth = ops.bilateral(image, 1, 0.5).numpy()
+    assert_array_equal(smooth[2, 2::4], image[2, 2::4])
+    assert np.isfinite(smooth[..., 0]).all()
+
+
 @pytest.mark.parametrize("radius", [1, 2, 7, 8, 12, 13, 14])
 def test_median_is_scipys(radius):
     expected = ndimage.median_filter(PHOTO, 2 * radius + 1, mode="nearest", axes=(0, 1))
@@ -95,6 +103,12 @@ def test_erode_and_dilate_are_scipys(radius):
     side = 2 * radius + 1
     for kernel, peer in (ops.erode, ndimage.minimum_filter), (ops.dilate, ndimage.maximum_filter):
         assert_array_equal(kernel(image, radius).numpy(), peer(image, side, mode="nearest"))
+
+
+def test_a_panorama_is_cut_across_its_rows():
+    image = noise(3, 2**15 + 100, dtype="f32")
+    expected = ndimage.minimum_filter(image, 7, mode="nearest")
+    assert_array_equal(ops.erode(image, 3).numpy(), expected)
 
 
 def test_bilateral_is_opencvs_in_every_dtype():

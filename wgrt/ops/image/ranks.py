@@ -89,7 +89,7 @@ def _extreme_in_passes(builder: Builder, reversal: int, radius: int, tile: Tile)
             builder,
             shader,
             tile,
-            work=channels_of(tile.pixel) * 4 * taps,
+            work=channels_of(tile.x.dtype) * 4 * taps,
             rows=rows,
             params={"reversal": reversal, **params},
             constants={"ROWS": rows},
@@ -137,8 +137,8 @@ def _words(quads: int, radius: int) -> int:
 
 
 def _median_by_planes(builder: Builder, radius: int, tile: Tile) -> None:
-    images, height, _ = tile.shape
-    words, count = _words(ceil_div(len(tile.columns), 4), radius), _planes(tile.pixel)
+    images, height, _ = tile.x.shape
+    words, count = _words(ceil_div(len(tile.columns), 4), radius), _planes(tile.x.dtype)
     planes = builder.new((images, height, count, words), U32)
     params = {"radius": radius, "words": words, "word_shift": _word_shift(radius)}
     left = tile.columns.start

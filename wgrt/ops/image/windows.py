@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from wgrt.dtypes import DType
 from wgrt.errors import LimitError
 from wgrt.ops import rules
 from wgrt.ops.image.formats import has_alpha, has_colour, has_floats
 from wgrt.ops.image.rows import padded_bytes, write_rows
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import Formula, nodes
+from wgrt.planning.formulas import nodes
 from wgrt.planning.operations import Output
 from wgrt.planning.pixels import channels_of, sample_of
 from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch
+from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div, round_up
 
 # The furthest that `window/held` reaches, in rows or columns.
@@ -28,9 +28,8 @@ _MOST_SCRATCH_QUADS = 2**13
 class Tile(NamedTuple):
     """Pixels with all the neighbours that their results need, and where those results go."""
 
-    x: Formula
-    # That of x: (images, height, width).
-    shape: Shape
+    # (images, height, width)
+    x: Tensor
     # Where x starts in the whole image: (row, column).
     corner: tuple[int, int]
     # Those of x that have results. The columns start on a quad.
@@ -42,18 +41,14 @@ class Tile(NamedTuple):
     # Whether its shaders must serve every size.
     is_general: bool
 
-    @property
-    def pixel(self) -> DType:
-        return self.x.dtype
-
     def through_memory(self, builder: Builder) -> "tuple[Tile, Tile]":
         """As two passes. The first has results for all of x, in rows widened to whole quads."""
-        images, height, width = self.shape
+        images, height, width = self.x.shape
         pitch = round_up(width, 4)
-        between = builder.new((images, height, pitch), self.pixel)
+        between = builder.new((images, height, pitch), self.x.dtype)
         whole = self._replace(rows=range(height), columns=range(pitch))
         first = whole._replace(y=Output.to(between), pitch=pitch, is_ragged=False)
-        return first, self._replace(x=between, shape=between.shape)
+        return first, self._replace(x=between)
 
 
 def radius_argument(radius: Any, most: int) -> int:
@@ -68,7 +63,7 @@ def for_each_tile(
     shape: Shape,
     reach: tuple[int, int],
     output: Output,
-    x: Formula,
+    x: Tensor,
     run: Callable[[Tile], None],
     *,
     is_general: bool,
@@ -100,8 +95,12 @@ def for_each_tile(
             range(columns.start - left, columns.stop - left),
         )
 
+        # The shaders read whole words, so a tile of parts of rows is copied.
+        part = x.formula
+        pixels = part if isinstance(part, Tensor) else builder.evaluate(part, x.shape)
+
         def run_into(y: Output, pitch: int, is_ragged: bool) -> None:
-            run(Tile(x.formula, x.shape, (top, left), *own, y, pitch, is_ragged, is_general))
+            run(Tile(pixels.reshape(*x.shape), (top, left), *own, y, pitch, is_ragged, is_general))
 
         write_rows(builder, y, x.shape[0] * len(rows), len(columns), run_into, is_general)
 
@@ -145,7 +144,7 @@ def launch(
     **fields: Any,
 ) -> None:
     """Runs a shader that imports `window/tile`. `work` is for one result."""
-    images, height, width = tile.shape
+    (images, height, width), pixel = tile.x.shape, tile.x.dtype
     across, down = ceil_div(len(tile.columns), 4), ceil_div(len(tile.rows), rows)
     invocations = images * down * across
     builder.launch(
@@ -171,11 +170,11 @@ def launch(
             "ALIGNED": width % 4 == 0 and not tile.is_general,
             "ANY_SIZE": tile.is_general,
             "RAGGED": tile.is_ragged,
-            "CHANNELS": channels_of(tile.pixel),
-            "BITS": 8 * sample_of(tile.pixel).itemsize,
-            "HAS_COLOUR": has_colour(tile.pixel),
-            "HAS_ALPHA": has_alpha(tile.pixel),
-            "HAS_FLOATS": has_floats(tile.pixel),
+            "CHANNELS": channels_of(pixel),
+            "BITS": 8 * sample_of(pixel).itemsize,
+            "HAS_COLOUR": has_colour(pixel),
+            "HAS_ALPHA": has_alpha(pixel),
+            "HAS_FLOATS": has_floats(pixel),
             **constants,
         },
         **{"inputs": {"x": tile.x}, "outputs": {"y": tile.y}, **fields},

@@ -20,7 +20,9 @@ fn add_neighbour(sum: vec4f, centre: vec4f, neighbour: vec4f, nearness: f32) -> 
   let more = vec4(fma(vec3(weight), difference, sum.rgb), sum.a + weight);
   if HAS_FLOATS {
     // Also false for NaN. Past it, the weight is below 2^-1024.
-    return select(sum, more, magnitude_bits_f32(scaled) < 0x42000000u);  // 32
+    var is_like = magnitude_bits_f32(scaled) < 0x42000000u;  // 32
+    if HAS_ALPHA { is_like &= is_finite_f32(neighbour.a) & is_finite_f32(centre.a); }
+    return select(sum, more, is_like);
   } else {
     return more;
   }
