@@ -23,6 +23,9 @@ from wgrt.spec import Shape
 # A pixel and all its neighbours then fit in the least binding that WebGPU allows.
 MAX_RADIUS = 1024
 _RGBA = pixel_dtype(4, F32)
+# In operators: finding and unpacking one neighbour, and all the calls of `at` in one shader. FXC
+# takes about two seconds for that many.
+_LOAD_SIZE, _MOST_IN_CALLS = 32, 1600
 _FILES = ("image/colour",)
 # From the second argument of the expression's step, which is (column, row, width, height).
 _GEOMETRY = {"xy": "{1}.xy", "size": "{1}.zw", "uv": "({1}.xy + 0.5) / {1}.zw"}
@@ -45,7 +48,8 @@ def names_for(params: Collection[str], definitions: str) -> tuple[str, ...]:
 def plan(builder: Builder, image: Tensor, call: Call) -> Tensor:
     pixels = pixels_of(image)
     result = builder.new(image.shape, image.dtype)
-    if call.snippet.calls:
+    # Fused into a filter, a loop would share an invocation's 65,535 turns among hundreds of pixels.
+    if call.snippet.calls or (call.snippet.has_loop and builder.target.cuts_long_loops):
         builder.task(
             partial(_filter, call, pixels.shape), Output.to(pixels_of(result)), {"x": pixels}
         )
@@ -123,21 +127,29 @@ def _filter(call: Call, shape: Shape, builder: Builder, output: Output, x: Tenso
     snippet, (_, height, width) = call.snippet, shape
     value = _evaluate(call, Argument(_RGBA), Argument(_RGBA, 1))
     rgba = _as_rgba(Argument(x.dtype), call.linear)
-    size = costs.size(builder.target, value) + snippet.calls * costs.size(builder.target, rgba)
+    own_size, rgba_size = (costs.size(builder.target, each) for each in (value, rgba))
     # With neighbours in registers, the expression is compiled for each pixel of a quad.
     can_hold = (
         snippet.has_literal_offsets
         and not snippet.has_loop
         and max(snippet.reach) <= windows.MOST_HELD
-        and size <= costs.MOST_UNROLLED
+        and own_size + snippet.calls * rgba_size <= costs.MOST_UNROLLED
     )
     is_general = not builder.may_specialize()
     variants = ["held", "loaded"] if can_hold else ["loaded"]
     is_held = builder.choose("pixelwise", [], variants, tunable=False) == "held"
+    call_size = rgba_size + (0 if is_held else _LOAD_SIZE)
+    # A pass of its own then converts each pixel once, and not again for every neighbour.
+    may_decode_often = call.linear and snippet.has_loop and snippet.calls > 0
+    converts_first = may_decode_often or snippet.calls * call_size > _MOST_IN_CALLS
+    if converts_first:
+        rgba, call_size = Argument(_RGBA), _LOAD_SIZE
 
     def launch(tile: Tile) -> None:
+        if converts_first:
+            tile = tile._replace(x=builder.evaluate(_as_rgba(tile.x, call.linear), tile.x.shape))
         fields: dict[str, Any] = {
-            "work": size + snippet.calls * (0 if is_held else 32),
+            "work": own_size + snippet.calls * call_size,
             "params": {"radius": call.radius, "corner": (*tile.corner[::-1], width, height)},
             "functions": {"as_rgba": rgba, "user_expression": value},
         }
@@ -146,5 +158,13 @@ def _filter(call: Call, shape: Shape, builder: Builder, output: Output, x: Tenso
         else:
             windows.launch(builder, "expression_loaded", tile, **fields)
 
-    finished = output.after(_from_rgba(Argument(_RGBA), x.dtype, call.linear))
-    windows.for_each_tile(builder, shape, snippet.reach, finished, x, launch, is_general=is_general)
+    windows.for_each_tile(
+        builder,
+        shape,
+        snippet.reach,
+        output.after(_from_rgba(Argument(_RGBA), x.dtype, call.linear)),
+        x,
+        launch,
+        is_general=is_general,
+        scratch_bytes=lambda quads: 4 * quads * _RGBA.itemsize if converts_first else 0,
+    )
