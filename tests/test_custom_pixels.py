@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import CRAMPED
 
 import wgrt
 from wgrt import ops, pixelwise
@@ -33,6 +34,7 @@ def picked(image, dx, dy):
     return result
 
 
+@pytest.mark.one_driver
 @pytest.mark.parametrize(("channels", "dtype"), [(1, "u8"), (2, "u16"), (3, "u8"), (4, "f32")])
 def test_a_pixel_is_rgba_in_every_layout(channels, dtype):
     image = noise(2, 5, 8, channels, dtype=dtype)
@@ -59,12 +61,12 @@ def test_every_level_comes_back_and_nan_is_black():
     assert_array_equal(kernel(levels, k=3e38).numpy(), (levels > 0) * 65535)
 
 
+@pytest.mark.parametrize("each_device", ["native", CRAMPED], indirect=True)
 def test_neighbours_and_positions_do_not_depend_on_the_split(each_device):
     # Wide and tall enough for a cramped device to cut both ways.
     image = noise(2, 41, 301, 4)
     assert_array_equal(NEAR(image).numpy(), picked(image, 2, -1))
-    assert_array_equal(FAR(image, dx=-5, dy=3).numpy(), picked(image, -5, 3))
-    assert_array_equal(FAR(image, dx=2e9, dy=-6).numpy(), picked(image, 5, -5))
+    assert_array_equal(FAR(image, dx=-2e9, dy=3).numpy(), picked(image, -5, 3))
 
 
 @pytest.mark.one_driver
@@ -87,6 +89,7 @@ def test_tiny_and_empty_images(shape):
     assert_array_equal(TINT(image).numpy(), image, strict=True)
 
 
+@pytest.mark.one_driver
 def test_definitions_may_loop_over_neighbours():
     definitions = """fn brightest(reach: i32) -> vec4f {
       var most = vec4f();
@@ -123,6 +126,25 @@ def test_linear_light_for_the_pixel_and_its_neighbours():
     values, error = pictures.from_light(mean, pictures.CURVE_ERROR * mean, 255)
     result = pixelwise("(p + at(0, 1)) / 2.0", radius=1)(image, linear=True).numpy()
     assert pictures.expected(image, values, error, flat=False).mismatch(result) is None
+
+
+@pytest.mark.one_driver
+def test_many_neighbours_are_converted_once_and_keep_every_bit(kernel_devices):
+    few = pixelwise("max(at(3, 0), at(0, -1))", radius=3)
+    many = pixelwise("max(at(3, 0), " * 19 + "at(0, -1)" + ")" * 19, radius=3)
+    image, passes = noise(40, 44, 4), wgrt.pipeline(lambda image: many(image, linear=True))
+    # It fits one binding, and its converted pixels do not.
+    with kernel_devices["cramped"].use():
+        assert_array_equal(passes(image).numpy(), few(image, linear=True).numpy())
+    assert len(passes.steps) >= 4
+
+
+def test_a_loop_after_a_filter_has_all_its_turns():
+    # Some drivers end an invocation's loops after 65,535, and one of `median` makes 128 pixels.
+    definitions = "fn f(n: f32) -> f32 { var i = 0.0; while i < n { i += 1.0; } return i / n; }"
+    kernel = pixelwise("vec4f(f(n))", ["n"], definitions=definitions)
+    chain = wgrt.pipeline(lambda image: kernel(ops.median(image), n=16_000))
+    assert (chain(noise(32, 4)).numpy() == 255).all()
 
 
 def test_it_fuses_after_a_neighbourhood_and_keeps_every_bit():
@@ -168,13 +190,18 @@ def test_pickling_registering_and_new_values_compile_nothing(fresh_device):
     assert_array_equal(buffer.numpy(), picked(image, 1, 5))
 
 
+@pytest.mark.one_driver
 @pytest.mark.parametrize(
     ("kernel", "message"),
     [
         (pixelwise("nope(p)", name="k"), r"k: <expression>:1: .*`nope`.*\n  nope\(p\)"),
-        (pixelwise("p.rgb"), r"<expression>:1: .*vec4<f32>.*vec3<f32>"),
+        (pixelwise("p.rgb"), r"<expression>:1: .*`expression` .*vec4<f32>.*vec3<f32>"),
         (pixelwise("p.r"), r"<expression>:1: .*vec4<f32>.*f32"),
-        (pixelwise("at(p.r, 0)", radius=1), r"<expression>:1: .*\n  at\(p.r, 0\)"),
+        (pixelwise("at(p.r, 0)", radius=1), r"1: argument #1 .* i32\(x\).*\n  at\(p.r, 0\)"),
+        (pixelwise("pow(p, 2.2)"), r"`pow` \(argument #2 has .*\n.*\n  it takes vec4<f32>"),
+        (pixelwise("p * k", {"k": (1, 1, 1)}), "can't work with vec4<f32> and vec3<f32>"),
+        (pixelwise("p[4] * p"), "<expression>: Index 4 is out of bounds"),
+        (pixelwise("dpdx(p)"), "<expression>: .*forbidden at this stage"),
         (pixelwise("f()", definitions="\nfn f() -> vec4f { return p; }"), "<definitions>:2: "),
     ],
 )

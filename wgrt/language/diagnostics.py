@@ -14,9 +14,14 @@ SUFFIX = "_wgrt_"
 _HEADLINE = re.compile(r"Shader (?:'.*?' parsing|validation) error: (.*)")
 _PLACE = re.compile(r"┌─ \S*:(\d+):(\d+)")
 _QUOTED_LINE = re.compile(r" *(\d+) │")
-_LABEL = re.compile(r" +│[ │╭╰]*(\^+) ?(.*)")
+_LABEL = re.compile(r" +│[ │╭╰]*(\^+)[ │^]*(.*)")
 _NOTE = re.compile(r"^ *= (?:note: )?(.*)", re.MULTILINE)
 _SCALAR = re.compile(r"(?:Scalar\()?Scalar \{ kind: (\w)\w+, width: (\d) \}\)?")
+_VECTOR = re.compile(r"Vector \{ size: (Bi|Tri|Quad), scalar: (\w+) \}")
+_VECTOR_SIZES = {"Bi": 2, "Tri": 3, "Quad": 4}
+_ARGUMENT = re.compile(r"Argument (\d+) value \[\d+\] doesn't match the type \[\d+\]")
+_CONVERT = "does not have its parameter's type; convert it, as in i32(x) or f32(x)"
+_EMPTY_LABELS = ("naga::", "see msg", "definition of", "invalid function call")
 _MAX_NOTES = 4
 _ABOUT_FXC = (
     "\n  The places are in the HLSL made of it. FXC refuses some valid WGSL, such as a store to a "
@@ -52,13 +57,19 @@ def explain(message: str, shader: Shader) -> str:
     lines = shader.source.split("\n")
     for line, column, label in _places(message):
         label = _readable(label)
-        label = "" if label.startswith("naga::") or label in problem else f" ({label})"
+        label = "" if label.startswith(_EMPTY_LABELS) or label in problem else f" ({label})"
         if shader.listing is not None and line <= len(shader.listing.lines):
             column = _original_column(shader.listing.lines[line - 1], lines[line - 1], column)
             return shader.listing.report(line, column, problem + label) + details
         if mark := _MARK.search(lines[min(line, len(lines)) - 1]):
             return f"{mark[1]}: {problem}{label}\n  {mark[2]}{details}"
-    return f"{shader.listing.file}: {problem}{details}" if shader.listing else message.strip()
+    if shader.listing is not None:
+        return f"{shader.listing.file}: {problem}{details}"
+    # A built-in's own text has no fault that the compiler cannot place, so it is in a user's.
+    files = dict.fromkeys(mark[1].rpartition(":")[0] for mark in _MARK.finditer(shader.source))
+    if files and not _PLACE.search(message):
+        return f"{' or '.join(files)}: {problem}{details}"
+    return message.strip()
 
 
 def _original_column(original: str, rewritten: str, column: int) -> int:
@@ -90,5 +101,8 @@ def _readable(text: str) -> str:
         kind = {"F": "f", "U": "u", "S": "i"}.get(match[1])
         return f"{kind}{int(match[2]) * 8}" if kind else "bool"
 
-    text = re.sub(r"\[\d+\] \(of type (\w+)\)", r"\1", _SCALAR.sub(scalar, text))
+    text = _SCALAR.sub(scalar, text)
+    text = _VECTOR.sub(lambda match: f"vec{_VECTOR_SIZES[match[1]]}<{match[2]}>", text)
+    text = re.sub(r"\[\d+\] \(of type ([\w<>]+)\)", r"\1", text)
+    text = _ARGUMENT.sub(lambda match: f"argument #{int(match[1]) + 1} {_CONVERT}", text)
     return re.sub(rf"{SUFFIX}[a-z]+", "", text)[:400]

@@ -70,7 +70,8 @@ class Translation:
         Only a scalar is converted, since a vector's constructor would take a scalar in silence.
         """
         value = self._evaluate(root)
-        last = f"let result: {result} = {self._code(value)}; return result;"
+        # The compiler's message about another type has this name in it.
+        last = f"let expression: {result} = {self._code(value)}; return expression;"
         if result in _SCALARS:
             code = self._conversion(result, value) or f"{result}({self._code(value)})"
             last = f"return {code};"
