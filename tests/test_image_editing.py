@@ -89,6 +89,20 @@ def test_what_an_overlay_does_not_cover_keeps_its_bits():
     assert_array_equal(result[:7], base[:7])
 
 
+@pytest.mark.parametrize("linear", [False, True])
+def test_special_floats_on_integers_are_converted_or_hidden(linear):
+    nan, inf = np.nan, np.inf
+    logo = np.float32([[[nan, inf, -inf, 1], [nan, inf, -inf, 0], [1, 1, 1, nan]]])
+    result = ops.composite(np.full((1, 3, 3), 100, np.uint8), logo, linear=linear)
+    assert result.numpy().tolist() == [[[0, 255, 0], [100] * 3, [100] * 3]]
+
+
+def test_an_opaque_overlay_is_converted_to_the_base_s_dtype():
+    levels = every_level("u1")
+    result = ops.composite(np.zeros(levels.shape, np.float32), levels)
+    assert_array_equal(result.numpy(), np.float32(levels / 255))
+
+
 @pytest.mark.one_driver
 @pytest.mark.parametrize("size", [(32, 40), (33, 27), (100, 161), (1, 1)])
 def test_nearest_equals_pillows(size):
@@ -130,6 +144,20 @@ def test_edits_after_a_blur_are_one_pass(shape):
     passes, fused = dispatches_and_result(wgrt.pipeline(finished), *images)
     assert passes == 1
     assert_array_equal(fused, finished(*images).numpy())
+
+
+def faded(image):
+    return ops.composite(bright := ops.adjust(image, 0.3), ops.grayscale(bright), opacity=0.5)
+
+
+def marked(image, logo):
+    return ops.composite(image, ops.adjust(logo, 1), (3, -5), linear=True)
+
+
+def test_a_fused_overlay_changes_no_bit_of_floats():
+    image = noise(20, 32, 4, dtype="f32")
+    for chain, *images in [(faded, image), (marked, image[..., :3], noise(20, 32))]:
+        assert_array_equal(wgrt.pipeline(chain)(*images).numpy(), chain(*images).numpy())
 
 
 def test_edits_split_at_the_binding_limit(kernel_devices):

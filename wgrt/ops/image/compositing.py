@@ -10,19 +10,21 @@ from wgrt.ops.image.formats import (
     blend,
     has_alpha,
     has_colour,
-    has_floats,
     in_colour,
     inner_step,
     last_step,
     new_image,
     pixels_of,
 )
+from wgrt.ops.image.tones import rescaled
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Apply, Code, Formula, Index, scalar, select, view_of
 from wgrt.planning.pixels import channels_of, peak_of
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape
+
+_FILES = ("image/colour",)
 
 
 def plan_composite(
@@ -44,11 +46,9 @@ def plan_composite(
     if view.is_empty:
         builder.store(last_step(below, place.dtype), place)
         return result
-    above, share = view_of(over, view), _coverage(over, view, opacity)
+    above, share = rescaled(view_of(over, view), place.dtype), _coverage(over, view, opacity)
     if has_colour(place.dtype):
         above = in_colour(above)
-    if over.dtype != under.dtype:
-        above = inner_step(f"{{0}} * {peak_of(under.dtype) / peak_of(over.dtype)}", above)
     builder.store(_source_over(below, above, share, place.dtype, linear), place)
     return result
 
@@ -68,8 +68,8 @@ def _coverage(overlay: Tensor, view: View, opacity: float) -> Formula:
     """How much of each pixel the overlay covers, from 0 to 1."""
     share: Formula = scalar(opacity, F32)
     if has_alpha(overlay.dtype):
-        code = Code(f"saturate({{0}}.a * {1 / peak_of(overlay.dtype)}) * {{1}}", is_inner=True)
-        share = Apply(code, (view_of(overlay, view), share), F32)
+        expression = f"fenced_f32(alpha_of({{0}}, {peak_of(overlay.dtype)}) * {{1}})"
+        share = Apply(Code(expression, _FILES, is_inner=True), (view_of(overlay, view), share), F32)
     if view.is_masked:
         share = select(Index((view.simplify(),), BOOL), share, scalar(0, F32))
     return share
@@ -82,14 +82,14 @@ def _source_over(
     if linear:
         colour, above = light.decode(below, peak), light.decode(above, peak)
     if has_alpha(pixel):
-        code = Code(f"colour_share({{0}}, {{1}}.a * {1 / peak})", ("image/colour",), is_inner=True)
+        code = Code(f"colour_share({{0}}, alpha_of({{1}}, {peak}))", _FILES, is_inner=True)
         colour = blend(pixel, colour, above, Apply(code, (share, below), F32))
-        colour = inner_step(f"vec4({{0}}.rgb, mix({{0}}.a, {peak}, {{1}}))", colour, share)
+        colour = inner_step(
+            f"vec4({{0}}.rgb, fma({{1}}, {peak} - {{0}}.a, {{0}}.a))", colour, share
+        )
     else:
         colour = blend(pixel, colour, above, share)
     if linear:
         colour = light.encode(colour, peak)
-        if has_floats(pixel):
-            # Floats do not come back from linear light exactly.
-            colour = inner_step("select({0}, {1}, {2} == 0.0)", colour, below, share)
-    return last_step(colour, pixel)
+    # What is not covered keeps its bits, even through linear light or under a clear NaN.
+    return last_step(inner_step("select({0}, {1}, {2} == 0.0)", colour, below, share), pixel)

@@ -37,8 +37,13 @@ fn without_nans(pixel: vec4f) -> vec4f {
   return bitcast<vec4f>(select(bits, vec4(0u), (bits & vec4(~F32_SIGN)) > vec4(F32_INFINITY)));
 }
 
+// From 0 to 1, and 0 for NaN. Only floats have a peak of 1.
+fn alpha_of(pixel: vec4f, peak: f32) -> f32 {
+  return fenced_f32(saturate(select(pixel.a * (1.0 / peak), without_nans(pixel).a, peak == 1.0)));
+}
+
 // Of a result's colour, the share that is an overlay's, given its alpha and the base's from 0 to 1.
 fn colour_share(above: f32, below: f32) -> f32 {
-  let seen_below = saturate(below) * (1.0 - above);
-  return select(select(above / (above + seen_below), 1.0, seen_below == 0.0), 0.0, above == 0.0);
+  let seen_below = fenced_f32(below * (1.0 - above));
+  return fenced_f32(select(above / (above + seen_below), 1.0, seen_below == 0.0));
 }
