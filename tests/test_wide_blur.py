@@ -1,9 +1,11 @@
 """An 8-bit blur on a coarse grid stays within a level of the true Gaussian, on any image."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from scipy import ndimage
 from support import check_case
 
@@ -12,9 +14,11 @@ from wgrt import ops
 from wgrt.checks.case import Case
 from wgrt.checks.image import wide_blur
 from wgrt.checks.pictures import cutout
+from wgrt.core.work import plan_ahead
 from wgrt.dtypes import U8
 from wgrt.ops.image import reduced
 from wgrt.ops.image.separable import BLOCK, Mix
+from wgrt.plan import Dispatch
 from wgrt.planning.pixels import pixel_dtype
 
 pytestmark = pytest.mark.one_driver
@@ -52,6 +56,33 @@ def worst_error(sigma, length):
 def test_no_image_can_be_further_off_than_stated(sigma):
     errors = [worst_error(sigma, length) for length in (2, 17, int(2 * sigma), int(8 * sigma))]
     assert reduced.MOST_ERROR / 4 < max(errors) <= reduced.MOST_ERROR < 0.5
+
+
+def plan_of(shape, sigma):
+    engine, image = wgrt.device()._engine, wgrt.zeros(shape, "u8")
+    return plan_ahead(ops.blur, engine, engine.default_channel, (image, sigma), None, {})
+
+
+def test_its_work_does_not_grow_with_sigma():
+    narrow, wide = (
+        sum(step.work for step in plan_of((1080, 1920), sigma).steps if isinstance(step, Dispatch))
+        for sigma in (9.0, 200.0)
+    )
+    assert wide <= narrow
+
+
+def test_a_very_long_side_takes_no_memory_on_the_host():
+    tracemalloc.start()
+    try:
+        plan_of((1, 2**22), 9.0)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_batch_gives_what_its_images_give():
+    batch = np.random.default_rng(0).integers(0, 256, (16, 40, 40, 3), np.uint8)
+    assert_array_equal(ops.blur(batch, 20.0).numpy(), [ops.blur(x, 20.0).numpy() for x in batch])
 
 
 def blocks(*shape):

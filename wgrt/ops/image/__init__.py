@@ -29,7 +29,8 @@ def blur(
     """A Gaussian blur of an `(H, W)`, `(H, W, 1 to 4)` or `(N, H, W, 1 to 4)` u8, u16 or f32 image.
 
     `radius` is `ceil(3 * sigma)` by default, and at most 2,048. Edge pixels are repeated, and
-    colour is weighted by alpha.
+    colour is weighted by alpha. With `linear`, sRGB is decoded first and encoded after. A wide blur
+    of a u8 image is made on a coarser grid, and stays within a level of the exact one.
     """
 
 

@@ -12,6 +12,8 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 MAX_PIXELS = 400_000_000
+# For a warp's positions, and for weights that the host works out at 60 bytes a pixel of a side.
+MAX_SIDE = 2**20
 
 
 def pixels_of(image: Tensor, name: str = "image") -> Tensor:
@@ -99,3 +101,8 @@ def check_size(name: str, height: int, width: int) -> None:
             f"{name} of {height:,} x {width:,} pixels is past the limit of "
             f"{MAX_PIXELS // 10**6} megapixels"
         )
+
+
+def check_sides(*sides: int) -> None:
+    if max(sides) > MAX_SIDE:
+        raise LimitError(f"a side of {max(sides):,} pixels is past the limit of {MAX_SIDE:,}")

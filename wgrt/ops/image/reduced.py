@@ -5,7 +5,6 @@ use a quadratic B-spline, which blurs a little itself, so the grid's own Gaussia
 narrower. No weight is negative, so nothing rings.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from wgrt.dtypes import U8, DType
 from wgrt.ops.image import separable
-from wgrt.ops.image.formats import has_alpha
+from wgrt.ops.image.formats import MAX_SIDE, has_alpha
 from wgrt.ops.image.separable import Filter, Mix
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula
@@ -70,7 +69,9 @@ def coarse_grid(sigma: float, radius: int, shape: Shape, pixel: DType, mix: Mix)
     # Colour is a quotient of two blurs.
     magnification *= 2 if has_alpha(pixel) else 1
     step = int(sigma / (_POINTS_PER_SIGMA * magnification))
-    if step < 2 or math.prod(shape) * radius * 2 < _LEAST_WORK:
+    # Not by the number of images, so that a batch gives what each would alone.
+    _, height, width = shape
+    if step < 2 or height * width * radius * 2 < _LEAST_WORK or max(height, width) > MAX_SIDE:
         return None
     reach = ceil_div(radius, step)
     distances = np.abs(np.arange(-reach, reach + 1)) * step

@@ -7,18 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wgrt.errors import ArgumentError, LimitError, ShapeError
+from wgrt.errors import ArgumentError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.image import separable
-from wgrt.ops.image.formats import check_size, new_image, pixels_of, size_argument
+from wgrt.ops.image.formats import check_sides, check_size, new_image, pixels_of, size_argument
 from wgrt.ops.image.separable import Filter, Mix
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, fit_inside
-
-# The weights are worked out on the host, and take about 60 bytes for each pixel of a side.
-MAX_SIDE = 2**20
 
 _Values: TypeAlias = NDArray[np.float64]
 
@@ -59,8 +56,8 @@ def plan_resize(
         return result
     if not image.size:
         raise ShapeError(f"an empty image of shape {image.shape} cannot become {new}")
-    if (longest := max(*new, *old)) > MAX_SIDE and new != old:
-        raise LimitError(f"a side of {longest:,} pixels is past the limit of {MAX_SIDE:,}")
+    if new != old:
+        check_sides(*new, *old)
     down, across = (_axis(*lengths, filter) for lengths in zip(old, new, strict=True))
     # Also for the same size, so that the same steps fuse wherever a slider stands.
     expand = partial(_resample, pixels.shape, down, across, mix)

@@ -8,12 +8,10 @@ import numpy.typing as npt
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
-from wgrt.errors import LimitError
 from wgrt.ops import rules
 from wgrt.ops.image import sampling
-from wgrt.ops.image.formats import check_size, new_image, pixels_of, size_argument
+from wgrt.ops.image.formats import check_sides, check_size, new_image, pixels_of, size_argument
 from wgrt.ops.image.homography import Homography, Matrix, matrix_argument
-from wgrt.ops.image.scaling import MAX_SIDE
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output, Zero
 from wgrt.planning.tensor import Tensor
@@ -71,8 +69,7 @@ def _plan(
     pixels = pixels_of(image)
     filter = rules.one_of(filter, "filter", list(sampling.TAPS))
     linear = rules.flag(linear, "linear") and filter != "nearest"
-    if (longest := max(*size, *pixels.shape[1:])) > MAX_SIDE:
-        raise LimitError(f"a side of {longest:,} pixels is past the limit of {MAX_SIDE:,}")
+    check_sides(*size, *pixels.shape[1:])
     check_size("a result", *size)
     # Also where there are no pixels, so that a singular matrix is always refused.
     old, new = ((max(height, 1), max(width, 1)) for height, width in (pixels.shape[1:], size))
