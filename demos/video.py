@@ -161,6 +161,8 @@ async def grade_clip(clip, result):
             async with wgrt.imap(grade, transcoder.decode(), read=True) as frames:
                 async for planes in frames:
                     await trio.to_thread.run_sync(transcoder.encode, planes)
+            if not transcoder.count:
+                sys.exit(f"{clip} has no frame that can be decoded")
             transcoder.finish()
     return transcoder.count
 

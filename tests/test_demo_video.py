@@ -242,3 +242,12 @@ def test_a_file_that_is_no_clip_is_named(tmp_path):
     (tmp_path / "notes.mp4").write_text("not a clip")
     finished = run_demo(tmp_path, "notes.mp4")
     assert finished.returncode == 1 and finished.stderr.startswith("notes.mp4: Invalid data")
+
+
+async def test_a_clip_cut_off_before_its_first_frame_is_named(video, tmp_path):
+    whole = write_clip(tmp_path / "whole.mkv", 2)
+    with av.open(whole) as clip:
+        first = next(clip.demux()).pos
+    (tmp_path / "cut.mkv").write_bytes(whole.read_bytes()[: first + 20])
+    with pytest.raises(SystemExit, match=r"cut\.mkv has no frame"):
+        await video.grade_clip(tmp_path / "cut.mkv", tmp_path / "new.mkv")

@@ -41,7 +41,9 @@ def test_links_lead_to_files(page):
 
 
 def test_the_reference_has_every_kernel():
-    reference = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("kernels", "images"))
+    reference = "".join(
+        (ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("kernels", "images")
+    )
     assert [name for name in wgrt.ops.__all__ if not re.search(f"`{name}[`(]", reference)] == []
 
 
