@@ -1,6 +1,7 @@
 """What is particular to one format: its odd files, and public ones that others have decoded."""
 
 import io
+import runpy
 import struct
 import sys
 import zlib
@@ -326,6 +327,8 @@ def test_heic_is_turned_once_and_further_pictures_are_a_warning():
 
 def test_heic_without_its_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    suffixes = runpy.run_path(sys.modules["wgrt.image.formats"].__file__)["IMAGE_SUFFIXES"]
+    assert ".avif" in suffixes and ".heic" not in suffixes
     for attempt in (
         lambda: read(b"\0\0\0\x18ftypheic" + bytes(99)),
         lambda: check_writable("a.HEIC"),

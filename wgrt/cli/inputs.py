@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from wgrt.cli.messages import count_of
 from wgrt.errors import FormatError
-from wgrt.image import IMAGE_SUFFIXES, check_writable
+from wgrt.image import check_writable
+from wgrt.image.formats import KNOWN_SUFFIXES
 
 _MAX_SUFFIXES_NAMED = 8
 
@@ -55,7 +56,7 @@ def identity(path: Path) -> object:
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+    return path.suffix.lower() in KNOWN_SUFFIXES
 
 
 def find(names: Sequence[str], recursive: bool, output: Path, left_out: LeftOut) -> list[Input]:

@@ -18,7 +18,7 @@ from wgrt.core.buffer import Buffer
 from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.image.files import check_binary_file, naming, replacing, write_whole
-from wgrt.image.formats import IMAGE_SUFFIXES, MAX_PIXELS, Format, format_called, format_of_name
+from wgrt.image.formats import KNOWN_SUFFIXES, MAX_PIXELS, Format, format_called, format_of_name
 from wgrt.image.metadata import Losses, stated_info
 from wgrt.image.photo import Metadata, Photo, Request
 from wgrt.image.pixels import photo_from_pillow
@@ -150,7 +150,7 @@ def _choose_format(target: object, format: object, *models: object) -> Format:
     if isinstance(target, str | os.PathLike):
         return format_of_name(target)
     name = getattr(target, "name", None)
-    if isinstance(name, str | PurePath) and PurePath(name).suffix.lower() in IMAGE_SUFFIXES:
+    if isinstance(name, str | PurePath) and PurePath(name).suffix.lower() in KNOWN_SUFFIXES:
         return format_of_name(name)
     for model in models:
         if isinstance(model, Photo) and model.format:

@@ -73,7 +73,14 @@ _FORMATS = (JPEG, PNG, WEBP, TIFF, AVIF, HEIC, GIF, BMP)
 FORMAT_NAMES = f"{', '.join(format.name for format in _FORMATS[:-1])} or {_FORMATS[-1].name}"
 _BY_SUFFIX = {suffix: format for format in _FORMATS for suffix in format.suffixes}
 
-IMAGE_SUFFIXES = tuple(_BY_SUFFIX)
+
+def _is_installed(format: Format) -> bool:
+    return format is not HEIC or importlib.util.find_spec("pillow_heif") is not None
+
+
+KNOWN_SUFFIXES = tuple(_BY_SUFFIX)
+"""Also those of a format whose extra is missing."""
+IMAGE_SUFFIXES = tuple(suffix for suffix, format in _BY_SUFFIX.items() if _is_installed(format))
 """The suffixes of the formats that are read and written: lower case, with the dot."""
 
 
@@ -111,7 +118,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def check_installed(format: Format) -> None:
-    if format is HEIC and importlib.util.find_spec("pillow_heif") is None:
+    if not _is_installed(format):
         raise FormatError("HEIC files need pillow-heif: pip install 'wgrt[heic]'")
 
 

@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from wgrt.errors import FormatError
-from wgrt.image import IMAGE_SUFFIXES, looks_like_image
+from wgrt.image import looks_like_image
+from wgrt.image.formats import KNOWN_SUFFIXES
 from wgrt.lut.contents import Contents, Layout
 from wgrt.lut.cube_file import read_cube
 from wgrt.lut.picture_file import read_picture
@@ -27,7 +28,7 @@ _SIGNATURES = {
 
 def looks_like_path(source: bytes) -> bool:
     """The disk is not asked, so that an upload cannot name just any file and have it quoted."""
-    suffixes = tuple(suffix.encode() for suffix in (*_SIGNATURES, *IMAGE_SUFFIXES))
+    suffixes = tuple(suffix.encode() for suffix in (*_SIGNATURES, *KNOWN_SUFFIXES))
     return source[-8:].lower().endswith(suffixes) and not re.search(rb"[\0\r\n]", source)
 
 
