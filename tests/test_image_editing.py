@@ -31,7 +31,8 @@ def every_level(dtype):
 def test_every_level_comes_back_from_a_deeper_dtype(dtype, deeper):
     image = every_level(dtype)
     deep = ops.convert(image, np.dtype(deeper))
-    assert deep.numpy()[-1, -1] == (65535 if deeper == "u2" else 1.0)
+    white = 65535 if deeper == "u2" else 1
+    assert_array_equal(deep.numpy(), (image * float(white) / image.max()).astype(deeper))
     assert_array_equal(ops.convert(deep, image.dtype).numpy(), image)
 
 
@@ -131,19 +132,12 @@ def finished(image, logo, dtype="u16"):
     return ops.convert(ops.composite(graded, logo, (-3, 21), opacity=0.7), dtype)
 
 
-def dispatches_and_result(function, *images):
-    wgrt.synchronize().result()
-    before = wgrt.device().stats().dispatches
-    result = function(*images).numpy()
-    return wgrt.device().stats().dispatches - before, result
-
-
 @pytest.mark.parametrize("shape", [(30, 44, 3), (2, 30, 45, 4)])
 def test_edits_after_a_blur_are_one_pass(shape):
     images = wgrt.array(noise(*shape)), wgrt.array(cutout(np.uint8, 12, 30, 4))
-    passes, fused = dispatches_and_result(wgrt.pipeline(finished), *images)
-    assert passes == 1
-    assert_array_equal(fused, finished(*images).numpy())
+    fused = wgrt.pipeline(finished)
+    assert_array_equal(fused(*images).numpy(), finished(*images).numpy())
+    assert [step.name for step in fused.steps] == ["blur+adjust+lut+composite+convert"]
 
 
 def faded(image):

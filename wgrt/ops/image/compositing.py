@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wgrt.dtypes import BOOL, F32, DType
+from wgrt.dtypes import BOOL, F32, DType, accumulator_of
 from wgrt.errors import ArgumentError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.image import light
@@ -10,21 +10,20 @@ from wgrt.ops.image.formats import (
     blend,
     has_alpha,
     has_colour,
+    has_floats,
     in_colour,
     inner_step,
     last_step,
     new_image,
     pixels_of,
 )
-from wgrt.ops.image.tones import rescaled
+from wgrt.ops.image.tones import rescaling
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Apply, Code, Formula, Index, scalar, select, view_of
 from wgrt.planning.pixels import channels_of, peak_of
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape
-
-_FILES = ("image/colour",)
 
 
 def plan_composite(
@@ -46,7 +45,10 @@ def plan_composite(
     if view.is_empty:
         builder.store(last_step(below, place.dtype), place)
         return result
-    above, share = rescaled(view_of(over, view), place.dtype), _coverage(over, view, opacity)
+    above, share = view_of(over, view), _coverage(over, view, opacity)
+    if overlay.dtype != base.dtype:
+        code = rescaling(over.dtype, under.dtype)._replace(is_inner=True)
+        above = inner_step("fenced_pixel({0})", Apply(code, (above,), accumulator_of(over.dtype)))
     if has_colour(place.dtype):
         above = in_colour(above)
     builder.store(_source_over(below, above, share, place.dtype, linear), place)
@@ -68,11 +70,23 @@ def _coverage(overlay: Tensor, view: View, opacity: float) -> Formula:
     """How much of each pixel the overlay covers, from 0 to 1."""
     share: Formula = scalar(opacity, F32)
     if has_alpha(overlay.dtype):
-        expression = f"fenced_f32(alpha_of({{0}}, {peak_of(overlay.dtype)}) * {{1}})"
-        share = Apply(Code(expression, _FILES, is_inner=True), (view_of(overlay, view), share), F32)
+        share = _share("{0} * {1}", _alpha(view_of(overlay, view), overlay.dtype), share)
     if view.is_masked:
         share = select(Index((view.simplify(),), BOOL), share, scalar(0, F32))
     return share
+
+
+def _alpha(pixels: Formula, pixel: DType) -> Formula:
+    """From 0 to 1, on an image of `pixel`."""
+    if has_floats(pixel):
+        return _share("saturate(without_nans({0}).a)", pixels)
+    return _share(f"{{0}}.a * {1 / peak_of(pixel)}", pixels)
+
+
+def _share(expression: str, *arguments: Formula) -> Formula:
+    """Fenced, or a compiler would regroup the products differently in a fused shader."""
+    code = Code(f"fenced_f32({expression})", ("image/colour",), is_inner=True)
+    return Apply(code, arguments, F32)
 
 
 def _source_over(
@@ -82,8 +96,8 @@ def _source_over(
     if linear:
         colour, above = light.decode(below, peak), light.decode(above, peak)
     if has_alpha(pixel):
-        code = Code(f"colour_share({{0}}, alpha_of({{1}}, {peak}))", _FILES, is_inner=True)
-        colour = blend(pixel, colour, above, Apply(code, (share, below), F32))
+        colour_share = _share("colour_share({0}, {1})", share, _alpha(below, pixel))
+        colour = blend(pixel, colour, above, colour_share)
         colour = inner_step(
             f"vec4({{0}}.rgb, fma({{1}}, {peak} - {{0}}.a, {{0}}.a))", colour, share
         )
@@ -92,4 +106,4 @@ def _source_over(
     if linear:
         colour = light.encode(colour, peak)
     # What is not covered keeps its bits, even through linear light or under a clear NaN.
-    return last_step(inner_step("select({0}, {1}, {2} == 0.0)", colour, below, share), pixel)
+    return Apply(Code("select({0}, {1}, {2} == 0.0)"), (colour, below, share), pixel)

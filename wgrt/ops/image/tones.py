@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wgrt.dtypes import F32, DType, accumulator_of, as_dtype, dtype_name
+from wgrt.dtypes import F32, DType, as_dtype, dtype_name
 from wgrt.errors import DTypeError
 from wgrt.ops import rules
 from wgrt.ops.image import light
@@ -25,22 +25,17 @@ def plan_convert(builder: Builder, image: Tensor, dtype: Any) -> Tensor:
         return image
     result = builder.new(image.shape, sample)
     place = pixels_of(result)
-    builder.store(last_step(rescaled(pixels, place.dtype), place.dtype), place)
+    builder.store(Apply(rescaling(pixels.dtype, place.dtype), (pixels,), place.dtype), place)
     return result
 
 
-def rescaled(pixels: Formula, like: DType) -> Formula:
-    """With the white of the pixels `like`, unrounded. On the scale of integers, NaN is 0."""
-    old, new = peak_of(pixels.dtype), peak_of(like)
-    if old == new:
-        return pixels
-    expression = f"{{0}} * {new / old}"
-    if new == 1:
-        expression = f"floats_from_levels({{0}}, {old})"
-    elif old == 1:
-        expression = f"without_nans({{0}}) * {new}"
-    code = Code(f"fenced_pixel({expression})", ("image/colour",), is_inner=True)
-    return Apply(code, (pixels,), accumulator_of(pixels.dtype))
+def rescaling(old: DType, new: DType) -> Code:
+    """Between pixels whose whites differ. On the scale of integers, NaN is 0."""
+    if peak_of(new) == 1:
+        return Code(f"floats_from_levels({{0}}, {peak_of(old)})", ("image/colour",))
+    if peak_of(old) == 1:
+        return Code(f"without_nans({{0}}) * {peak_of(new)}", ("image/colour",))
+    return Code(f"{{0}} * {peak_of(new) / peak_of(old)}")
 
 
 def plan_adjust(

@@ -29,7 +29,8 @@ fn graded_floats(pixel: vec4f, colour: vec4f, strength: f32, peak: f32) -> vec4f
 // Samples over their peak, correctly rounded. 1 / 65535 is 2^-16 + 2^-32 + 2^-48 and so on.
 fn floats_from_levels(pixel: vec4f, peak: f32) -> vec4f {
   let nearly = pixel * (select(1.0, 257.0, peak == 255.0) * 0x1p-16f);
-  return fma(nearly, vec4(0x1.0001p-16f), nearly);
+  // Unfenced, some compilers would make one rounded factor of it all.
+  return nearly + fenced_pixel(nearly * 0x1.0001p-16f);
 }
 
 fn without_nans(pixel: vec4f) -> vec4f {
@@ -37,13 +38,8 @@ fn without_nans(pixel: vec4f) -> vec4f {
   return bitcast<vec4f>(select(bits, vec4(0u), (bits & vec4(~F32_SIGN)) > vec4(F32_INFINITY)));
 }
 
-// From 0 to 1, and 0 for NaN. Only floats have a peak of 1.
-fn alpha_of(pixel: vec4f, peak: f32) -> f32 {
-  return fenced_f32(saturate(select(pixel.a * (1.0 / peak), without_nans(pixel).a, peak == 1.0)));
-}
-
 // Of a result's colour, the share that is an overlay's, given its alpha and the base's from 0 to 1.
 fn colour_share(above: f32, below: f32) -> f32 {
   let seen_below = fenced_f32(below * (1.0 - above));
-  return fenced_f32(select(above / (above + seen_below), 1.0, seen_below == 0.0));
+  return select(above / (above + seen_below), 1.0, seen_below == 0.0);
 }
