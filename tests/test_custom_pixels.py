@@ -253,3 +253,10 @@ IMAGE = np.zeros((2, 2, 3), np.uint8)
 def test_bad_arguments_raise_at_once(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_an_elementwise_loop_after_a_filter_has_all_its_turns():
+    definitions = "fn f(n: f32) -> f32 { var i = 0.0; while i < n { i += 1.0; } return i / n; }"
+    kernel = wgrt.elementwise("f(n + 0.0 * x)", ["x"], ["n"], definitions=definitions)
+    chain = wgrt.pipeline(lambda image: kernel(ops.median(image), n=2000))
+    assert (chain(noise(32, 4, dtype="f32")).numpy() == 1).all()

@@ -99,7 +99,7 @@ def integer(value: Any, name: str, least: int | None = None) -> int:
 def number(value: Any, name: str, least: float | None = None, most: float | None = None) -> float:
     """A number that is finite in f32."""
     if not math.isfinite(hostdata.as_scalar(value, F32, name)):
-        raise ArgumentError(f"{name} must be finite, not {value}")
+        raise ArgumentError(f"{name} must be finite as an f32, not {value}")
     if least is not None and value < least:
         raise ArgumentError(f"{name} must be at least {least}, not {value}")
     if most is not None and value > most:

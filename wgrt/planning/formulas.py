@@ -150,6 +150,10 @@ def steps_in(formula: Formula) -> list[Apply]:
     return [node for node in nodes(formula) if type(node) is Apply]
 
 
+def has_loops(formula: Formula) -> bool:
+    return any(step.code.has_loops for step in steps_in(formula))
+
+
 def only_views(formula: Formula) -> bool:
     """Whether it is made of views, padding and casts, which are cheap to compute many times."""
     return all(

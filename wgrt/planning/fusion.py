@@ -21,11 +21,11 @@ from wgrt.planning.formulas import (
     Leaf,
     Strided,
     Table,
+    has_loops,
     leaves,
     nodes,
     only_views,
     rewrite_leaves,
-    steps_in,
     tensor_of,
     view_of,
 )
@@ -196,7 +196,7 @@ def _pays(target: Target, early: Store, own: Sequence[Leaf], may_repeat: bool) -
     reads = [leaf.size * leaf.dtype.itemsize for leaf in own if not isinstance(leaf, Table)]
     if (repeats := sum(reads) - value.nbytes) <= 0 or only_views(early.formula):
         return True
-    if not may_repeat or any(step.code.has_loops for step in steps_in(early.formula)):
+    if not may_repeat or has_loops(early.formula):
         return False
     worth = max(_ELEMENT_WORTH * max(reads), _DISPATCH_WORTH * value.dtype.itemsize)
     return repeats * costs.size(target, early.formula) <= worth
@@ -230,6 +230,9 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
 
 
 def _if_fits(target: Target, task: Task) -> Task | None:
+    # A task's invocation makes many elements, whose loops would share its 65,535 turns.
+    if target.cuts_long_loops and any(map(has_loops, task.formulas)):
+        return None
     # Each input may be cut or copied apart from the others, so they share no binding.
     inputs = sum(max(costs.bindings(target, each), 1) for each in task.inputs.values())
     has_room = costs.fits_bindings(target, [task.output.tail], inputs + 1 + task.own_bindings)

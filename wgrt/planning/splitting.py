@@ -110,6 +110,11 @@ class Part(NamedTuple):
     def shape(self) -> Shape:
         return tuple(map(len, self.box))
 
+    def in_memory(self, builder: Builder) -> Tensor:
+        """For shaders that read whole words. A block of parts of rows is copied."""
+        formula = self.formula
+        return formula if isinstance(formula, Tensor) else builder.evaluate(formula, self.shape)
+
 
 class Scratch(NamedTuple):
     """A tensor that the planner makes for a block: the axes that it grows with, and its bytes."""

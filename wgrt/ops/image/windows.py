@@ -95,9 +95,7 @@ def for_each_tile(
             range(columns.start - left, columns.stop - left),
         )
 
-        # The shaders read whole words, so a tile of parts of rows is copied.
-        part = x.formula
-        pixels = part if isinstance(part, Tensor) else builder.evaluate(part, x.shape)
+        pixels = x.in_memory(builder)
 
         def run_into(y: Output, pitch: int, is_ragged: bool) -> None:
             run(Tile(pixels.reshape(*x.shape), (top, left), *own, y, pitch, is_ragged, is_general))

@@ -18,7 +18,7 @@ from wgrt.ops.linalg.tilings import (
 from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Formula, pad, scalar, steps_in
+from wgrt.planning.formulas import Formula, has_loops, pad, scalar
 from wgrt.planning.operations import Output
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
@@ -70,8 +70,7 @@ class Product:
 
 def takes_operand(target: Target, name: str, formula: Formula) -> bool:
     """It is computed inside the loop over the shared axis, so it must have no loops of its own."""
-    has_loops = any(step.code.has_loops for step in steps_in(formula))
-    return not has_loops and costs.size(target, formula) <= costs.MOST_UNROLLED_BESIDE
+    return not has_loops(formula) and costs.size(target, formula) <= costs.MOST_UNROLLED_BESIDE
 
 
 def max_depth(target: Target, dtype: DType) -> int:

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple, Self
 from wgrt.dtypes import U8, U16, DType
 from wgrt.errors import ArgumentError
 from wgrt.ops import rules
-from wgrt.planning.builder import Builder
-from wgrt.planning.splitting import Block, Part
-from wgrt.planning.tensor import Tensor
+from wgrt.planning.splitting import Block
 from wgrt.spec import Shape, ceil_div
 
 # The shares of red and blue in luma.
@@ -90,9 +88,3 @@ SUBSAMPLINGS = {"420": Subsampling(2, 2), "422": Subsampling(1, 2), "444": Subsa
 
 def _times(positions: range, factor: int) -> range:
     return range(positions.start * factor, positions.stop * factor)
-
-
-def in_memory(builder: Builder, part: Part) -> Tensor:
-    """The shaders read whole words, so a block of parts of rows is copied."""
-    formula = part.formula
-    return formula if isinstance(formula, Tensor) else builder.evaluate(formula, part.shape)

@@ -14,7 +14,6 @@ from wgrt.ops.image.yuv.coding import (
     THREADS,
     Coding,
     Subsampling,
-    in_memory,
 )
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
@@ -148,7 +147,7 @@ def _launch(
         "image/from_yuv",
         grid=(ceil_div(width, STRIP * THREADS), bands, images),
         work=rgb.place.size * (16 + 8 * len(nodes(rgb.tail))),
-        inputs={name: in_memory(builder, plane) for name, plane in planes.items()},
+        inputs={name: plane.in_memory(builder) for name, plane in planes.items()},
         outputs={"rgb": rgb},
         params={
             "width": width,

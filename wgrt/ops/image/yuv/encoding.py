@@ -17,7 +17,6 @@ from wgrt.ops.image.yuv.coding import (
     THREADS,
     Coding,
     Subsampling,
-    in_memory,
 )
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
@@ -133,7 +132,7 @@ def _launch(
         "image/to_yuv",
         grid=(ceil_div(strips, THREADS), chroma_height, images),
         work=planes[0].place.size * 24,
-        inputs={"x": in_memory(builder, x)},
+        inputs={"x": x.in_memory(builder)},
         outputs=dict(zip("yuv", planes, strict=False)),
         params={
             "width": width,
