@@ -25,7 +25,7 @@ from wgrt import ops
 sys.path.insert(0, str(Path(__file__).parents[1] / "demos"))
 from video import EXACT, LOOK, coding_of, format_name, grade, planes_of
 
-AMOUNT = 0.6
+AMOUNT, SIGMA = 0.6, 2.0
 CODING = "{0}_color_matrix=bt709:{0}_range=limited:{0}_chroma_loc=left"
 
 
@@ -59,6 +59,11 @@ def blur_and_table(graph, source):
     both.link_to(blur, 1, 0)
     blur.link_to(sharp, 0, 1)
     return sharp
+
+
+def blur_and_unsharp(graph, source):
+    source.link_to(blur := graph.add("gblur", f"sigma={SIGMA}:planes=1"))
+    return unsharp(graph, blur)
 
 
 class Chain:
@@ -98,6 +103,11 @@ def grade_in_rgb(y, u, v, source, target):
     return ops.to_yuv(ops.lut(image, LOOK), **target)
 
 
+@wgrt.pipeline
+def blur_and_grade(y, *others):
+    return grade(ops.blur(y, SIGMA), *others)
+
+
 async def stream(work, frame, count):
     arguments = *planes_of(frame), coding_of(frame), coding_of(frame)
     async with wgrt.imap(work, [arguments] * count, read=True) as results:
@@ -111,13 +121,14 @@ def check(name, planes, reference, bits):
     pairs = zip(planes, reference, strict=True)
     error = max(np.abs(a.astype(int) - b).mean() for a, b in pairs) / 2 ** (bits - 8)
     if error > 2:
-        raise SystemExit(f"{name} is on average {error:.2f} levels away from the demo's result")
+        raise SystemExit(f"{name} is on average {error:.2f} levels away from wgrt's result")
     return error
 
 
-def compared(bits, cube, rounds, frames):
+def races(bits, cube):
+    """Each has wgrt's work first."""
     frame, own_depth = photo_frame(bits), "gbrp" if bits == 8 else "gbrp10le"
-    contenders = {
+    yield {
         "wgrt, the demo's grade": partial(trio.run, stream, grade, frame),
         "wgrt, sharpening RGB": partial(trio.run, stream, grade_in_rgb, frame),
         "FFmpeg: unsharp, lut3d": Chain(frame, cube, unsharp, own_depth).run,
@@ -126,6 +137,13 @@ def compared(bits, cube, rounds, frames):
             frame, cube, blur_and_table, "gbrp16le"
         ).run,
     }
+    yield {
+        "wgrt, a blur and the grade": partial(trio.run, stream, blur_and_grade, frame),
+        "FFmpeg: gblur, unsharp, lut3d": Chain(frame, cube, blur_and_unsharp, own_depth).run,
+    }
+
+
+def compared(bits, contenders, rounds, frames):
     results = {name: run(frames) for name, run in contenders.items()}
     times = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -133,10 +151,10 @@ def compared(bits, cube, rounds, frames):
             started = time.process_time()
             run(frames)
             times[name].append((time.process_time() - started) / frames)
-    demo = next(iter(contenders))
+    ours = next(iter(contenders))
     for name in contenders:
-        ratio = statistics.median(np.divide(times[name], times[demo]))
-        error = check(name, results[name], results[demo], bits)
+        ratio = statistics.median(np.divide(times[name], times[ours]))
+        error = check(name, results[name], results[ours], bits)
         yield (
             bits,
             name,
@@ -153,10 +171,15 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         write_cube(cube := Path(folder, "look.cube"))
-        rows = [row for bits in (8, 10) for row in compared(bits, cube, **vars(options))]
-    header = ["Bits", "Chain", "CPU ms a frame", "Over the demo's", "Mean 8-bit levels from it"]
+        rows = [
+            row
+            for bits in (8, 10)
+            for contenders in races(bits, cube)
+            for row in compared(bits, contenders, **vars(options))
+        ]
+    header = ["Bits", "Chain", "CPU ms a frame", "Over wgrt's", "Mean 8-bit levels from it"]
     print_table("Grading 1920x1080 4:2:0, planes to planes", header, rows)
-    print("\nA ratio above 1 means that the demo's grade is faster.")
+    print("\nA ratio above 1 means that wgrt is faster.")
 
 
 if __name__ == "__main__":

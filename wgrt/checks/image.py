@@ -158,6 +158,7 @@ CASES = [
     case(sharpen, noise("u8", 240, 52, 2), amount=1.5),
     case(sharpen, noise("u16", 275, 39), amount=0.8),
     case(sharpen, cutout(np.float32, 60, 47, 4), amount=-0.5, sigma=4.0),
+    case(sharpen, noise("u16", 7, 963)),
     case(sharpen, noise("u8", 4, 0)),
     case(resize, noise("u8", 150, 161, 3), size=(47, 52)),
     case(resize, noise("u8", 7, 5, 3), size=(90, 120), filter="bicubic"),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wgrt.dtypes import DType
 from wgrt.errors import LimitError
 from wgrt.ops import rules
 from wgrt.ops.image import reduced, separable
@@ -28,6 +29,8 @@ MAX_RADIUS = 2048
 _RADIUS_CLASSES = (3, 6, 9)
 _TILE_WIDTH, _TILE_ROWS = 16, 64
 _CACHE_LINE = 64
+# From this width, a software driver's strips are worth a larger shader.
+_WIDE = 960
 
 
 class _Filter(NamedTuple):
@@ -147,13 +150,15 @@ def _in_one_pass(
     )
 
 
-def _strip(target: Target, images: int, height: int, width: int, radius: int) -> _Workgroup:
+def _strip(target: Target, filter: _Filter, shape: Shape, pixel: DType) -> _Workgroup:
     """Tall strips repeat less of their neighbours' work, and short ones keep more cores busy."""
-    threads, quads, rows = 64, 1, 32
+    (images, height, width), threads, quads, rows = shape, 64, 1, 32
     if target.software:
-        # A wider strip shares more loads. At 9 it compiles too slowly.
-        threads, quads = 16, 2 if radius <= 6 else 1
-        rows = min(max(images * height * ceil_div(width, 4 * quads * threads) // 32, rows), 288)
+        # A wider strip shares more loads, and takes longer to compile.
+        is_light = pixel.itemsize < 4 and not (filter.mix.linear or target.may_use_fxc)
+        quads = 1 if filter.radius > 6 else 4 if is_light and width >= _WIDE else 2
+        threads = min(32 // quads, 16)
+        rows = min(max(images * height * ceil_div(width, 4 * quads * threads) // 24, rows), 540)
     strips = ceil_div(height, rows)
     return _Workgroup(threads, quads, ceil_div(height, strips))
 
@@ -171,7 +176,7 @@ def _launch(
     (images, height, width), pixel = x.shape, x.formula.dtype
     threads, quads, rows = _Workgroup(_TILE_WIDTH // 4, 1, _TILE_ROWS - 2 * radius)
     if variant == "strip":
-        threads, quads, rows = _strip(builder.target, images, len(own_rows), width, radius)
+        threads, quads, rows = _strip(builder.target, filter, (images, len(own_rows), width), pixel)
     outwards = np.zeros(round_up(radius + 1, 4))
     outwards[: len(weights) // 2 + 1] = weights[len(weights) // 2 :]
     sample_work = (4 * radius + 8) * (4 if linear else 1)
