@@ -40,12 +40,12 @@ def test_long_chains_are_cut_by_their_inlined_size(planned_for_fxc, step, count,
     assert len(chain.steps) == dispatches
 
 
-def test_a_filter_takes_one_lut_and_grayscale(planned_for_fxc):
+def test_a_filter_takes_two_luts_but_not_four(planned_for_fxc):
     image = np.full((8, 8, 3), 9, np.uint8)
-    one = wgrt.pipeline(lambda x: ops.grayscale(ops.lut(ops.blur(x), CUBE)))
-    two = wgrt.pipeline(lambda x: ops.lut(ops.lut(ops.blur(x), CUBE), CUBE))
-    assert (one(image).numpy() == 9).all() and (two(image).numpy() == 9).all()
-    assert (len(one.steps), len(two.steps)) == (1, 2)
+    for luts, passes in ((2, 1), (4, 2)):
+        graded = repeated(lambda y, _: ops.lut(y, CUBE), luts)
+        chain = wgrt.pipeline(lambda x, graded=graded: graded(ops.blur(x)))
+        assert (chain(image).numpy() == 9).all() and len(chain.steps) == passes
 
 
 def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
