@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -193,7 +194,16 @@ def test_a_failure_is_raised_with_the_name_or_else_logged(tmp_path, caplog):
     while not saving.done():
         pass
     del saving
-    assert "nobody waited" in caplog.text and "a.png" in caplog.text
+    while not caplog.records:
+        time.sleep(0.001)
+    (record,) = caplog.records
+    assert "nobody waited" in record.message and "a.png" in str(record.exc_info[1])
+
+
+def test_a_failed_command_that_lives_until_the_exit_is_logged():
+    script = "kept = wgrt.image.load(b'no image')\nwhile not kept.done(): pass\n"
+    result = run_script(script + "wgrt.image.save('no folder/a.png', np.zeros((2, 2), 'u1'))")
+    assert result.stderr.count("nobody waited") == 2
 
 
 @posix_only

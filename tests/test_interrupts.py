@@ -272,6 +272,12 @@ def used_buffer():
     return wgrt.submit("neg", wgrt.zeros(4)).result()
 
 
+def failed_load():
+    command = wgrt.image.load(b"no image")
+    command.exception()
+    return command
+
+
 def used_lut():
     lut = wgrt.Lut(np.zeros((2, 2, 2, 3), np.float32))
     ops.lut(np.zeros((1, 1, 3), np.float32), lut).numpy()
@@ -298,7 +304,9 @@ def used_model():
     return model
 
 
-@pytest.mark.parametrize("make", [used_buffer, fake_device, used_lut, used_loop, used_model])
+@pytest.mark.parametrize(
+    "make", [used_buffer, failed_load, fake_device, used_lut, used_loop, used_model]
+)
 def test_dropping_runs_no_python_in_which_an_interrupt_would_be_lost(make):
     gc.collect()
     kept = [make()]

@@ -3,14 +3,16 @@
 import atexit
 import contextlib
 import os
+import queue
 import sys
 import weakref
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from wgrt.errors import CommandCancelledError
+from wgrt.finalizer import Finalizer
 from wgrt.scheduler import waiting
 from wgrt.scheduler.command import Command, Result, check_waitable, job_of
 from wgrt.scheduler.interrupts import Lock
@@ -21,6 +23,12 @@ from wgrt.scheduler.promise import signal
 _MAX_THREADS = min((os.cpu_count() or 1) + 4, 32)
 
 
+class _Terms(NamedTuple):
+    after: Job | None
+    holds_exit: bool
+    on_failure: Callable[[Failure], None]
+
+
 class _Pool:
     def __init__(self) -> None:
         self._lock = Lock()
@@ -28,13 +36,12 @@ class _Pool:
         self._threads = 0
         # A job's function belongs to whoever takes it out: a thread, or a cancellation.
         self._functions: dict[Job, Callable[[], Any]] = {}
-        # Each job that has not ended: what it follows, and whether an exit waits for it.
-        self._unfinished: dict[Job, tuple[Job | None, bool]] = {}
+        self._unfinished: dict[Job, _Terms] = {}
 
-    def add(self, job: Job, function: Callable[[], Any], after: Job | None, holds: bool) -> None:
-        self._functions[job], self._unfinished[job] = function, (after, holds)
+    def add(self, job: Job, function: Callable[[], Any], terms: _Terms) -> None:
+        self._functions[job], self._unfinished[job] = function, terms
         # No thread waits for `after`, which may itself be waiting for a later job of this pool.
-        enqueue = partial(self._enqueue, job)
+        after, enqueue = terms.after, partial(self._enqueue, job)
         if after is None or not waiting.add_waiter(after, waiting.call_each, enqueue):
             enqueue()
 
@@ -45,7 +52,7 @@ class _Pool:
             self._finish(job)
 
     def finish_before_exit(self) -> None:
-        for job, (after, holds_exit) in self._unfinished.copy().items():
+        for job, (after, holds_exit, _) in self._unfinished.copy().items():
             if holds_exit:
                 if after is not None:
                     waiting.block(after, None)
@@ -90,6 +97,8 @@ class _Pool:
             job.failure = Failure(error, None)
         except BaseException as error:
             job.failure = Failure(RuntimeError(f"{job.name} raised {error!r}"), None)
+        if job.failure is not None:
+            self._unfinished[job].on_failure(job.failure)
         self._finish(job)
 
     def _finish(self, job: Job) -> None:
@@ -97,11 +106,54 @@ class _Pool:
         del self._unfinished[job]
 
 
-_pool = _Pool()
+class _UnseenFailures:
+    """Logs a failure that nobody waited for, once its command is dropped or the program exits."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._dropped: queue.SimpleQueue[Failure] = queue.SimpleQueue()
+        self._commands: set[weakref.ref[Command[Any]]] = set()
+        # Whoever takes it starts the one thread.
+        self._thread_permits = [True]
+
+    def watch(self, command: Command[Any], failure: Failure) -> Finalizer:
+        """The command must hold the result."""
+        self._commands.add(weakref.ref(command, self._commands.discard))
+        with contextlib.suppress(IndexError):
+            self._thread_permits.pop()
+            waiting.on_worker(self._log_dropped)
+        return Finalizer(partial(self._dropped.put, failure))
+
+    def start_no_thread(self) -> None:
+        self._thread_permits.clear()
+
+    def _log_dropped(self) -> None:
+        while True:
+            self._dropped.get().log()
+
+    def log_all(self) -> None:
+        for reference in self._commands.copy():
+            if (command := reference()) and (failure := job_of(command).failure):
+                failure.log()
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._dropped.get_nowait().log()
+
+
+def _finish_before_exit() -> None:
+    _unseen.start_no_thread()
+    _pool.finish_before_exit()
+    _unseen.log_all()
+
+
+_pool, _unseen = _Pool(), _UnseenFailures()
 # Registered after the handler that closes the devices, and so run before it.
-atexit.register(_pool.finish_before_exit)
+atexit.register(_finish_before_exit)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_pool.abandon)
+    os.register_at_fork(after_in_child=_unseen.reset)
 
 
 class WorkerCommand(Command[Result]):
@@ -110,7 +162,7 @@ class WorkerCommand(Command[Result]):
     With `holds_exit`, a program that ends without waiting for it still sees it through.
     """
 
-    __slots__ = ("_after",)
+    __slots__ = ("_after", "_when_dropped")
 
     def __init__(
         self,
@@ -122,7 +174,10 @@ class WorkerCommand(Command[Result]):
         super().__init__(None, signal(name))  # type: ignore[arg-type]
         # Weak, since a read holds its array.
         self._after = None if after is None else weakref.ref(after)
-        _pool.add(self._job, function, None if after is None else job_of(after), holds_exit)
+        self._when_dropped: Finalizer | None = None
+        on_failure = partial(self._watch_failure, weakref.ref(self))
+        terms = _Terms(None if after is None else job_of(after), holds_exit, on_failure)
+        _pool.add(self._job, function, terms)
 
     def cancel(self) -> bool:
         _pool.cancel(self._job)
@@ -132,12 +187,9 @@ class WorkerCommand(Command[Result]):
         if self._job.status is PENDING and self._after and (after := self._after()):
             check_waitable(after)
 
-    def __del__(self) -> None:
-        log = partial(_log_failure, self._job)
-        if not waiting.add_waiter(self._job, waiting.call_each, log):
-            log()
-
-
-def _log_failure(job: Job) -> None:
-    if job.failure is not None:
-        job.failure.log()
+    @staticmethod
+    def _watch_failure(owner: "weakref.ref[WorkerCommand[Any]]", failure: Failure) -> None:
+        if (command := owner()) is None:
+            failure.log()
+        else:
+            command._when_dropped = _unseen.watch(command, failure)
