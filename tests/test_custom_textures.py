@@ -506,7 +506,7 @@ def test_a_lost_device_fails_work_on_old_textures_and_on_new_ones():
                 print("lost")
         print(copy(np.uint8([[9]])).numpy().tolist())
     """)
-    assert (result.returncode, result.stdout.split("\n")[:3]) == (
+    assert (result.returncode, result.stdout.splitlines()[-3:]) == (
         0,
         ["lost", "lost", "[[[9, 0, 0, 255]]]"],
     ), result.stderr

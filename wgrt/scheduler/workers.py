@@ -189,7 +189,8 @@ class WorkerCommand(Command[Result]):
 
     @staticmethod
     def _watch_failure(owner: "weakref.ref[WorkerCommand[Any]]", failure: Failure) -> None:
-        if (command := owner()) is None:
+        command: WorkerCommand[Any] | None = owner()
+        if command is None:
             failure.log()
         else:
             command._when_dropped = _unseen.watch(command, failure)
