@@ -54,13 +54,7 @@ fn row_sums(spot: Spot, dy: i32, centres: Quad) -> Quad {
   return sums;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   let own = quad_in_row(row_start(spot, 0), spot.quad);
   var centres: Quad;
   @unroll for (var lane = 0u; lane < 4u; lane++) {

@@ -80,13 +80,7 @@ fn top_results(spot: Spot, dy: i32) -> Quad {
   return pixels;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   var dy = -i32((params.tall - 1u) / 2u);
   var piece = 0u;
   loop {

@@ -14,13 +14,7 @@ fn wgrt_neighbour(dx: i32, dy: i32) -> vec4f {
   return as_rgba(pixel_in_row(row_start(current_spot, offset.y), current_column + offset.x));
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   current_spot = spot;
   var pixels: Quad;
   // The bound is hidden, so that the expression is compiled once.

@@ -31,12 +31,6 @@ fn least_across(start: u32, quad: i32) -> array<Keys, 4> {
   return least;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   put_quad(spot, 0u, extreme_quad_of(least_across(row_start(spot, 0), spot.quad)));
 }

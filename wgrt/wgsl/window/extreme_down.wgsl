@@ -6,13 +6,7 @@
 #const ROWS
 #param radius
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   let radius = i32(params.radius);
   var least: array<array<Keys, 4>, ROWS>;
   @unroll for (var row = 0u; row < ROWS; row++) {

@@ -6,13 +6,7 @@
 #import window/keys
 #param step
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   let step = i32(params.step);
   var least = array(LAST_KEYS, LAST_KEYS, LAST_KEYS, LAST_KEYS);
   var dy = -step;

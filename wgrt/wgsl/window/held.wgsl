@@ -11,13 +11,8 @@ const LINES = 2u * REACH + 1u;
 
 var<private> held: array<Line, LINES>;
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  var spot = spot_of(invocation);
+fn filter_at(first: Spot) {
+  var spot = first;
   let top = spot.row;
   let stop = min(top + i32(params.rows), i32(params.stop_row));
   // The first turns only fill `held`. Loads of their own would double FXC's time.

@@ -17,13 +17,7 @@ fn short_keys_of(pixel: vec4f) -> Keys {
   if HAS_FLOATS { return keys_of(pixel); } else { return integers(pixel); }
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   let word = u32(spot.quad) - params.first_quad;
   let left = 4 * i32(params.first_quad + (word << params.word_shift)) - i32(params.radius);
   let start = row_start(spot, 0);

@@ -52,12 +52,6 @@ fn medians_of_channel(spot: Spot, channel: u32) -> vec4u {
   return medians;
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let invocation = invocation_of(workgroup, thread);
-  if is_surplus(invocation) {
-    return;
-  }
-  let spot = spot_of(invocation);
+fn filter_at(spot: Spot) {
   put_quad(spot, 0u, medians_of_quad(spot));
 }

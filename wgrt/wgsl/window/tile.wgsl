@@ -3,20 +3,16 @@
 // The images of x are `width` by `height`. Of each, y gets the rows from `first_row` to `stop_row`,
 // `pitch` pixels apart, and in them the pixels from `4 * first_quad` to `stop_column`. An
 // invocation makes one quad in each of `rows` rows. If ALIGNED, the rows of x are whole quads.
+// A filter defines `filter_at`, which does one invocation's work.
 
 #import image/rows
 #const THREADS, ALIGNED
 #param width, height, first_row, stop_row, first_quad, stop_column, pitch
 #param rows, invocations, across: Divisor, down: Divisor
 #input x
+#needs filter_at
 
 struct Spot { image: u32, row: i32, quad: i32 }
-
-fn invocation_of(workgroup: vec3u, thread: u32) -> u32 {
-  return (workgroup.x + params.origin.x) * THREADS + thread;
-}
-
-fn is_surplus(invocation: u32) -> bool { return invocation >= params.invocations; }
 
 // Where an invocation's first results lie in x. Neighbours take neighbouring quads.
 fn spot_of(invocation: u32) -> Spot {
@@ -61,5 +57,13 @@ fn put_quad(spot: Spot, dy: u32, pixels: Quad) {
     let own_row = spot.image * (params.stop_row - params.first_row) + row - params.first_row;
     let first = own_row * params.pitch + 4u * (u32(spot.quad) - params.first_quad);
     put_pixels(first, params.stop_column - 4u * u32(spot.quad), pixels);
+  }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let invocation = (workgroup.x + params.origin.x) * THREADS + thread;
+  if invocation < params.invocations {
+    filter_at(spot_of(invocation));
   }
 }
