@@ -69,8 +69,9 @@ def opencv_blur(pixels, sigma):
 
 
 def vips_blur(image, sigma):
+    precision = "approximate" if sigma > 10 else "integer"
     # By default it ends the filter at 1.8 sigmas, not 3.
-    return image.gaussblur(sigma, min_ampl=np.exp(-4.5))
+    return image.gaussblur(sigma, min_ampl=np.exp(-4.5), precision=precision)
 
 
 class Filter(NamedTuple):
@@ -87,11 +88,7 @@ def blurs(sigma):
         lambda image: ops.blur(image, sigma=sigma),
         # It would take seconds.
         (lambda pixels: opencv_blur(pixels, sigma)) if sigma <= 50 else None,
-        lambda image: (
-            image.gaussblur(sigma, min_ampl=np.exp(-4.5), precision="approximate")
-            if sigma > 10
-            else vips_blur(image, sigma)
-        ),
+        lambda image: vips_blur(image, sigma),
         lambda image: image.filter(ImageFilter.GaussianBlur(sigma)),
     )
 
