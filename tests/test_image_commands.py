@@ -200,6 +200,38 @@ def test_a_failure_is_raised_with_the_name_or_else_logged(tmp_path, caplog):
     assert "nobody waited" in record.message and "a.png" in str(record.exc_info[1])
 
 
+@pytest.mark.parametrize(
+    ("trouble", "logged"),
+    [
+        ("logger.addFilter(lambda record: time.sleep(0.2) or True)", 1),
+        ("logger.addFilter(lambda record: 1 / 0)", 0),
+        ("waiting.on_worker = refusing_after_one(waiting.on_worker)", 1),
+    ],
+    ids=["slow log", "raising log", "no thread"],
+)
+def test_trouble_in_logging_a_failure_neither_loses_it_nor_holds_the_exit(trouble, logged):
+    result = run_script(f"""
+        import logging, time
+        from wgrt.scheduler import waiting
+
+        def refusing_after_one(start, allowed=[True]):
+            def refuse(function):
+                raise RuntimeError("can't start new thread")
+            return lambda function: (start if allowed and allowed.pop() else refuse)(function)
+
+        logger = logging.getLogger("wgrt")
+        {trouble}
+        saving = wgrt.image.save("no folder/a.png", np.zeros((2, 2), "u1"))
+        while not saving.done():
+            time.sleep(0.001)
+        del saving
+        time.sleep(0.02)
+        if {not logged}:
+            wgrt.image.save("no folder/b.png", np.zeros((2, 2), "u1"))
+    """)
+    assert (result.returncode, result.stderr.count("nobody waited")) == (0, logged), result.stderr
+
+
 def test_a_failed_command_that_lives_until_the_exit_is_logged():
     script = "kept = wgrt.image.load(b'no image')\nwhile not kept.done(): pass\n"
     result = run_script(script + "wgrt.image.save('no folder/a.png', np.zeros((2, 2), 'u1'))")

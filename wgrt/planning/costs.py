@@ -95,7 +95,7 @@ def fits_beside(target: Target, formulas: Sequence[Formula], dtype: DType) -> bo
     if len([node for node in parts if isinstance(node, Apply)]) > _MAX_STEPS // 4:
         return False
     operators = size_of_nodes(target, parts)
-    # An image filter stores at most two quads, whose pixels FXC takes as vectors.
+    # With FXC an image filter stores at most two quads, whose pixels it takes as vectors.
     if (8 if is_pixel(dtype) else 16) * operators <= MAX_SIZE:
         return True
     # Software f64 is looped, and what else is slow to compile has its copies counted in full.

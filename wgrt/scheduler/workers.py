@@ -5,6 +5,7 @@ import contextlib
 import os
 import queue
 import sys
+import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from wgrt.scheduler.promise import signal
 
 # A few more than there are cores, since some will be waiting for a disk.
 _MAX_THREADS = min((os.cpu_count() or 1) + 4, 32)
+# How long an exit waits for failures to be logged.
+_LOG_SECONDS = 5
 
 
 class _Terms(NamedTuple):
@@ -113,37 +116,44 @@ class _UnseenFailures:
         self.reset()
 
     def reset(self) -> None:
-        self._dropped: queue.SimpleQueue[Failure] = queue.SimpleQueue()
+        self._chores: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._commands: set[weakref.ref[Command[Any]]] = set()
-        # Whoever takes it starts the one thread.
-        self._thread_permits = [True]
+        self._lock, self._has_thread = Lock(), False
 
     def watch(self, command: Command[Any], failure: Failure) -> Finalizer:
         """The command must hold the result."""
         self._commands.add(weakref.ref(command, self._commands.discard))
-        with contextlib.suppress(IndexError):
-            self._thread_permits.pop()
-            waiting.on_worker(self._log_dropped)
-        return Finalizer(partial(self._dropped.put, failure))
+        # Where no thread can start, as in an exiting Python 3.12, `log_all` does its work.
+        with self._lock, contextlib.suppress(RuntimeError):
+            if not self._has_thread:
+                waiting.on_worker(self._serve)
+                self._has_thread = True
+        return Finalizer(partial(self._chores.put, partial(_log, failure)))
 
-    def start_no_thread(self) -> None:
-        self._thread_permits.clear()
-
-    def _log_dropped(self) -> None:
+    def _serve(self) -> None:
         while True:
-            self._dropped.get().log()
+            self._chores.get()()
 
     def log_all(self) -> None:
         for reference in self._commands.copy():
             if (command := reference()) and (failure := job_of(command).failure):
-                failure.log()
-        with contextlib.suppress(queue.Empty):
-            while True:
-                self._dropped.get_nowait().log()
+                _log(failure)
+        if self._has_thread:
+            caught_up = threading.Event()
+            self._chores.put(caught_up.set)
+            caught_up.wait(_LOG_SECONDS)
+        else:
+            while not self._chores.empty():
+                self._chores.get()()
+
+
+def _log(failure: Failure) -> None:
+    # A user's handler that raises must not keep a job from ending.
+    with contextlib.suppress(Exception):
+        failure.log()
 
 
 def _finish_before_exit() -> None:
-    _unseen.start_no_thread()
     _pool.finish_before_exit()
     _unseen.log_all()
 
@@ -191,6 +201,6 @@ class WorkerCommand(Command[Result]):
     def _watch_failure(owner: "weakref.ref[WorkerCommand[Any]]", failure: Failure) -> None:
         command: WorkerCommand[Any] | None = owner()
         if command is None:
-            failure.log()
+            _log(failure)
         else:
             command._when_dropped = _unseen.watch(command, failure)
