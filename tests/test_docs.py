@@ -53,7 +53,7 @@ from wgrt import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import accumulator_of
 from wgrt.ops import rules
-from wgrt.ops.elementwise.table import NUMBERS, unary
+from wgrt.ops.elementwise.rows import NUMBERS, unary
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import only_views
 from wgrt.planning.operations import Output

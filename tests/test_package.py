@@ -17,7 +17,7 @@ import wgrt
 ROOT = Path(__file__).parents[1]
 # A part imports only from those before it.
 LAYERS = """errors finalizer weakmap dtypes spec plan wgsl language planning gpu scheduler
-    runtime core image lut ops checks tuning report cli"""
+    runtime core image lut ops xp checks tuning report cli"""
 MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "wgrt").rglob("*.py")

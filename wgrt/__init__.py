@@ -108,7 +108,7 @@ __all__ = [
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        """`wgrt.image` brings in Pillow, so it is imported on first use."""
-        if name == "image":
-            return _importlib.import_module("wgrt.image")
+        """These take time that other programs need not spend, so they are imported on first use."""
+        if name in ("image", "xp"):
+            return _importlib.import_module(f"wgrt.{name}")
         raise AttributeError(f"module 'wgrt' has no attribute {name!r}")

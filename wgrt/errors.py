@@ -17,6 +17,14 @@ class ShapeError(Error, ValueError):
     """Shapes or axes do not fit the operation or each other."""
 
 
+class AxisError(ShapeError, IndexError):
+    """An axis is out of range. It is an `IndexError` too, as NumPy's is."""
+
+
+class RangeError(ArgumentError, OverflowError):
+    """An integer does not fit a dtype. It is an `OverflowError` too, as in NumPy."""
+
+
 class DTypeError(Error, TypeError):
     """A dtype is not supported by wgrt, by the kernel or by the device."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
+from wgrt.core import registry
 from wgrt.dtypes import C64, DTYPES, F16, F32, F64, FLOATS, DType, as_dtype, dtype_name, part_of
 from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.spec import Array
@@ -141,6 +142,7 @@ CASES = [
     *(
         replace(each, needs_one_variant=True)
         for kernel, operation in OPERATIONS.items()
+        if kernel in registry.builtins
         for dtype in DTYPES
         if dtype.kind in operation.kinds or kernel == "div"
         for each in _cases_of(kernel, dtype)

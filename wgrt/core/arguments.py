@@ -9,9 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wgrt.core import pictures
-from wgrt.core.buffer import Buffer, allocation_of, parts_of, warn_if_slice_copy
+from wgrt.core.buffer import Buffer, warn_if_slice_copy
 from wgrt.core.creation import upload_array
+from wgrt.core.handles import Handle, Parts, Viewed, allocation_of, parts_of, strided_view_of
+from wgrt.core.upward import upward
 from wgrt.errors import ArgumentError
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.windows import Window
 from wgrt.runtime.channel import Channel
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.runtime.layout import Layout
@@ -19,9 +23,11 @@ from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array
 
-Out: TypeAlias = Buffer | tuple[Buffer, ...] | None
+Out: TypeAlias = Handle | tuple[Handle, ...] | None
 # Arguments that need no uploading or converting, and hold no buffer inside them.
 PLAIN_TYPES = frozenset({Buffer, int, float, bool, str, type(None)})
+# What handles are in a plan.
+PLANNED = (Tensor, Window)
 # They divide a key into parts, and equal no argument.
 _PARAMS, _OUT, _OUTS = object(), object(), object()
 
@@ -36,9 +42,9 @@ class Arguments:
     ) -> None:
         # Every submit comes through here, and loops cost less than comprehensions.
         key: list[Any] = [engine.target]
-        buffers: list[Buffer] = []
+        buffers: list[Handle] = []
         for value in inputs:
-            if type(value) is Buffer:
+            if isinstance(value, Handle):
                 buffers.append(value)
             else:
                 # The count of buffers so far tells `f(x, 2)` from `f(2, x)`.
@@ -47,7 +53,7 @@ class Arguments:
             key.append(_PARAMS)
             for keyword, value in params.items():
                 key += keyword, key_of(value, buffers)
-        if type(out) is Buffer:
+        if isinstance(out, Handle):
             key.append(_OUT)
             buffers.append(out)
         elif out is not None:
@@ -58,7 +64,7 @@ class Arguments:
             home, allocation, layout = parts_of(buffer)
             if home is not engine:
                 raise mixed_devices(name, engine, home)
-            key.append(layout)
+            key.append((layout, strided_view_of(buffer)) if isinstance(buffer, Viewed) else layout)
             if allocation in slots:
                 key.append(slots[allocation])
             else:
@@ -70,6 +76,22 @@ class Arguments:
         # Each once, in the order of the plan's slots.
         self.allocations = [*slots]
         self.key = tuple(key)
+
+
+def is_plain(value: Any) -> bool:
+    return type(value) in PLAIN_TYPES or isinstance(value, Viewed)
+
+
+def in_plan(handle: Handle, tensor: Tensor) -> Tensor | Window:
+    """What stands for `handle` in a plan, given the tensor of its layout."""
+    return Window(tensor, strided_view_of(handle)) if isinstance(handle, Viewed) else tensor
+
+
+def handle_for(planned: Tensor | Window, parts: Parts) -> Handle:
+    """The reverse of `in_plan`."""
+    if isinstance(planned, Window):
+        return upward.array_class(*parts, planned.view)
+    return Buffer(*parts)
 
 
 class Constant:
@@ -130,13 +152,13 @@ def check_out(name: str, out: Any) -> None:
     for each in out if isinstance(out, tuple) else (out,):
         if type(each) is Buffer:
             warn_if_slice_copy(each)
-        elif each is not None:
+        elif not (each is None or isinstance(each, Viewed)):
             raise ArgumentError(
                 f"{name}: out must be a buffer or a tuple of them, not {type(out).__name__}"
             )
 
 
-def key_of(value: Any, buffers: list[Buffer]) -> Any:
+def key_of(value: Any, buffers: list[Handle]) -> Any:
     """A hashable that is equal only for values that plan alike, given buffers that do.
 
     The buffers in `value` are appended to `buffers`, and only their places count.
@@ -150,6 +172,9 @@ def key_of(value: Any, buffers: list[Buffer]) -> Any:
     # 1, 1.0 and True are equal, as are 0.0 and -0.0, and NaN equals nothing.
     if kind is float:
         return kind, value.hex()
+    if isinstance(value, Viewed):
+        buffers.append(value)
+        return Viewed, strided_view_of(value)
     if isinstance(value, tuple | list):
         return kind, *[key_of(item, buffers) for item in value]
     if isinstance(value, dict):

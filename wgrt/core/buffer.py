@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NoReturn
@@ -12,10 +11,11 @@ import numpy.typing as npt
 
 from wgrt.core import hostdata
 from wgrt.core.device import Device, engine_of
-from wgrt.core.mapping import Mapped, Parts
+from wgrt.core.handles import RELEASED, Handle, allocation_of, parts_of, refuse_released
+from wgrt.core.mapping import Mapped
 from wgrt.core.upward import upward
 from wgrt.dtypes import DType, as_dtype, dtype_name, is_big_endian
-from wgrt.errors import ArgumentError, BufferReleasedError, DTypeError, ShapeError, warn
+from wgrt.errors import ArgumentError, DTypeError, ShapeError, warn
 from wgrt.planning.builder import check_allocation
 from wgrt.runtime import context, transfers
 from wgrt.runtime.engine import Engine
@@ -25,18 +25,12 @@ from wgrt.scheduler.job import Allocation
 from wgrt.spec import Array, Shape, as_shape, fill_in_shape
 
 
-def _refuse_released(name: str) -> NoReturn:
-    raise BufferReleasedError(f"{name}: the buffer was released")
-
-
-RELEASED = Allocation(0, deque())
-RELEASED.guard = _refuse_released
-
-
 def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
     def apply(first: Any, second: Any, out: "Buffer | None" = None) -> Any:
         for operand in (first, second):
-            if not (isinstance(operand, (Buffer, np.ndarray)) or hostdata.is_number(operand)):
+            # An array answers `buffer + array` itself, but not `buffer += array`.
+            takes = (Buffer if out is None else Handle, np.ndarray)
+            if not (isinstance(operand, takes) or hostdata.is_number(operand)):
                 return NotImplemented
         return upward.submit_builtin(name, (first, second), out, {}).output
 
@@ -48,13 +42,13 @@ def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
     return apply, lambda self, other: apply(other, self), apply_in_place
 
 
-class Buffer:
+class Buffer(Handle):
     """An array on a device. Make one with `wgrt.array`, `wgrt.zeros` or `wgrt.from_bytes`.
 
     Its memory returns to the pool once no handle and no queued command needs it.
     """
 
-    __slots__ = ("__weakref__", "_allocation", "_engine", "_is_slice_copy", "_layout")
+    __slots__ = ("_is_slice_copy",)
     # Makes NumPy leave `array + buffer` to the buffer.
     __array_ufunc__ = None
 
@@ -110,7 +104,7 @@ class Buffer:
     def write(self, data: Any) -> Command[None]:
         """Queues new contents of the same shape. `data` is copied now, and is never narrowed."""
         warn_if_slice_copy(self)
-        if isinstance(data, Buffer):
+        if isinstance(data, Handle):
             return upward.submit_builtin("_write", (self, data), None, {})
         tracer, channel = context.current.get().tracer, context.current_channel(self._engine)
         is_queued = tracer is None and channel.capture is None
@@ -186,7 +180,7 @@ class Buffer:
         if view is not None and is_number:
             view.fill(value)
             return
-        is_host_array = not (is_number or isinstance(value, Buffer))
+        is_host_array = not (is_number or isinstance(value, Handle))
         shape = hostdata.view_of(value).shape if is_host_array else np.shape(value)
         if view is not None and shape == view.shape:
             view.write(value)
@@ -262,7 +256,7 @@ class Buffer:
 
     def _view(self, shape: Shape, dtype: DType, skip: int = 0) -> "Buffer":
         if self._allocation is RELEASED:
-            _refuse_released("view")
+            refuse_released("view")
         _, _, offset, extent = self._layout
         view: Buffer = Buffer(
             self._engine, self._allocation, Layout(shape, dtype, offset + skip, extent)
@@ -292,18 +286,6 @@ class Buffer:
 def new_buffer(engine: Engine, layout: Layout) -> Buffer:
     """A buffer on memory of its own, which gets storage when it is first used."""
     return Buffer(engine, Allocation(layout.extent, engine.gpu.dead), layout)
-
-
-# In C, since every submit calls it for every buffer.
-parts_of: Callable[[Buffer], Parts] = operator.attrgetter("_engine", "_allocation", "_layout")
-
-
-def allocation_of(buffer: Buffer) -> Allocation:
-    return buffer._allocation
-
-
-def layout_of(buffer: Buffer) -> Layout:
-    return buffer._layout
 
 
 def warn_if_slice_copy(buffer: Buffer) -> None:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 from wgrt.core import arguments, hostdata, registry
-from wgrt.core.buffer import Buffer
+from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import Work
 from wgrt.errors import ArgumentError, Error, named
@@ -23,9 +23,9 @@ from wgrt.wgsl import loader
 Signature = ParamSpec("Signature")
 # A buffer, or a tuple of them.
 Result = TypeVar("Result")
-Input: TypeAlias = Buffer | Array
+Input: TypeAlias = Handle | Array
 # An input that may also be a number.
-Operand: TypeAlias = Buffer | Array | complex
+Operand: TypeAlias = Handle | Array | complex
 _OPERANDS = (Operand, Operand | None)
 _BUFFERS = (Input, Input | None, *_OPERANDS)
 # Takes a builder and every argument by name, with tensors for buffers, and returns the result.
@@ -41,12 +41,13 @@ class Builtin(Kernel, Generic[Signature, Result]):
         shaders: Sequence[str],
         inputs: int,
         convert: _Convert | None,
+        key: str,
     ) -> None:
         Work.__init__(self)
         functools.update_wrapper(self, declaration)
         self.__signature__ = inspect.signature(declaration)
         parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]
-        self._key = declaration.__name__
+        self._key = key
         self.name = self._key.removeprefix("_")
         self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
         self._defaults = {p.name: p.default for p in parameters}
@@ -132,17 +133,20 @@ def builtin(
     inputs: int = 1,
     aliases: Sequence[str] = (),
     convert: _Convert | None = None,
+    listed: bool = True,
 ) -> Callable[[Callable[Signature, Result]], Builtin[Signature, Result]]:
     """Makes a kernel of a declaration, whose first `inputs` parameters are buffers.
 
     Those annotated `Input` or `Operand` are checked here; the planner checks all others.
     `convert` is applied to each argument first, to turn objects such as a `Lut` into tables.
     As a mapping it has one for each parameter that it names, which can keep an array on the host.
+    One that is not `listed` serves `wgrt.xp` alone, and has an underscore before its key.
     """
 
     def define(declaration: Callable[Signature, Result]) -> Builtin[Signature, Result]:
-        kernel = Builtin(declaration, planner, shaders, inputs, convert)
-        for name in (declaration.__name__, *aliases):
+        key = declaration.__name__ if listed else f"_{declaration.__name__}"
+        kernel = Builtin(declaration, planner, shaders, inputs, convert, key)
+        for name in (key, *aliases):
             registry.builtins[name] = kernel
         return kernel
 

@@ -6,8 +6,9 @@ import numpy as np
 import numpy.typing as npt
 
 from wgrt.core import hostdata
-from wgrt.core.buffer import Buffer, allocation_of, new_buffer
+from wgrt.core.buffer import Buffer, new_buffer
 from wgrt.core.device import current_engine, device
+from wgrt.core.handles import allocation_of
 from wgrt.dtypes import is_big_endian
 from wgrt.errors import ArgumentError, DeviceLostError, ShapeError
 from wgrt.planning.builder import check_allocation

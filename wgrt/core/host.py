@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import arguments
-from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of
+from wgrt.core.buffer import Buffer
+from wgrt.core.handles import allocation_of, layout_of, parts_of
 from wgrt.dtypes import U8
 from wgrt.errors import ArgumentError
 from wgrt.plan import Download, Plan

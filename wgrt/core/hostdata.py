@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from wgrt.core import pictures
 from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
-from wgrt.errors import ArgumentError, DTypeError, ShapeError
+from wgrt.errors import ArgumentError, DTypeError, RangeError, ShapeError
 from wgrt.spec import Array, Shape, as_shape
 
 # Gives the memory for a copy.
@@ -81,7 +81,7 @@ def copy_as(data: Any, values: Array, dtype: DType, empty: Empty = np.empty) -> 
         and _is_python_data(data)
         and not np.array_equal(result, np.trunc(values))
     ):
-        raise ArgumentError(f"the values are out of range for {dtype_name(dtype)}")
+        raise RangeError(f"the values are out of range for {dtype_name(dtype)}")
     return result
 
 
@@ -131,10 +131,10 @@ def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         exact = value.item() if isinstance(value, np.generic) else value
         if not least <= exact <= most or exact != int(exact):
-            raise ArgumentError(f"{name} {value} does not fit {dtype_name(dtype)}")
+            raise RangeError(f"{name} {value} does not fit {dtype_name(dtype)}")
     try:
         with np.errstate(over="ignore"):
             result: np.generic = dtype.type(value)
     except OverflowError:
-        raise ArgumentError(f"{name} is too large for {dtype_name(dtype)}") from None
+        raise RangeError(f"{name} is too large for {dtype_name(dtype)}") from None
     return result

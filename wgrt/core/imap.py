@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import trio
 
 from wgrt.core import arguments, registry
-from wgrt.core.buffer import Buffer
+from wgrt.core.handles import Handle
 from wgrt.core.work import Work, submit_work
 from wgrt.errors import ArgumentError, CommandCancelledError
 from wgrt.scheduler import waiting
@@ -100,7 +100,7 @@ class Frames:
         waiting.finish([frame.taken])
         output, arrays = frame.command.result(), (read.result() for read in frame.reads)
         return (
-            arguments.replace_all(output, Buffer, lambda _: next(arrays)) if self._reads else output
+            arguments.replace_all(output, Handle, lambda _: next(arrays)) if self._reads else output
         )
 
     def _close(self) -> None:
@@ -127,7 +127,7 @@ class Frames:
             return
         inputs = item if isinstance(item, tuple) else (item,)
         command = submit_work(self._work, inputs, None, self._params)
-        outputs = arguments.find_all(command.output if self._reads else None, Buffer)
+        outputs = arguments.find_all(command.output if self._reads else None, Handle)
         frame = _Frame(command, [buffer.read() for buffer in outputs], signal(), signal())
         with self._lock:
             if self._state != "open":

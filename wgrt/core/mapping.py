@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from wgrt.core.handles import Parts
 from wgrt.errors import ArgumentError, BufferMappedError
 from wgrt.gpu.adapter import MAPPABLE
 from wgrt.plan import Plan
 from wgrt.runtime import context, transfers
 from wgrt.runtime.blocks import Block, tracked_exit
-from wgrt.runtime.engine import Engine
-from wgrt.runtime.layout import Layout
 from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation, Extras, Job
 from wgrt.spec import Array
-
-# What a buffer is made of.
-Parts: TypeAlias = tuple[Engine, Allocation, Layout]
 
 
 def _refuse_while_open(block: Block, name: str) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wgrt.core.buffer import Buffer, parts_of
+from wgrt.core.handles import Handle, parts_of
 from wgrt.core.work import Returns
 from wgrt.plan import Region
 from wgrt.planning.builder import Builder
@@ -36,7 +36,7 @@ class Placement(NamedTuple):
     tensors: list[Tensor]
 
 
-def place(buffers: list[Buffer], whole: Collection[Allocation] = ()) -> Placement:
+def place(buffers: list[Handle], whole: Collection[Allocation] = ()) -> Placement:
     """Gives the buffers slots. Each allocation in `whole` is one slot."""
     parts = [parts_of(buffer)[1:] for buffer in buffers]
     latest = {allocation: Stretch(allocation, 0, allocation.nbytes) for allocation in whole}

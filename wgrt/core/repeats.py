@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.core.arguments import key_of
+from wgrt.core.arguments import PLANNED, key_of, replace_all
 from wgrt.core.kernel import Kernel, numbers_are_operands
 from wgrt.core.operands import as_scalar, class_of, find_scalars
 from wgrt.core.work import plan_work
 from wgrt.planning.builder import Builder
-from wgrt.planning.delivery import Results
 from wgrt.planning.formulas import Apply, Formula, Scalar, Strided, Table, nodes, with_tensor
 from wgrt.planning.operations import Operation, Store, Task
 from wgrt.planning.tensor import Tensor
+from wgrt.planning.windows import Window
 
 _MOST_KEPT = 1024
 _IMMUTABLE = (float, int, str, type, type(...), np.generic, np.dtype)
@@ -33,7 +33,7 @@ class _Call:
         kernel: Kernel,
         inputs: Sequence[Any],
         params: dict[str, Any],
-        out: Results,
+        out: Any,
     ) -> None:
         self._slot_sizes, self._has_operands = builder.slot_sizes, numbers_are_operands(kernel)
         # Each with its place in order of appearance.
@@ -57,6 +57,8 @@ class _Call:
             )
         if value is None:
             return None
+        if kind is Window:
+            return self._key_of(value.tensor), value.view
         if self._has_operands and (like := class_of(value)):
             self.operands.append(value)
             return like
@@ -72,7 +74,7 @@ class _Call:
 
 class _Planned(NamedTuple):
     operations: list[Operation]
-    results: Results
+    results: Any
     # The slots of the call's tensors, and those that planning added.
     given: list[int]
     added: range
@@ -89,9 +91,7 @@ class Repeats:
         # Each with the slots in place of the first call's, and its operands.
         self._waiting: list[tuple[_Planned, dict[int, int], tuple[float, ...]]] = []
 
-    def plan(
-        self, kernel: Kernel, inputs: Sequence[Any], params: dict[str, Any], out: Results
-    ) -> Results:
+    def plan(self, kernel: Kernel, inputs: Sequence[Any], params: dict[str, Any], out: Any) -> Any:
         builder = self._builder
         call = _Call(builder, kernel, inputs, params, out)
         if call.is_repeatable and (planned := self._planned.get(call.key)):
@@ -112,15 +112,19 @@ class Repeats:
             self._builder.operations += _operations_like(planned, slots, operands)
         self._waiting.clear()
 
-    def _repeat(self, planned: _Planned, call: _Call) -> Results:
+    def _repeat(self, planned: _Planned, call: _Call) -> Any:
         builder, results = self._builder, planned.results
         slots = dict(zip(planned.given, call.slots, strict=True))
         for slot in planned.added:
             slots[slot] = builder.slot(builder.slot_sizes[slot])
         self._waiting.append((planned, slots, tuple(call.operands)))
-        if isinstance(results, tuple):
-            return tuple(result.in_slot(slots[result.slot]) for result in results)
-        return results and results.in_slot(slots[results.slot])
+
+        def move(result: Tensor | Window) -> Tensor | Window:
+            return result.in_slot(
+                slots[(result.tensor if isinstance(result, Window) else result).slot]
+            )
+
+        return replace_all(results, PLANNED, move)
 
 
 def _operations_like(

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self, overload
 
 from wgrt.core import graph
-from wgrt.core.arguments import Arguments, Out, key_of, replace_all
+from wgrt.core.arguments import PLANNED, Arguments, Out, find_all, key_of, replace_all
 from wgrt.core.buffer import Buffer
 from wgrt.core.device import current_engine
+from wgrt.core.handles import Handle
 from wgrt.core.pipeline import Pipeline
 from wgrt.core.placement import Placement, Trace, place
 from wgrt.core.tracer import Tracer
@@ -19,9 +20,11 @@ from wgrt.core.work import Prepared, Work
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.planning import fusion
 from wgrt.planning.builder import Builder
-from wgrt.planning.delivery import Results, deliver
+from wgrt.planning.delivery import Results, deliver, tensors_of
+from wgrt.planning.formulas import view_of
 from wgrt.planning.lowering import Outline
 from wgrt.planning.tensor import Tensor
+from wgrt.planning.windows import Window
 from wgrt.runtime import context
 from wgrt.runtime.engine import Engine
 from wgrt.runtime.script import check_usable
@@ -43,6 +46,7 @@ class TracedPipeline(Pipeline):
     """
 
     _is_fixed = False
+    _takes_windows = True
     _max_plans = 64
 
     def __init__(self, function: Callable[..., Any], fuse: bool) -> None:
@@ -163,30 +167,54 @@ class TracedPipeline(Pipeline):
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
-    ) -> Results:
+    ) -> Any:
         since, tracer = builder.mark(), Tracer(builder, current_engine())
-        inputs, params = replace_all((inputs, params), Tensor, tracer.buffer)
+        inputs, params = replace_all((inputs, params), PLANNED, tracer.handle)
         try:
             inspect.signature(self._function).bind(*inputs, **params)
         except TypeError as error:
             raise ArgumentError(f"{self.name}: {error}") from None
         returned = context.call_with({"tracer": tracer}, lambda: self._function(*inputs, **params))
-        buffers = returned if isinstance(returned, tuple | list) else [returned]
-        if returned is not None and not all(isinstance(each, Buffer) for each in buffers):
-            raise ArgumentError(
-                f"{self.name}: a pipeline returns a buffer, a tuple of them or None, "
-                f"not {returned!r}"
-            )
-        tensors = tuple(tracer.tensor(each, self.name) for each in buffers if each is not None)
-        results = tensors if buffers is returned else tensors[0] if tensors else None
+        form = replace_all(self._checked(returned), Handle, lambda h: tracer.planned(h, self.name))
         tracer.finish(since[0])
+        builder.begin("copy")
+        tensors = tuple(_in_order(builder, each) for each in find_all(form, PLANNED))
         if self._fuse:
             fusion.fuse(builder, since, {tensor.slot for tensor in tensors})
         self._latest_outline[0] = Outline(builder, since[0])
         try:
-            return deliver(builder, since, results, out)
+            delivered = iter(tensors_of(deliver(builder, since, tensors, out)))
         except Error as error:
             raise named(self.name, error) from None
+
+        def put(old: Tensor | Window) -> Tensor | Window:
+            is_array = isinstance(old, Window) and out is None
+            return Window(next(delivered)) if is_array else next(delivered)
+
+        return replace_all(form, PLANNED, put)
+
+    def _checked(self, returned: Any) -> Any:
+        if returned is not None and not _holds_only_handles(returned):
+            raise ArgumentError(
+                f"{self.name}: a pipeline returns a buffer, a tuple of them or None, "
+                f"not {returned!r}; tuples, lists and dicts of buffers and arrays may be nested"
+            )
+        is_buffers = isinstance(returned, list) and all(type(each) is Buffer for each in returned)
+        return tuple(returned) if is_buffers else returned
+
+
+def _holds_only_handles(value: Any) -> bool:
+    if isinstance(value, tuple | list | dict):
+        return all(map(_holds_only_handles, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Handle)
+
+
+def _in_order(builder: Builder, result: Tensor | Window) -> Tensor:
+    if isinstance(result, Tensor):
+        return result
+    if result.view is None:
+        return result.tensor
+    return builder.evaluate(view_of(result.tensor, result.view), result.view.shape)
 
 
 def _lacks_a_constant(engine: Engine, closed_over: Iterable[Allocation]) -> bool:

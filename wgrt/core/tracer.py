@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn, cast
 
 from wgrt.core import arguments
-from wgrt.core.arguments import Out
-from wgrt.core.buffer import Buffer, allocation_of, parts_of
+from wgrt.core.arguments import PLANNED, Out
+from wgrt.core.buffer import Buffer
 from wgrt.core.creation import upload_array
+from wgrt.core.handles import Handle, allocation_of, parts_of
 from wgrt.core.kernel import Kernel
 from wgrt.core.repeats import Repeats
 from wgrt.core.work import Work, plan_work, upload_arguments
@@ -15,6 +16,7 @@ from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Operation, Store, Write, Zero
 from wgrt.planning.tensor import Tensor
+from wgrt.planning.windows import Window
 from wgrt.runtime import context
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.runtime.layout import Layout
@@ -53,12 +55,16 @@ class Tracer:
         # The buffers that the function made from arrays, by the slots that stand for them.
         self._initial: dict[Tensor, Buffer] = {}
 
-    def buffer(self, tensor: Tensor) -> Buffer:
+    def handle(self, planned: Tensor | Window) -> Handle:
+        tensor = planned.tensor if isinstance(planned, Window) else planned
         stand_in = _StandIn(self._builder, tensor.slot)
         layout = Layout(tensor.shape, tensor.dtype, tensor.offset, stand_in.nbytes)
-        return Buffer(self._engine, stand_in, layout)
+        return arguments.handle_for(planned, (self._engine, stand_in, layout))
 
-    def tensor(self, buffer: Buffer, name: str) -> Tensor:
+    def planned(self, handle: Handle, name: str) -> Tensor | Window:
+        return arguments.in_plan(handle, self.tensor(handle, name))
+
+    def tensor(self, buffer: Handle, name: str) -> Tensor:
         (engine, allocation, layout), builder = parts_of(buffer), self._builder
         if isinstance(allocation, _StandIn) and allocation.builder is builder:
             return layout.tensor(allocation.slot)
@@ -80,15 +86,15 @@ class Tracer:
             self._repeats.catch_up()
             results = plan_work(work, self._builder, *call)
         if out is None:
-            return self._command(name, arguments.replace_all(results, Tensor, self.buffer))
+            return self._command(name, arguments.replace_all(results, PLANNED, self.handle))
         # `state += x` rebinds the name to the result, which must be that very buffer.
-        if type(out) is Buffer and results == call[2]:
+        if isinstance(out, Handle) and results == call[2]:
             return self._command(name, out)
         given = dict(
-            zip(arguments.find_all(call[2], Tensor), arguments.find_all(out, Buffer), strict=True)
+            zip(arguments.find_all(call[2], PLANNED), arguments.find_all(out, Handle), strict=True)
         )
         output = arguments.replace_all(
-            results, Tensor, lambda t: given[t] if t in given else self.buffer(t)
+            results, PLANNED, lambda t: given[t] if t in given else self.handle(t)
         )
         return self._command(name, output)
 
@@ -96,30 +102,30 @@ class Tracer:
         self, work: Work, inputs: Sequence[Any], params: dict[str, Any], out: Out
     ) -> tuple[Sequence[Any], dict[str, Any], Any]:
         def convert(value: Any) -> Any:
-            return self.tensor(value, work.name) if type(value) is Buffer else value
+            return self.planned(value, work.name) if isinstance(value, Handle) else value
 
-        if arguments.PLAIN_TYPES.issuperset(map(type, (*inputs, *params.values(), out))):
+        if all(map(arguments.is_plain, (*inputs, *params.values(), out))):
             inputs = tuple(map(convert, inputs))
             return inputs, params and {n: convert(v) for n, v in params.items()}, convert(out)
         inputs, params = upload_arguments(work, self._engine, inputs, params)
-        inputs, params, outs = arguments.replace_all((inputs, params, out), Buffer, convert)
+        inputs, params, outs = arguments.replace_all((inputs, params, out), Handle, convert)
         return inputs, params, outs
 
     def write(self, buffer: Buffer, values: Array) -> Recorded:
         self._add(Write(self.tensor(buffer, "write"), values.tobytes()))
         return self._command("write", None)
 
-    def zeros(self, spec: Spec) -> Buffer:
+    def zeros(self, spec: Spec) -> Handle:
         tensor = self._builder.new(spec.shape, spec.dtype)
         self._add(Zero(tensor))
-        return self.buffer(tensor)
+        return self.handle(tensor)
 
-    def array(self, data: Any, dtype: Any) -> Buffer:
+    def array(self, data: Any, dtype: Any) -> Handle:
         """A buffer that holds `data` at the start of every run."""
         contents = upload_array(self._engine, self._engine.service_channel, data, dtype)
         tensor = self._builder.new(contents.shape, contents.dtype)
         self._initial[tensor] = contents
-        return self.buffer(tensor)
+        return self.handle(tensor)
 
     def finish(self, first: int) -> None:
         """Supplies the initial contents, ahead of operation `first`: a copy only where needed."""

@@ -1,21 +1,26 @@
 """What can be submitted, and the path of one submission: arguments, a cached plan, a job."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wgrt.core.arguments import (
     PLAIN_TYPES,
+    PLANNED,
     Arguments,
     Out,
     check_out,
     find_all,
+    handle_for,
+    in_plan,
     key_of,
     replace_all,
     upload_arrays,
 )
-from wgrt.core.buffer import Buffer, allocation_of, layout_of, parts_of, warn_if_slice_copy
+from wgrt.core.buffer import Buffer, warn_if_slice_copy
 from wgrt.core.device import current_engine
+from wgrt.core.handles import Handle, Viewed, allocation_of, layout_of, parts_of, strided_view_of
+from wgrt.core.upward import upward
 from wgrt.errors import CaptureError, Error, named
 from wgrt.plan import Plan
 from wgrt.planning.builder import Builder
@@ -23,6 +28,7 @@ from wgrt.planning.delivery import Results
 from wgrt.planning.lowering import lower
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
+from wgrt.planning.windows import Staging, Window
 from wgrt.runtime import context
 from wgrt.runtime.channel import Channel, watchers
 from wgrt.runtime.engine import Engine
@@ -45,13 +51,17 @@ class Returns:
     outputs: tuple[int | Layout, ...]
     # The builder's slots for the new ones.
     new_slots: tuple[int, ...]
-    is_tuple: bool
-    # The output, if it is a single new buffer, as it is for most calls.
+    # What the planner returned. The outputs take the places of its tensors and windows.
+    form: Any
+    # The output, if it is a single new buffer, as it is for most calls, and its class.
     only_new: Layout | None = field(init=False)
+    kind: Callable[[Engine, Allocation, Layout], Handle] = field(init=False)
 
     def __post_init__(self) -> None:
-        first = self.outputs[0] if self.outputs and not self.is_tuple else None
+        first = self.outputs[0] if isinstance(self.form, PLANNED) else None
         object.__setattr__(self, "only_new", first if isinstance(first, Layout) else None)
+        is_array = isinstance(self.form, Window)
+        object.__setattr__(self, "kind", upward.array_class if is_array else Buffer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,17 +76,20 @@ class Prepared:
         """Completes the arguments' allocations to one for each slot, and makes the new outputs."""
         engine, allocations = arguments.engine, arguments.allocations
         allocations += self.closed_over
-        outputs = []
-        for layout in self.returns.outputs:
-            if isinstance(layout, Layout):
-                allocation = Allocation(layout.extent, engine.gpu.dead)
-                allocations.append(allocation)
-                outputs.append(Buffer(engine, allocation, layout))
-            else:
-                outputs.append(arguments.buffers[layout])
-        if self.returns.is_tuple:
-            return self.plan, allocations, tuple(outputs)
-        return self.plan, allocations, outputs[0] if outputs else None
+        returns = self.returns
+        if (layout := returns.only_new) is not None:
+            allocations.append(allocation := Allocation(layout.extent, engine.gpu.dead))
+            return self.plan, allocations, returns.kind(engine, allocation, layout)
+        outputs = iter(returns.outputs)
+
+        def make(planned: Tensor | Window) -> Handle:
+            output = next(outputs)
+            if not isinstance(output, Layout):
+                return arguments.buffers[output]
+            allocations.append(allocation := Allocation(output.extent, engine.gpu.dead))
+            return handle_for(planned, (engine, allocation, output))
+
+        return self.plan, allocations, replace_all(returns.form, PLANNED, make)
 
 
 class Work:
@@ -89,6 +102,8 @@ class Work:
     _max_plans = 512
     # Whether every run writes the same buffers.
     _is_fixed = False
+    # Whether `_plan` takes arrays as they are, and not as tensors.
+    _takes_windows = False
 
     def __init__(self) -> None:
         self._plans: dict[Any, Prepared] = {}
@@ -102,23 +117,25 @@ class Work:
             return queued[2]
         return _submit(self, inputs, out, params).output
 
-    def _repeat(self, inputs: Sequence[Any]) -> tuple[Scheduler, Job, Buffer] | None:
+    def _repeat(self, inputs: Sequence[Any]) -> tuple[Scheduler, Job, Handle] | None:
         """A short cut for the commonest call: a known one, from a few buffers to a new one.
 
         It does what `_submit` would, or else nothing. Its key is that of `Arguments`.
         """
-        if not 0 < len(inputs) <= _MOST_REPEATED or type(inputs[0]) is not Buffer:
+        if not 0 < len(inputs) <= _MOST_REPEATED or not isinstance(inputs[0], Handle):
             return None
         engine = parts_of(inputs[0])[0]
         key: list[Any] = [engine.target]
-        layouts: list[Layout] = []
+        layouts: list[Any] = []
         allocations: list[Allocation] = []
         for value in inputs:
-            if type(value) is Buffer:
+            if isinstance(value, Handle):
                 home, allocation, layout = parts_of(value)
                 if home is not engine or allocation.guard is not None or allocation in allocations:
                     return None
-                layouts.append(layout)
+                layouts.append(
+                    (layout, strided_view_of(value)) if isinstance(value, Viewed) else layout
+                )
                 allocations.append(allocation)
             elif type(value) in PLAIN_TYPES:
                 key += len(layouts), key_of(value, [])
@@ -133,11 +150,11 @@ class Work:
         allocations.append(allocation := Allocation(new.extent, engine.gpu.dead))
         job = Job(self.name, channel.lane, prepared.plan, allocations)
         engine.scheduler.submit(job)
-        return engine.scheduler, job, Buffer(engine, allocation, new)
+        return engine.scheduler, job, prepared.returns.kind(engine, allocation, new)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
-    ) -> Results:
+    ) -> Any:
         """Adds the operations of one call, whose buffers have become tensors.
 
         Each result is new, or is an argument that was written. See `deliver`.
@@ -146,7 +163,7 @@ class Work:
 
     def _home(self, values: Any) -> Engine:
         """Where a call with these arguments runs."""
-        first: Buffer | None = next(find_all(values, Buffer), None)
+        first: Handle | None = next(find_all(values, Handle), None)
         return current_engine() if first is None else parts_of(first)[0]
 
     def _upload(
@@ -165,7 +182,7 @@ class Work:
     ) -> Runnable:
         try:
             for value in (*inputs, *params.values()) if params else inputs:
-                if type(value) not in PLAIN_TYPES:
+                if type(value) not in PLAIN_TYPES and not isinstance(value, Viewed):
                     inputs, params = self._upload(engine, channel, inputs, params)
                     break
             arguments = Arguments(self.name, engine, inputs, params, out)
@@ -194,22 +211,24 @@ class Work:
 
     def _describe(self, builder: Builder, arguments: Arguments, tensors: list[Tensor]) -> Returns:
         """Adds the operations of a call, with one of `tensors` for each of its buffers."""
-        remaining, first_new_slot = iter(tensors), len(builder.slot_sizes)
-        given = replace_all(arguments.given, Buffer, lambda _: next(remaining))
+        planned = list(map(in_plan, arguments.buffers, tensors))
+        remaining, first_new_slot = iter(planned), len(builder.slot_sizes)
+        given = replace_all(arguments.given, Handle, lambda _: next(remaining))
         results = context.call_with(
-            {"engine": arguments.engine}, lambda: self._plan(builder, *given)
+            {"engine": arguments.engine}, lambda: plan_work(self, builder, *given)
         )
         # The last place of each, since `out` comes last and may equal an input.
-        places = {tensor: place for place, tensor in enumerate(tensors)}
+        places = {each: place for place, each in enumerate(planned)}
         outputs: list[int | Layout] = []
         new_slots = []
-        for result in find_all(results, Tensor):
-            if result.slot < first_new_slot:
+        for result in find_all(results, PLANNED):
+            tensor = result.tensor if isinstance(result, Window) else result
+            if tensor.slot < first_new_slot:
                 outputs.append(places[result])
             else:
-                outputs.append(Layout(result.shape, result.dtype, 0, result.nbytes))
-                new_slots.append(result.slot)
-        return Returns(tuple(outputs), tuple(new_slots), isinstance(results, tuple))
+                outputs.append(Layout(tensor.shape, tensor.dtype, 0, tensor.nbytes))
+                new_slots.append(tensor.slot)
+        return Returns(tuple(outputs), tuple(new_slots), results)
 
     def _lower(self, builder: Builder, visible: Sequence[int]) -> Plan:
         try:
@@ -253,14 +272,16 @@ def _submit(
 ) -> Command[Any]:
     if type(out) is Buffer:
         warn_if_slice_copy(out)
-    elif out is not None:
+    elif not (out is None or isinstance(out, Viewed)):
         check_out(work.name, out)
     current = context.current.get()
     if current.tracer is not None:
         return current.tracer.call(work, inputs, out, params)
     if engine is None:
         first = inputs[0] if inputs else None
-        engine = parts_of(first)[0] if type(first) is Buffer else work._home((inputs, out, params))
+        engine = (
+            parts_of(first)[0] if isinstance(first, Handle) else work._home((inputs, out, params))
+        )
     channel = channel or current.channels.get(engine) or engine.default_channel
     plan, allocations, output = work._bind(engine, channel, inputs, out, params)
     if channel.latest_capture is not None and channel.capture is not None:
@@ -308,16 +329,34 @@ def upload_arguments(
 
 
 def plan_work(
-    work: Work, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
-) -> Results:
-    """Adds the operations of one call to those of another: a trace, or a kernel that uses it."""
-    return work._plan(builder, inputs, params, out)
+    work: Work, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Any
+) -> Any:
+    """Adds the operations of one call. If it has a window, its new results are windows too."""
+    if next(find_all((inputs, params, out), Window), None) is None:
+        return work._plan(builder, inputs, params, out)
+    staging = Staging(builder)
+    try:
+        if not work._takes_windows:
+            inputs, params = replace_all((inputs, params), Window, staging.tensor)
+        staged_out = replace_all(out, Window, staging.tensor)
+    except Error as error:
+        raise named(work.name, error) from None
+    results = work._plan(builder, inputs, params, staged_out)
+    try:
+        staging.finish()
+    except Error as error:
+        raise named(work.name, error) from None
+    if not work._takes_windows:
+        staging.fuse({tensor.slot for tensor in find_all(results, Tensor)})
+    staging.label_copies()
+    given = dict(zip(find_all(staged_out, Tensor), find_all(out, PLANNED), strict=True))
+    return replace_all(results, Tensor, lambda tensor: given.get(tensor) or Window(tensor))
 
 
 def _spoil_until_run(work: Work, output: Any, values: Any) -> None:
     """Makes a recorded step's new outputs fail their readers, rather than give zeros."""
-    given = set(map(allocation_of, find_all(values, Buffer)))
+    given = set(map(allocation_of, find_all(values, Handle)))
     error = CaptureError(f"this output of {work.name} is empty: its pipeline has not been run")
-    for buffer in find_all(output, Buffer):
+    for buffer in find_all(output, Handle):
         if allocation_of(buffer) not in given and not work._is_fixed:
-            allocation_of(buffer).spoil(0, buffer.nbytes, Failure(error, None))
+            allocation_of(buffer).spoil(0, layout_of(buffer).nbytes, Failure(error, None))

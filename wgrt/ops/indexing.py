@@ -201,15 +201,16 @@ def concatenate(
 
 
 def _plan_slice(builder: Builder, x: Tensor, index: Any) -> Tensor:
-    view = _view_at(x, index)
+    view = view_at(View.of(x.shape), index)
     return builder.evaluate(view_of(x, view), view.shape)
 
 
-def _view_at(x: Tensor, index: Any) -> View:
-    """That of `x[index]`."""
-    items = _one_for_each_axis(list(index) if isinstance(index, tuple) else [index], x)
+def view_at(whole: View, index: Any) -> View:
+    """The part of `whole` that a basic index picks."""
+    shape = whole.shape
+    items = _one_for_each_axis(list(index) if isinstance(index, tuple) else [index], shape)
     picks = enumerate(item for item in items if item is not None)
-    view = View.of(x.shape).select([_positions_at(x.shape, axis, item) for axis, item in picks])
+    view = whole.select([_positions_at(shape, axis, item) for axis, item in picks])
     selected, axes = iter(view.axes), []
     for item in items:
         own = views.axis(1, 0) if item is None else next(selected)
@@ -246,7 +247,7 @@ def _without_arrays(index: Any) -> Any:
     )
 
 
-def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
+def _one_for_each_axis(items: list[Any], shape: Shape) -> list[Any]:
     """`items` checked, with full slices for the Ellipsis and for the axes left out."""
     for item in items:
         is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
@@ -255,10 +256,10 @@ def _one_for_each_axis(items: list[Any], x: Tensor) -> list[Any]:
     if items.count(...) > 1:
         raise IndexError("an index can hold only one ellipsis")
     used = sum(item is not None and item is not ... for item in items)
-    if used > x.ndim:
-        raise IndexError(f"{used} indices are too many for shape {x.shape}")
+    if used > len(shape):
+        raise IndexError(f"{used} indices are too many for shape {shape}")
     at = items.index(...) if ... in items else len(items)
-    return [*items[:at], *[slice(None)] * (x.ndim - used), *items[at + 1 :]]
+    return [*items[:at], *[slice(None)] * (len(shape) - used), *items[at + 1 :]]
 
 
 # The index counts as an input, so that a buffer in it gets the error that points to `take`.
@@ -268,16 +269,16 @@ def _slice(x: Input, index: Any, *, out: Buffer | None = None) -> Buffer:
 
 
 def _plan_assign(builder: Builder, x: Tensor, value: Any, index: Any) -> None:
-    view = _view_at(x, index)
+    view = view_at(View.of(x.shape), index)
     if isinstance(value, Tensor):
-        values = _broadcast_into(value, view.shape)
+        values = broadcast_into(value, view.shape)
         rules.require_fit(value, x.dtype)
     else:
         values = Scalar(hostdata.as_scalar(value, x.dtype, "the value"), x.dtype)
     builder.store(cast(values, x.dtype), place_in(x, view))
 
 
-def _broadcast_into(value: Tensor, shape: Shape) -> Formula:
+def broadcast_into(value: Tensor, shape: Shape) -> Formula:
     """As in NumPy, `value` may also have more axes than `shape`, if those have a length of 1."""
     surplus = max(value.ndim - len(shape), 0)
     own = value.shape[surplus:]

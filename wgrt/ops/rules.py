@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import hostdata
-from wgrt.dtypes import C64, F32, F64, I64, DType, as_dtype, dtype_name, part_of
-from wgrt.errors import ArgumentError, DTypeError, ShapeError
+from wgrt.dtypes import BOOL, C64, C128, F32, F64, I64, DType, as_dtype, dtype_name, part_of
+from wgrt.errors import ArgumentError, AxisError, DTypeError, ShapeError
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
-_KINDS = {"f": "f16, f32 or f64", "fc": "f16, f32 or f64, or complex"}
+_KINDS = {
+    "f": "f16, f32 or f64",
+    "fc": "f16, f32 or f64, or complex",
+    "biu": "integers or bool",
+    "iu": "integers",
+}
 _broadcast: Callable[..., Shape] = lru_cache(256)(np.broadcast_shapes)
 
 
@@ -38,6 +43,25 @@ def _promote(dtypes: tuple[DType, ...], kinds: tuple[type, ...]) -> DType:
     if part_of(dtype) == F64 and F64 not in map(part_of, dtypes):
         return C64 if dtype.kind == "c" else F32
     return dtype
+
+
+def numpy_dtype(*operands: Any) -> DType:
+    """NumPy's promotion, for `xp`: only Python's numbers are weak, and its default float is f32."""
+    dtypes: list[DType] = []
+    kinds: list[Any] = []
+    for operand in operands:
+        if hasattr(operand, "dtype"):
+            dtypes.append(operand.dtype)
+        else:
+            kinds.append(hostdata.kind_of(operand))
+    return _promote_as_numpy(tuple(dtypes), tuple(kinds))
+
+
+@lru_cache(256)
+def _promote_as_numpy(dtypes: tuple[DType, ...], kinds: tuple[type, ...]) -> DType:
+    strong = as_dtype(np.result_type(*dtypes)) if dtypes else BOOL
+    dtype = as_dtype(np.result_type(strong, *(kind() for kind in kinds)))
+    return dtype if strong.kind in "fc" else {F64: F32, C128: C64}.get(dtype, dtype)
 
 
 def require_kind(dtype: DType, name: str, kinds: str) -> None:
@@ -74,7 +98,7 @@ def axis_of(axis: Any, shape: Shape) -> int:
     """`axis` counted from the front."""
     index = integer(axis, "axis")
     if not -len(shape) <= index < len(shape):
-        raise ShapeError(f"axis {axis} is out of range for shape {shape}")
+        raise AxisError(f"axis {axis} is out of range for shape {shape}")
     return index % len(shape)
 
 

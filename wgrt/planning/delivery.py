@@ -94,13 +94,14 @@ def _claim(builder: Builder, results: dict[int, Tensor], since: Mark) -> None:
     unwritten, operations = dict(results), list[Operation]()
     for operation in builder.operations[since[0] :]:
         for tensor in operation.writes:
-            if (result := unwritten.pop(tensor.slot, None)) and not _overwrites(operation, result):
+            if (result := unwritten.pop(tensor.slot, None)) and not overwrites(operation, result):
                 operations.append(Claim(result))
         operations.append(operation)
     builder.operations[since[0] :] = operations
 
 
-def _overwrites(operation: Operation, whole: Tensor) -> bool:
+def overwrites(operation: Operation, whole: Tensor) -> bool:
+    """Whether it writes all of that slot, and reads none of it."""
     for tensor in operation.reads:
         if tensor.slot == whole.slot:
             return False

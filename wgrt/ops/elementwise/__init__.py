@@ -11,8 +11,8 @@ from wgrt.core.builtin import Input, Operand, builtin
 from wgrt.dtypes import as_dtype
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
-from wgrt.ops.elementwise import table
-from wgrt.ops.elementwise.rows import OPERATIONS, apply, as_formulas
+from wgrt.ops.elementwise import table  # noqa: F401 (it fills OPERATIONS)
+from wgrt.ops.elementwise.rows import OPERATIONS, ORDERED, apply, as_formulas
 from wgrt.planning import casts
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Scalar
@@ -34,7 +34,7 @@ def scalar_mul(x: Input, scalar: complex, *, out: Buffer | None = None) -> Buffe
 def _plan_clip(builder: Builder, x: Tensor, min: Any, max: Any) -> Tensor:
     bounds = {name: at for name, at in (("maximum", min), ("minimum", max)) if at is not None}
     dtype = rules.result_dtype(x, *bounds.values())
-    rules.require_kind(dtype, "x and its bounds", table.ORDERED)
+    rules.require_kind(dtype, "x and its bounds", ORDERED)
     if dtype.kind in "iu":
         # As in NumPy, a bound that every value already keeps need not fit the dtype.
         limits = np.iinfo(dtype)

@@ -8,29 +8,30 @@ import numpy as np
 from wgrt.core.hostdata import kind_of
 from wgrt.dtypes import BOOL, F32, I32, U64, as_dtype
 from wgrt.ops import rules
-from wgrt.ops.elementwise.rows import apply, as_formulas
+from wgrt.ops.elementwise.rows import Common, apply, as_formulas
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import Formula, broadcast, scalar, select
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 
-def to_fractions(values: Sequence[Any], shape: Shape) -> list[Formula]:
-    dtype = rules.result_dtype(*values)
+def to_fractions(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
+    dtype = common(*values)
     return as_formulas(values, shape, dtype if dtype.kind in "fc" else F32)
 
 
-def to_choice(values: Sequence[Any], shape: Shape) -> list[Formula]:
+def to_choice(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
     condition, *choices = values
     are_flags = all(kind_of(each) is bool for each in choices)
     condition = condition if isinstance(condition, Tensor) else bool(condition)
-    dtype = BOOL if are_flags else rules.result_dtype(*choices)
+    dtype = BOOL if are_flags else common(*choices)
     return as_formulas([condition], shape, BOOL) + as_formulas(choices, shape, dtype)
 
 
-def to_comparable(values: Sequence[Any], shape: Shape) -> list[Formula]:
+def to_comparable(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
     """NumPy's own promotion, f64 included, since a narrower one would change the answer."""
-    weak = [each.dtype if isinstance(each, Tensor) else kind_of(each)() for each in values]
+    strong = (Tensor, np.inexact) if common is rules.numpy_dtype else Tensor
+    weak = [each.dtype if isinstance(each, strong) else kind_of(each)() for each in values]
     dtype = as_dtype(np.result_type(*weak))
     if all(isinstance(each, Tensor) and each.dtype.kind in "iu" for each in values):
         if dtype.kind == "f":

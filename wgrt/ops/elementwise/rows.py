@@ -19,9 +19,13 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 from wgrt.wgsl import loader
 
+ALL, NUMBERS, ORDERED, REALS, FRACTIONS, FLOATS = "biufc", "iufc", "biuf", "iuf", "fc", "f"
+
 Signature = ParamSpec("Signature")
+# Gives the dtype in which tensors and numbers meet: `rules.result_dtype` or `rules.numpy_dtype`.
+Common: TypeAlias = Callable[..., DType]
 # From a call's tensors and numbers, and the shape that they broadcast to, to formulas.
-Promotion: TypeAlias = Callable[[Sequence[Any], Shape], list[Formula]]
+Promotion: TypeAlias = Callable[[Sequence[Any], Shape, Common], list[Formula]]
 # An expression over the operands' names, in which T is their carrier; or a function of formulas.
 Definition: TypeAlias = str | Callable[..., Formula]
 
@@ -35,8 +39,8 @@ def as_formulas(values: Sequence[Any], shape: Shape, dtype: DType) -> list[Formu
     ]
 
 
-def to_common_dtype(values: Sequence[Any], shape: Shape) -> list[Formula]:
-    return as_formulas(values, shape, rules.result_dtype(*values))
+def to_common_dtype(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
+    return as_formulas(values, shape, common(*values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +62,10 @@ class Row:
             return own(*arguments)
         return Apply(_code(own, self.operands, carrier_of(dtype)), arguments, self.result(dtype))
 
-    def plan(self, builder: Builder, **inputs: Any) -> Tensor:
+    def plan(self, builder: Builder, common: Common = rules.result_dtype, **inputs: Any) -> Tensor:
         values = list(inputs.values())
         shape = rules.shape_of(values)
-        arguments = self.promote(values, shape)
+        arguments = self.promote(values, shape, common)
         rules.require_kind(arguments[-1].dtype, " and ".join(inputs), self.kinds)
         return builder.evaluate(self(*arguments), shape)
 
@@ -74,12 +78,49 @@ def _code(expression: str, operands: tuple[str, ...], carrier: str) -> Code:
     )
 
 
+def in_stages(last: str, *stages: tuple[str, DType]) -> Callable[[Formula], Formula]:
+    """For what is too much for one shader in software f64: a formula is cut only between steps.
+
+    Each stage is an expression of the operand, {0}. `last` has their values too, from {1}.
+    """
+
+    def build(x: Formula) -> Formula:
+        values = (Apply(Code(expression), (x,), dtype) for expression, dtype in stages)
+        return Apply(Code(last), (x, *values), x.dtype)
+
+    return build
+
+
 OPERATIONS: dict[str, Row] = {}
+
+
+def define(
+    name: str,
+    operands: Sequence[str],
+    kinds: str,
+    definition: Definition,
+    *,
+    promote: Promotion = to_common_dtype,
+    result: Callable[[DType], DType] = lambda dtype: dtype,
+    **special: Definition,
+) -> Row:
+    """Adds a row to the table. `operands` are their names, such as "x" or "ab"."""
+    row = OPERATIONS[name] = Row(tuple(operands), kinds, definition, special, promote, result)
+    return row
 
 
 def apply(name: str, *arguments: Formula) -> Formula:
     """An operation of the table, on formulas of one dtype."""
     return OPERATIONS[name](*arguments)
+
+
+def renamed(
+    signature: Callable[Signature, Buffer], name: str, doc: str
+) -> Callable[Signature, Buffer]:
+    declaration = functools.update_wrapper(functools.partial(signature), signature)
+    declaration.__name__ = declaration.__qualname__ = name
+    declaration.__doc__ = doc
+    return declaration
 
 
 def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[Signature, Buffer]]:
@@ -92,18 +133,12 @@ def rows_like(signature: Callable[Signature, Buffer]) -> Callable[..., Builtin[S
         definition: Definition,
         doc: str,
         *,
-        promote: Promotion = to_common_dtype,
-        result: Callable[[DType], DType] = lambda dtype: dtype,
         aliases: Sequence[str] = (),
-        **special: Definition,
+        **options: Any,
     ) -> Builtin[Signature, Buffer]:
-        entry = Row(operands, kinds, definition, special, promote, result)
-        OPERATIONS[name] = entry
-        declaration = functools.update_wrapper(functools.partial(signature), signature)
-        declaration.__name__ = declaration.__qualname__ = name
-        declaration.__doc__ = doc
-        define = builtin(entry.plan, "elementwise", inputs=len(operands), aliases=aliases)
-        return define(declaration)
+        entry = define(name, operands, kinds, definition, **options)
+        declare = builtin(entry.plan, "elementwise", inputs=len(operands), aliases=aliases)
+        return declare(renamed(signature, name, doc))
 
     return row
 

@@ -4,36 +4,31 @@ A row has a name, the kinds of dtype that it computes in, its WGSL, and its docs
 dtype's carrier, whose arithmetic is in `wgsl/math`. What a row costs is counted from that WGSL.
 """
 
-from collections.abc import Callable
 from functools import partial
 
-from wgrt.dtypes import BOOL, C128, F64, DType, part_of
+from wgrt.dtypes import BOOL, C128, F64, part_of
 from wgrt.ops.elementwise.promotion import to_choice, to_comparable, to_fractions
-from wgrt.ops.elementwise.rows import binary, conditional, unary
-from wgrt.planning.formulas import Apply, Code, Formula, select
-
-ALL, NUMBERS, ORDERED, REALS, FRACTIONS, FLOATS = "biufc", "iufc", "biuf", "iuf", "fc", "f"
+from wgrt.ops.elementwise.rows import (
+    ALL,
+    FLOATS,
+    FRACTIONS,
+    NUMBERS,
+    ORDERED,
+    REALS,
+    binary,
+    conditional,
+    in_stages,
+    unary,
+)
+from wgrt.planning.formulas import select
 
 comparison = partial(binary, promote=to_comparable, result=lambda dtype: BOOL)
 
 
-def _in_stages(last: str, *stages: tuple[str, DType]) -> Callable[[Formula], Formula]:
-    """For what is too much for one shader in software f64: a formula is cut only between steps.
-
-    Each stage is an expression of the operand, {0}. `last` has their values too, from {1}.
-    """
-
-    def build(x: Formula) -> Formula:
-        values = (Apply(Code(expression), (x,), dtype) for expression, dtype in stages)
-        return Apply(Code(last), (x, *values), x.dtype)
-
-    return build
-
-
-_gelu = _in_stages("gelu_from_tail_F64({0}, {1})", ("normal_tail_F64({0})", F64))
-_exp = _in_stages("exp_from_cis_C128({0}, {1})", ("cis_C128(imag_C128({0}))", C128))
-_log = _in_stages("C128_from_parts({1}, {2})", ("log_abs_C128({0})", F64), ("angle_C128({0})", F64))
-_tanh = _in_stages(
+_gelu = in_stages("gelu_from_tail_F64({0}, {1})", ("normal_tail_F64({0})", F64))
+_exp = in_stages("exp_from_cis_C128({0}, {1})", ("cis_C128(imag_C128({0}))", C128))
+_log = in_stages("C128_from_parts({1}, {2})", ("log_abs_C128({0})", F64), ("angle_C128({0})", F64))
+_tanh = in_stages(
     "tanh_from_terms_C128({0}, {1}, {2})", ("decay_C128({0})", C128), ("wave_C128({0})", C128)
 )
 
