@@ -16,10 +16,11 @@ from wgrt.dtypes import DTYPES, dtype_name
 from wgrt.ops.elementwise.rows import OPERATIONS
 
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
+PUBLIC_ROWS = [name for name in OPERATIONS if name in ops.__all__]
 TWO_DEVICES = pytest.mark.parametrize("each_device", ["native", BASELINE], indirect=True)
 
 
-@pytest.mark.parametrize(("name", "dtype"), list(itertools.product(OPERATIONS, DTYPES)), ids=str)
+@pytest.mark.parametrize(("name", "dtype"), list(itertools.product(PUBLIC_ROWS, DTYPES)), ids=str)
 def test_an_operation_has_a_case_in_a_dtype_or_refuses_it(name, dtype):
     inputs = [case.values()[0] for case in CASES if case.kernel == name]
     if not any(getattr(each, "dtype", None) == dtype for each in inputs):

@@ -14,6 +14,7 @@ from wgrt.core.buffer import Buffer
 from wgrt.core.creation import array
 from wgrt.core.device import Device, engine_of
 from wgrt.dtypes import DType, as_dtype, dtype_name
+from wgrt.ops.elementwise import copy
 from wgrt.planning.target import Chooser
 from wgrt.spec import Array, Shape
 
@@ -106,6 +107,8 @@ class Case(Call):
     reference: Callable[..., Expected] = field(kw_only=True)
     # For a case of the arithmetic alone, which its kernel's variants share.
     needs_one_variant: bool = field(default=False, kw_only=True)
+    # For one that says little about a driver which others do not. `wgrt selftest --all` runs it.
+    is_extra: bool = field(default=False, kw_only=True)
 
     def variants(self, device: Device) -> Iterator[str]:
         return variants(device, only_default=self.needs_one_variant)
@@ -113,6 +116,20 @@ class Case(Call):
     def expected(self, values: Sequence[Any]) -> Expected:
         with np.errstate(all="ignore"):
             return self.reference(*values, **self.params)
+
+
+@dataclass(frozen=True)
+class Scenario(Case):
+    """A case of a kernel that writes in place, has several results, or is one of several calls.
+
+    `steps` takes the inputs as buffers, which it leaves as they are, and the parameters.
+    """
+
+    steps: Callable[..., Buffer] = field(kw_only=True)
+
+    def run(self, inputs: Sequence[Any], out: Buffer | None = None) -> Buffer:
+        result = self.steps(*inputs, **self.params)
+        return result if out is None else copy(result, out=out)
 
 
 def widen(values: Array) -> Array:

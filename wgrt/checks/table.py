@@ -3,14 +3,22 @@
 from wgrt.checks import (
     arithmetic,
     colour,
+    complex_functions,
+    construction,
     convolution,
+    exact,
     image,
     indexing,
     layout,
     linalg,
     neighbourhoods,
     normalization,
+    random,
     reduction,
+    scans,
+    scattering,
+    sorting,
+    transcendental,
     warping,
     yuv,
 )
@@ -18,17 +26,26 @@ from wgrt.checks import (
 _FAMILIES = (
     arithmetic,
     colour,
+    complex_functions,
+    construction,
     convolution,
+    exact,
     image,
     indexing,
     layout,
     linalg,
     neighbourhoods,
     normalization,
+    random,
     reduction,
+    scans,
+    scattering,
+    sorting,
+    transcendental,
     warping,
     yuv,
 )
 
-CASES = [case for family in _FAMILIES for case in family.CASES]
+ALL_CASES = [case for family in _FAMILIES for case in family.CASES]
+CASES = [case for case in ALL_CASES if not case.is_extra]
 WORKLOADS = [workload for family in _FAMILIES for workload in family.WORKLOADS]

@@ -14,16 +14,20 @@ _SHOWN_FAILURES = 20
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="check only these")
+    parser.add_argument("--all", action="store_true", help="every dtype of every array function")
 
 
 def run(options: argparse.Namespace) -> int:
-    from wgrt.checks.table import CASES
+    from wgrt.checks import table
 
-    wanted = {wgrt.lookup(name).name for name in options.kernels}
     by_kernel: defaultdict[str, list[Case]] = defaultdict(list)
-    for case in CASES:
+    for case in table.ALL_CASES if options.all else table.CASES:
         by_kernel[case.kernel.removeprefix("_")].append(case)
-    print(f"{wgrt.device().adapter}\n\n{'kernel':<14}cases  variants   runs  failed  seconds")
+    known = {case.kernel.removeprefix("_") for case in table.ALL_CASES}
+    wanted = {name if name in known else wgrt.lookup(name).name for name in options.kernels}
+    for name in wanted - by_kernel.keys():
+        by_kernel[name] = [case for case in table.ALL_CASES if case.kernel == f"_{name}"]
+    print(f"{wgrt.device().adapter}\n\n{'kernel':<20}cases  variants   runs  failed  seconds")
     failures, runs = [], 0
     for kernel in sorted(wanted or by_kernel):
         started, cases = time.perf_counter(), by_kernel[kernel]
@@ -31,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         verdicts = [verdict for index in range(len(cases)) for verdict in checker.verdicts(index)]
         wrong = [verdict for verdict in verdicts if verdict.problem]
         print(
-            f"{kernel:<14}{len(cases):>5}{len({verdict.variant for verdict in verdicts}):>10}"
+            f"{kernel:<20}{len(cases):>5}{len({verdict.variant for verdict in verdicts}):>10}"
             f"{len(verdicts):>7}{len(wrong):>8}{time.perf_counter() - started:>9.1f}",
             flush=True,
         )

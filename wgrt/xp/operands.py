@@ -1,0 +1,54 @@
+"""Turns what callers pass into arrays and numbers, and names the function in errors."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from wgrt.core import creation, hostdata
+from wgrt.core.handles import Handle, parts_of
+from wgrt.errors import Error, named
+from wgrt.runtime import context
+from wgrt.xp.base import AnyArray
+
+# An array, a buffer, a NumPy array, a number or a nested list.
+ArrayLike: TypeAlias = Handle | npt.NDArray[Any] | np.generic | complex | Sequence[Any]
+Signature = ParamSpec("Signature")
+Result = TypeVar("Result")
+PYTHON_NUMBERS = frozenset({bool, int, float, complex})
+
+
+def to_array(
+    kind: type[AnyArray], value: Any, beside: Handle | None = None, dtype: Any = None
+) -> AnyArray:
+    """A buffer's memory is shared. Host data goes to the device of `beside`, as `dtype`."""
+    if isinstance(value, kind):
+        return value
+    if not isinstance(value, Handle):
+        if beside is None or context.current.get().tracer is not None:
+            value = creation.array(value, dtype)
+        else:
+            engine = parts_of(beside)[0]
+            value = creation.upload_array(engine, context.current_channel(engine), value, dtype)
+    return kind(*parts_of(value))
+
+
+def to_operands(kind: type[AnyArray], values: Sequence[Any]) -> list[Any]:
+    """Arrays on one device, except that numbers stay numbers."""
+    beside = next((each for each in values if isinstance(each, Handle)), None)
+    return [each if hostdata.is_number(each) else to_array(kind, each, beside) for each in values]
+
+
+def naming_errors(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
+    """Puts the function's name in front of the errors that it raises."""
+
+    @functools.wraps(function)
+    def call(*arguments: Signature.args, **keywords: Signature.kwargs) -> Result:
+        try:
+            return function(*arguments, **keywords)
+        except Error as error:
+            raise named(function.__name__.strip("_"), error) from None
+
+    return call
