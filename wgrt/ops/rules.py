@@ -50,7 +50,9 @@ def numpy_dtype(*operands: Any) -> DType:
     dtypes: list[DType] = []
     kinds: list[Any] = []
     for operand in operands:
-        if hasattr(operand, "dtype"):
+        if isinstance(operand, np.dtype):
+            dtypes.append(operand)
+        elif hasattr(operand, "dtype"):
             dtypes.append(operand.dtype)
         else:
             kinds.append(hostdata.kind_of(operand))

@@ -22,7 +22,7 @@ from wgrt.xp.array import Array
 from wgrt.xp.creation import *
 from wgrt.xp.dtypes import *
 from wgrt.xp.indexing import *
-from wgrt.xp.info import *
+from wgrt.xp.info import __array_namespace_info__ as __array_namespace_info__
 from wgrt.xp.interchange import *
 from wgrt.xp.linear_algebra import *
 from wgrt.xp.manipulation import *

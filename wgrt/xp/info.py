@@ -1,1 +1,57 @@
-"""info."""
+"""The standard's inspection namespace."""
+
+from typing import Any
+
+from wgrt.core.device import Device
+from wgrt.core.device import device as current_device
+from wgrt.dtypes import C64, DTYPES, F16, F32, I64, DType
+from wgrt.errors import ArgumentError
+from wgrt.spec import MAX_RANK
+from wgrt.xp.dtypes import is_of_kind
+from wgrt.xp.operands import naming_errors
+
+__all__ = ["__array_namespace_info__"]
+
+
+class Info:
+    """What `xp` can do. Every device has the same dtypes."""
+
+    def capabilities(self) -> dict[str, Any]:
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
+
+    def default_device(self) -> Device:
+        """The current device, which is opened if none is."""
+        return current_device()
+
+    def devices(self) -> tuple[Device, ...]:
+        """The current device. To use another of `wgrt.devices()`, open it with `wgrt.Device`."""
+        return (current_device(),)
+
+    @naming_errors
+    def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
+        _require_device(device)
+        return {"real floating": F32, "complex floating": C64, "integral": I64, "indexing": I64}
+
+    @naming_errors
+    def dtypes(
+        self, *, device: Device | None = None, kind: str | tuple[str, ...] | None = None
+    ) -> dict[str, DType]:
+        """By name, those that the standard defines. So float16, which works too, is left out."""
+        _require_device(device)
+        standard = [dtype for dtype in DTYPES if dtype != F16]
+        if kind is None:
+            return {dtype.name: dtype for dtype in standard}
+        kinds = kind if isinstance(kind, tuple) else [kind]
+        return {
+            dtype.name: dtype for each in kinds for dtype in standard if is_of_kind(dtype, each)
+        }
+
+
+def _require_device(device: object) -> None:
+    if not isinstance(device, Device | None):
+        raise ArgumentError(f"device must be a wgrt.Device, not {device!r}")
+
+
+def __array_namespace_info__() -> Info:
+    """What this namespace can do, and with which devices and dtypes."""
+    return Info()

@@ -2,11 +2,17 @@
 
 from functools import partial
 
-from wgrt.dtypes import BOOL, part_of
+from wgrt.core.buffer import Buffer
+from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import BOOL, DType, part_of
+from wgrt.errors import DTypeError
 from wgrt.ops.elementwise import table  # noqa: F401 (it fills OPERATIONS)
 from wgrt.ops.elementwise.promotion import to_fractions
 from wgrt.ops.elementwise.rows import ALL, FLOATS, FRACTIONS, NUMBERS, OPERATIONS, ORDERED, REALS
 from wgrt.ops.elementwise.standard import function, kernel_of
+from wgrt.planning.builder import Builder
+from wgrt.planning.casts import cast
+from wgrt.planning.tensor import Tensor
 
 predicate = partial(function, result=lambda dtype: BOOL)
 
@@ -61,3 +67,14 @@ bitwise_or = function("bitwise_or", "ab", "biu", "(a | b)")
 bitwise_xor = function("bitwise_xor", "ab", "biu", "(a ^ b)")
 bitwise_left_shift = function("bitwise_left_shift", "ab", "iu", "shift_left_T(a, b)")
 bitwise_right_shift = function("bitwise_right_shift", "ab", "iu", "shift_right_T(a, b)")
+
+
+def _plan_astype(builder: Builder, x: Tensor, dtype: DType) -> Tensor:
+    if x.dtype.kind == "c" and dtype.kind not in "bc":
+        raise DTypeError(f"{x.dtype} would lose its imaginary part as {dtype}; take xp.real first")
+    return x if dtype == x.dtype else builder.evaluate(cast(x, dtype), x.shape)
+
+
+@builtin(_plan_astype, "elementwise", listed=False)
+def astype(x: Input, dtype: DType, *, out: Buffer | None = None) -> Buffer:
+    """`xp.astype`."""
