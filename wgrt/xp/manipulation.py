@@ -1,1 +1,116 @@
-"""manipulation."""
+"""Rearranging and joining arrays. A result is a view wherever NumPy's is."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from wgrt.core.handles import Handle
+from wgrt.errors import ArgumentError
+from wgrt.ops import joining, rules
+from wgrt.spec import Shape, as_shape
+from wgrt.xp import views
+from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.base import view_in, with_view
+from wgrt.xp.operands import naming_errors
+
+__all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "flip",
+    "moveaxis",
+    "permute_dims",
+    "reshape",
+    "squeeze",
+    "stack",
+]
+_Integers: TypeAlias = int | Sequence[int]
+
+
+def as_arrays(values: Sequence[Any]) -> list[Array]:
+    """Host data goes to the device of the first that is on one."""
+    beside = next((each for each in values if isinstance(each, Handle)), None)
+    return [as_array(each, beside) for each in values]
+
+
+@naming_errors
+def broadcast_shapes(*shapes: _Integers) -> Shape:
+    """The shape to which all of `shapes` broadcast."""
+    return as_shape(rules.broadcast_shape(*dict.fromkeys(map(as_shape, shapes))))
+
+
+@naming_errors
+def broadcast_to(x: ArrayLike, /, shape: _Integers) -> Array:
+    """A view. A write to it must not name one element of `x` twice."""
+    x = as_array(x)
+    return with_view(x, views.broadcast(view_in(x), as_shape(shape)))
+
+
+@naming_errors
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+    """Views of `arrays`, all of one shape."""
+    given = as_arrays(arrays)
+    shape = rules.broadcast_shape(*dict.fromkeys(x.shape for x in given))
+    return tuple(with_view(x, views.broadcast(view_in(x), shape)) for x in given)
+
+
+@naming_errors
+def reshape(x: ArrayLike, /, shape: _Integers, *, copy: bool | None = None) -> Array:
+    """A view wherever NumPy gives one; elsewhere `copy=False` raises. One length may be -1."""
+    return as_array(x).reshape(shape, copy=copy)
+
+
+@naming_errors
+def expand_dims(x: ArrayLike, /, axis: _Integers) -> Array:
+    """A view with new axes of length 1. `axis` gives their places in the result."""
+    x = as_array(x)
+    return with_view(x, views.insert_axes(view_in(x), axis))
+
+
+@naming_errors
+def squeeze(x: ArrayLike, /, axis: _Integers) -> Array:
+    """A view without those axes, which must be of length 1."""
+    x = as_array(x)
+    return with_view(x, views.squeeze(view_in(x), axis))
+
+
+@naming_errors
+def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
+    """A view whose axis `i` is the axis `axes[i]` of `x`."""
+    x = as_array(x)
+    return with_view(x, views.permute(view_in(x), axes))
+
+
+@naming_errors
+def moveaxis(x: ArrayLike, source: _Integers, destination: _Integers, /) -> Array:
+    """A view with the axes `source` at `destination`, and the others in their old order."""
+    x = as_array(x)
+    return with_view(x, views.move_axes(view_in(x), source, destination))
+
+
+@naming_errors
+def flip(x: ArrayLike, /, *, axis: _Integers | None = None) -> Array:
+    """A view that runs backwards along `axis`, or along all."""
+    x = as_array(x)
+    return with_view(x, views.flip(view_in(x), axis))
+
+
+def _parts(arrays: Any) -> list[Array]:
+    if not isinstance(arrays, list | tuple):
+        raise ArgumentError(f"arrays must be a list or a tuple, not {type(arrays).__name__}")
+    if not arrays:
+        raise ArgumentError("arrays must hold at least one array")
+    return as_arrays(arrays)
+
+
+@naming_errors
+def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
+    """`arrays` joined along `axis`, or flattened for None. Their dtypes promote."""
+    return as_array(joining.concat(_parts(arrays), axis))
+
+
+@naming_errors
+def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
+    """`arrays`, which are of one shape, joined along a new axis. Their dtypes promote."""
+    return as_array(joining.stack(_parts(arrays), axis))

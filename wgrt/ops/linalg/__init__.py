@@ -8,7 +8,7 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import accumulator_of
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
-from wgrt.ops.elementwise.rows import OPERATIONS
+from wgrt.ops.elementwise.rows import OPERATIONS, Common
 from wgrt.ops.linalg import products
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
@@ -26,7 +26,9 @@ _NARROW = 16
 _DEEP = 256
 
 
-def plan_matmul(builder: Builder, a: Tensor, b: Tensor) -> Tensor:
+def plan_matmul(
+    builder: Builder, a: Tensor, b: Tensor, common: Common = rules.result_dtype
+) -> Tensor:
     shapes = f"a has shape {a.shape} and b has shape {b.shape}"
     if not a.ndim or not b.ndim:
         raise ShapeError(f"{shapes}, but each needs an axis; use mul to scale")
@@ -38,7 +40,7 @@ def plan_matmul(builder: Builder, a: Tensor, b: Tensor) -> Tensor:
         batch = rules.broadcast_shape(a.shape[:-2], b.shape[:-2])
     except ShapeError:
         raise ShapeError(f"{shapes}, whose batch axes do not broadcast") from None
-    result = builder.new((*batch, *kept), rules.result_dtype(a, b))
+    result = builder.new((*batch, *kept), common(a, b))
     if not a.size or not b.size:
         builder.add(Zero(result))
     else:
