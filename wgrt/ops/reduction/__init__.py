@@ -24,7 +24,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 Axes: TypeAlias = int | tuple[int, ...] | None
-_SHADERS = ("reduce/rows", "reduce/columns", "team/shared")
+SHADERS = ("reduce/rows", "reduce/columns", "team/shared")
 
 
 def _sum(
@@ -37,6 +37,10 @@ def _sum(
 ) -> Tensor:
     finish = cast(Argument(values.dtype), dtype)
     return combine_axes(builder, values, shape, axes, keepdims, summing(values.dtype), finish)
+
+
+def fractions_for(dtype: DType) -> DType:
+    return dtype if dtype.kind in "fc" else F32
 
 
 def _require_values(x: Tensor, axes: tuple[int, ...]) -> None:
@@ -52,7 +56,7 @@ def _plan_sum(builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
     return _sum(builder, cast(x, accumulator_of(dtype)), x.shape, axes, keepdims, dtype)
 
 
-@builtin(_plan_sum, *_SHADERS, "reduce/values")
+@builtin(_plan_sum, *SHADERS, "reduce/values")
 def reduce_sum(
     x: Input, axis: Axes = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
@@ -63,19 +67,22 @@ def reduce_sum(
     """
 
 
-def _plan_mean(builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
-    dtype = x.dtype if x.dtype.kind in "fc" else F32
+def plan_mean(
+    builder: Builder, x: Tensor, axis: Any, keepdims: Any, dtype: DType | None = None
+) -> Tensor:
+    dtype = fractions_for(x.dtype) if dtype is None else dtype
     axes = rules.axes_of(axis, x.shape)
     count, wide = math.prod(x.shape[axis] for axis in axes), accumulator_of(dtype)
     if not count:
-        return builder.evaluate(scalar(np.nan, dtype), without_axes(x.shape, axes, keepdims))
+        nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
+        return builder.evaluate(scalar(nan, dtype), without_axes(x.shape, axes, keepdims))
     # Narrow integers add up exactly, where a sum of 64-bit ones could wrap around.
     values = cast(x, I64 if x.dtype.kind in "biu" and x.dtype.itemsize < 8 else wide)
     finish = cast(passes.share(cast(Argument(values.dtype), wide), count), dtype)
     return combine_axes(builder, values, x.shape, axes, keepdims, summing(values.dtype), finish)
 
 
-@builtin(_plan_mean, *_SHADERS, "reduce/values")
+@builtin(plan_mean, *SHADERS, "reduce/values")
 def reduce_mean(
     x: Input, axis: Axes = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
@@ -85,28 +92,28 @@ def reduce_mean(
     """
 
 
-def _plan_extreme(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
+def plan_extreme(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
     axes, dtype = rules.axes_of(axis, x.shape), accumulator_of(x.dtype)
     _require_values(x, axes)
     rule, finish = extreme(dtype, largest), cast(Argument(dtype), x.dtype)
     return combine_axes(builder, cast(x, dtype), x.shape, axes, keepdims, rule, finish)
 
 
-@builtin(partial(_plan_extreme, True), *_SHADERS, "reduce/values")
+@builtin(partial(plan_extreme, True), *SHADERS, "reduce/values")
 def reduce_max(
     x: Input, axis: Axes = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
     """The largest value over `axis`: one axis, a tuple of them, or all; none empty. NaN wins."""
 
 
-@builtin(partial(_plan_extreme, False), *_SHADERS, "reduce/values")
+@builtin(partial(plan_extreme, False), *SHADERS, "reduce/values")
 def reduce_min(
     x: Input, axis: Axes = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
     """The least value over `axis`: one axis, a tuple of them, or all; none empty. NaN wins."""
 
 
-def _plan_search(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
+def plan_search(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
     axes = tuple(range(x.ndim)) if axis is None else (rules.axis_of(axis, x.shape),)
     _require_values(x, axes)
     result = builder.new(without_axes(x.shape, axes, keepdims), I64)
@@ -122,14 +129,14 @@ def _plan_search(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims
     return result
 
 
-@builtin(partial(_plan_search, True), *_SHADERS, "reduce/places")
+@builtin(partial(plan_search, True), *SHADERS, "reduce/places")
 def argmax(
     x: Input, axis: int | None = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
     """The i64 index of the first largest value along `axis`, or in flattened `x`. NaN wins."""
 
 
-@builtin(partial(_plan_search, False), *_SHADERS, "reduce/places")
+@builtin(partial(plan_search, False), *SHADERS, "reduce/places")
 def argmin(
     x: Input, axis: int | None = None, keepdims: bool = False, *, out: Buffer | None = None
 ) -> Buffer:
@@ -155,7 +162,7 @@ def _plan_dot(builder: Builder, a: Any, b: Any) -> Tensor:
     return _sum(builder, products, a.shape, (0,), False, dtype)
 
 
-@builtin(_plan_dot, *_SHADERS, "reduce/values", inputs=2)
+@builtin(_plan_dot, *SHADERS, "reduce/values", inputs=2)
 def dot(a: Operand, b: Operand, *, out: Buffer | None = None) -> Buffer:
     """The inner product of two vectors, in their promoted dtype. Integers wrap around.
 

@@ -57,7 +57,7 @@ def summing(dtype: DType) -> Combination:
     return Combination(OPERATIONS["add"], scalar(0, dtype))
 
 
-def share(total: Formula, count: int) -> Formula:
+def share(total: Formula, count: float) -> Formula:
     """`total / count`, for floats or complex numbers."""
     function = "scale_down" if total.dtype.kind == "c" else "div"
     code = Code(f"{function}_{carrier_of(total.dtype)}({{0}}, {{1}})")

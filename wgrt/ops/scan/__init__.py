@@ -1,0 +1,1 @@
+"""Scans, and the kernels that are built on them. They serve `wgrt.xp` alone."""
