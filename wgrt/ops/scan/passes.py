@@ -18,7 +18,7 @@ from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, nodes
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Block, Footprint, Part
+from wgrt.planning.splitting import Block, Footprint, Part, quad_bytes
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div
@@ -28,6 +28,8 @@ SHADERS = ("scan/tiles", "scan/runs", "scan/columns")
 _RUN = 32
 # What an invocation of a tile holds: enough to hide the barriers, and one cache line.
 _HELD_BYTES = 64
+# The values that an invocation of a software driver takes, which is slow to start one.
+_SOFTWARE_WALK = 1024
 
 
 def scan(
@@ -52,6 +54,13 @@ def scan(
     return result
 
 
+class _Pass(NamedTuple):
+    shader: str
+    workgroups: int
+    params: dict[str, int]
+    constants: dict[str, int]
+
+
 class _Cut(NamedTuple):
     """How one level of a scan divides its values among invocations or workgroups."""
 
@@ -60,8 +69,8 @@ class _Cut(NamedTuple):
     # The values in a part, along the scan.
     chunk: int
     has_carries: bool
-    # From a block and the shape of its values to its shader, and that launch's own fields.
-    launch: Callable[[Block, Shape], tuple[str, int, dict[str, int], dict[str, int]]]
+    # Takes a block, and the shape of its values.
+    launch: Callable[[Block, Shape], _Pass]
 
 
 def _scan(
@@ -77,11 +86,10 @@ def _scan(
     (outer, length, inner), dtype = shape, values.dtype
     if inner == 1:
         own: Shape = (ceil_div(outer * length, unit),)
-        cut_afresh = partial(_along_rows, builder, dtype, outer, length, unit)
+        cut = _along_rows(builder, dtype, outer, length, unit)
     else:
         own = (outer, ceil_div(length, unit), inner)
-        cut_afresh = partial(_down_columns, builder.target, *own)
-    cut = cut_afresh()
+        cut = _down_columns(builder.target, *own)
     each_part = Footprint(tuple(cut.lengths.values()), tuple(cut.lengths))
 
     def box(block: Block) -> list[range]:
@@ -113,9 +121,8 @@ def _scan(
         return run_pass(output, rule.identity, only_totals=False)
     totals, carries = (builder.new(each_part.shape, dtype) for _ in range(2))
     run_pass(Output.to(totals), rule.identity, only_totals=True)
-    _scan(shape, rule, True, builder, Output.to(carries), totals, unit * cut.chunk)
-    # The level above has chosen since, and a launch is put down to the latest choice.
-    cut = cut_afresh()
+    above = partial(_scan, shape, rule, True, unit=unit * cut.chunk)
+    builder.task(above, Output.to(carries), {"values": totals})
     return run_pass(output, carries, only_totals=False)
 
 
@@ -132,15 +139,15 @@ def _along_rows(builder: Builder, dtype: DType, rows: int, length: int, unit: in
         most = chunk
     else:
         threads = per_group = Teams.alone(target).threads
-        chunk = CHUNK if target.software else 16
         most = _longest_walk(target) if target.software else 4 * _RUN
+        chunk = min(_SOFTWARE_WALK, most) if target.software else 4 * held
     # Parts that are whole rows, and whole quads, need nothing from each other.
     period = math.lcm(length, 4)
     is_whole_rows = unit == 1 and period <= most
     if is_whole_rows:
         chunk = max(chunk // period, 1) * period
 
-    def launch(block: Block, shape: Shape) -> tuple[str, int, dict[str, int], dict[str, int]]:
+    def launch(block: Block, shape: Shape) -> _Pass:
         params = {
             "quads": ceil_div(shape[0], 4),
             "chunk": chunk // 4,
@@ -150,18 +157,14 @@ def _along_rows(builder: Builder, dtype: DType, rows: int, length: int, unit: in
             "skipped": block["parts"].start * chunk * unit % length,
         }
         constants = {"THREADS": threads, "IN_ROWS": rows > 1, "HELD": held, "RUN": _RUN // 4}
-        return f"scan/{kind}", ceil_div(len(block["parts"]), per_group), params, constants
+        return _Pass(f"scan/{kind}", ceil_div(len(block["parts"]), per_group), params, constants)
 
     return _Cut({"parts": ceil_div(size, chunk)}, chunk, size > chunk and not is_whole_rows, launch)
 
 
-CHUNK = 272
-ROWS = 32
-
-
 def _largest_part(target: Target) -> int:
     """A part is never cut, so it must fit a binding in any dtype."""
-    return (splitting.capacity(target) - target.alignment) // C128.itemsize
+    return (splitting.capacity(target) - target.alignment) // quad_bytes(C128) * 4
 
 
 def _tile_threads(target: Target, each: int) -> int:
@@ -183,10 +186,11 @@ def _down_columns(target: Target, outer: int, length: int, inner: int) -> _Cut:
     # A walk down all of a column saves a pass, if there are enough columns to fill the device.
     walkers = outer * inner // (1 if inner % 4 else 4)
     is_one_walk = walkers >= FULL_LOAD[target.kind] and length <= _longest_walk(target) // 4
-    chunk = length if is_one_walk else min(length, ROWS)
+    walk = max(_SOFTWARE_WALK // inner, _RUN) if target.software else _RUN
+    chunk = length if is_one_walk else min(length, walk, _largest_part(target))
     threads = 64
 
-    def launch(block: Block, shape: Shape) -> tuple[str, int, dict[str, int], dict[str, int]]:
+    def launch(block: Block, shape: Shape) -> _Pass:
         (blocks, rows, width), parts = shape, len(block["parts"])
         lanes, columns = 1 if width % 4 else 4, blocks * parts * width
         params = {
@@ -197,7 +201,7 @@ def _down_columns(target: Target, outer: int, length: int, inner: int) -> _Cut:
             "parts": parts,
         }
         constants = {"THREADS": threads, "LANES": lanes, "IN_QUADS": lanes == 4, "RUN": _RUN}
-        return "scan/columns", ceil_div(columns, threads * lanes), params, constants
+        return _Pass("scan/columns", ceil_div(columns, threads * lanes), params, constants)
 
     lengths = {"outer": outer, "parts": ceil_div(length, chunk), "inner": inner}
     return _Cut(lengths, chunk, length > chunk, launch)
