@@ -164,7 +164,7 @@ def _along_rows(builder: Builder, dtype: DType, rows: int, length: int, unit: in
 
 def _largest_part(target: Target) -> int:
     """A part is never cut, so it must fit a binding in any dtype."""
-    return (splitting.capacity(target) - target.alignment) // quad_bytes(C128) * 4
+    return 4 * max((splitting.capacity(target) - target.alignment) // quad_bytes(C128), 1)
 
 
 def _tile_threads(target: Target, each: int) -> int:
