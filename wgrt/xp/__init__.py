@@ -26,6 +26,7 @@ from wgrt.xp.info import __array_namespace_info__ as __array_namespace_info__
 from wgrt.xp.interchange import *
 from wgrt.xp.linear_algebra import *
 from wgrt.xp.manipulation import *
+from wgrt.xp.padding import *
 from wgrt.xp.searching import *
 from wgrt.xp.sets import *
 from wgrt.xp.sorting import *

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from wgrt.core.handles import Handle
 from wgrt.errors import ArgumentError
-from wgrt.ops import joining, rules
+from wgrt.ops import extending, joining, rules
+from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape
 from wgrt.xp import views
 from wgrt.xp.array import Array, ArrayLike, as_array
@@ -22,8 +25,11 @@ __all__ = [
     "moveaxis",
     "permute_dims",
     "reshape",
+    "roll",
     "squeeze",
     "stack",
+    "tile",
+    "unstack",
 ]
 _Integers: TypeAlias = int | Sequence[int]
 
@@ -114,3 +120,32 @@ def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
 def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
     """`arrays`, which are of one shape, joined along a new axis. Their dtypes promote."""
     return as_array(joining.stack(_parts(arrays), axis))
+
+
+@naming_errors
+def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each position along `axis`, without that axis."""
+    x = as_array(x)
+    view, axis = view_in(x), rules.axis_of(axis, x.shape)
+    length, stride, _ = view.axes[axis]
+    others = view.axes[:axis] + view.axes[axis + 1 :]
+    return tuple(with_view(x, View(others, view.offset + n * stride)) for n in range(length))
+
+
+def _integers(value: Any, name: str, least: int | None = None) -> tuple[int, ...]:
+    if isinstance(value, Handle):
+        raise ArgumentError(f"{name} must be on the host, and {value!r} is not; read it first")
+    return tuple(rules.integer(n, name, least) for n in (value if np.iterable(value) else [value]))
+
+
+@naming_errors
+def tile(x: ArrayLike, repetitions: _Integers, /) -> Array:
+    """A new array with `x` repeated along each axis. `repetitions` ends at the last axis."""
+    return as_array(extending.tile(as_array(x), _integers(repetitions, "repetitions", least=0)))
+
+
+@naming_errors
+def roll(x: ArrayLike, /, shift: _Integers, *, axis: _Integers | None = None) -> Array:
+    """A copy moved by `shift` along `axis`, or in row order, whose end comes round to its start."""
+    axes = None if axis is None else _integers(axis, "axis")
+    return as_array(extending.roll(as_array(x), _integers(shift, "shift"), axes))
