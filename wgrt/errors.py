@@ -25,6 +25,10 @@ class RangeError(ArgumentError, OverflowError):
     """An integer does not fit a dtype. It is an `OverflowError` too, as in NumPy."""
 
 
+class InterchangeError(ArgumentError, BufferError):
+    """Memory cannot be shared with another library. DLPack asks for a `BufferError`."""
+
+
 class DTypeError(Error, TypeError):
     """A dtype is not supported by wgrt, by the kernel or by the device."""
 

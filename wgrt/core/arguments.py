@@ -94,6 +94,14 @@ def handle_for(planned: Tensor | Window, parts: Parts) -> Handle:
     return Buffer(*parts)
 
 
+def like_the_others(given: Any, made: Any) -> Any:
+    """`made` is `given` with some values as new buffers. Beside an array, those become arrays."""
+    if next(find_all(given, Viewed), None) is None:
+        return made
+    own = set(find_all(given, Buffer))
+    return replace_all(made, Buffer, lambda b: b if b in own else upward.array_class(*parts_of(b)))
+
+
 class Constant:
     """An array that never changes, and so is uploaded once per device for as long as it lives."""
 
@@ -182,7 +190,9 @@ def key_of(value: Any, buffers: list[Handle]) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if kind is slice:
-        return kind, key_of((value.start, value.stop, value.step), buffers)
+        # Planners take a bound by its value, so that of an array belongs in the key.
+        bounds = replace_all((value.start, value.stop, value.step), Viewed, operator.index)
+        return kind, key_of(bounds, buffers)
     if isinstance(value, Command):
         raise ArgumentError("a command is not a buffer; pass its .output, or await it first")
     try:

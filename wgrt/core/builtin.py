@@ -5,10 +5,11 @@ import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar, overload
 
 from wgrt.core import arguments, hostdata, registry
-from wgrt.core.handles import Handle
+from wgrt.core.buffer import Buffer
+from wgrt.core.handles import Handle, Viewed
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import Work
 from wgrt.errors import ArgumentError, Error, named
@@ -23,6 +24,7 @@ from wgrt.wgsl import loader
 Signature = ParamSpec("Signature")
 # A buffer, or a tuple of them.
 Result = TypeVar("Result")
+_AnyArray = TypeVar("_AnyArray", bound=Viewed)
 Input: TypeAlias = Handle | Array
 # An input that may also be a number.
 Operand: TypeAlias = Handle | Array | complex
@@ -61,8 +63,22 @@ class Builtin(Kernel, Generic[Signature, Result]):
         self._planner, self._shaders, self._convert = planner, shaders, convert
 
     if TYPE_CHECKING:
-
-        def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Result: ...  # type: ignore[override]
+        # A call that is given an `xp.Array` gives arrays.
+        @overload  # type: ignore[override]
+        def __call__(
+            self: "Builtin[..., Buffer]", *inputs: Any, out: _AnyArray, **params: Any
+        ) -> _AnyArray: ...
+        @overload
+        def __call__(
+            self: "Builtin[..., Buffer]", x: _AnyArray, /, *inputs: Any, **params: Any
+        ) -> _AnyArray: ...
+        @overload
+        def __call__(
+            self: "Builtin[..., Buffer]", a: Operand, b: _AnyArray, /, *inputs: Any, **params: Any
+        ) -> _AnyArray: ...
+        @overload
+        def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Result: ...
+        def __call__(self, *inputs: Any, **params: Any) -> Any: ...
 
     @property
     def source(self) -> str:  # type: ignore[override]

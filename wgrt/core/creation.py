@@ -8,7 +8,8 @@ import numpy.typing as npt
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer, new_buffer
 from wgrt.core.device import current_engine, device
-from wgrt.core.handles import allocation_of
+from wgrt.core.handles import Handle, allocation_of, parts_of, view_if_any
+from wgrt.core.upward import upward
 from wgrt.dtypes import is_big_endian
 from wgrt.errors import ArgumentError, DeviceLostError, ShapeError
 from wgrt.planning.builder import check_allocation
@@ -43,8 +44,11 @@ def array(data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
     `data` is a list, or anything with the buffer protocol, `__array__` or DLPack on the CPU. An
     array keeps its dtype, and Python floats become f32.
     """
-    if isinstance(data, Buffer):
-        return (data if dtype is None else data.astype(dtype)).to(device())
+    if isinstance(data, Handle):
+        if view_if_any(data) is not None:
+            data = upward.submit_builtin("copy", (data,), None, {}).output
+        buffer = Buffer(*parts_of(data))
+        return (buffer if dtype is None else buffer.astype(dtype)).to(device())
     tracer = context.current.get().tracer
     if tracer is not None:
         return cast(Buffer, tracer.array(data, dtype))

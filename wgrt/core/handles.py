@@ -7,9 +7,12 @@ from typing import NoReturn, TypeAlias
 
 from wgrt.errors import BufferReleasedError
 from wgrt.planning.views import View
+from wgrt.runtime import transfers
 from wgrt.runtime.engine import Engine
 from wgrt.runtime.layout import Layout
+from wgrt.scheduler.command import Command
 from wgrt.scheduler.job import Allocation
+from wgrt.spec import Array, Spec
 
 # What a buffer is made of.
 Parts: TypeAlias = tuple[Engine, Allocation, Layout]
@@ -60,3 +63,16 @@ def allocation_of(handle: Handle) -> Allocation:
 
 def layout_of(handle: Handle) -> Layout:
     return handle._layout
+
+
+def view_if_any(handle: Handle) -> View | None:
+    return handle._view if isinstance(handle, Viewed) else None
+
+
+def spec_of(handle: Handle) -> Spec:
+    return Spec((view_if_any(handle) or handle._layout).shape, handle._layout.dtype)
+
+
+def read(name: str, handle: Handle) -> Command[Array]:
+    """Queues a read of its elements, in row order. Errors call that `name`."""
+    return transfers.read(name, *parts_of(handle), view_if_any(handle))

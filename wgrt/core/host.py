@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import arguments
-from wgrt.core.buffer import Buffer
-from wgrt.core.handles import allocation_of, layout_of, parts_of
+from wgrt.core.handles import Handle, allocation_of, layout_of, parts_of, spec_of, view_if_any
 from wgrt.dtypes import U8
 from wgrt.errors import ArgumentError
-from wgrt.plan import Download, Plan
-from wgrt.planning.lowering import download_plan
+from wgrt.plan import Plan
+from wgrt.runtime import transfers
 from wgrt.runtime.engine import Engine, mixed_devices
 from wgrt.scheduler import waiting
 from wgrt.scheduler.job import Extras, Job, Lane
@@ -21,7 +20,7 @@ from wgrt.scheduler.scheduler import host_job
 from wgrt.spec import round_up
 
 
-def _name_of(method: str, engine: Engine, fn: Any, buffers: Sequence[Buffer]) -> str:
+def _name_of(method: str, engine: Engine, fn: Any, buffers: Sequence[Handle]) -> str:
     if not callable(fn) or inspect.iscoroutinefunction(fn):
         raise ArgumentError(f"{method}: expected a plain function, not {fn!r}")
     for buffer in buffers:
@@ -32,22 +31,17 @@ def _name_of(method: str, engine: Engine, fn: Any, buffers: Sequence[Buffer]) ->
 
 
 def call_job(engine: Engine, lane: Lane, fn: Callable[..., Any], args: Sequence[Any]) -> Job:
-    buffers: list[Buffer] = list(arguments.find_all(args, Buffer))
+    buffers: list[Handle] = list(arguments.find_all(args, Handle))
     name = _name_of("call", engine, fn, buffers)
-    starts = np.cumsum([0, *(round_up(buffer.nbytes, 64) for buffer in buffers)]).tolist()
-    data = engine.gpu.host.empty((starts[-1],), U8)
+    specs = list(map(spec_of, buffers))
+    *starts, nbytes = np.cumsum([0, *(round_up(spec.nbytes, 64) for spec in specs)]).tolist()
+    sources = map(transfers.Source, map(layout_of, buffers), map(view_if_any, buffers), starts)
+    plan, data = transfers.read_plan(engine.target, *sources), engine.gpu.host.empty((nbytes,), U8)
     arrays = (
-        data[start : start + buffer.nbytes].view(buffer.dtype).reshape(buffer.shape)
-        for start, buffer in zip(starts, buffers, strict=False)
+        data[start : start + spec.nbytes].view(spec.dtype).reshape(spec.shape)
+        for start, spec in zip(starts, specs, strict=True)
     )
-    values = arguments.replace_all(args, Buffer, lambda _: next(arrays))
-    regions = [layout_of(buffer).region(slot) for slot, buffer in enumerate(buffers)]
-    steps = tuple(
-        Download(step.source, start + step.offset)
-        for start, region in zip(starts, regions, strict=False)
-        for step in download_plan(region).steps
-        if isinstance(step, Download)
-    )
+    values = arguments.replace_all(args, Handle, lambda _: next(arrays))
     callers, driver = contextvars.copy_context(), engine.driver
 
     def run(job: Job) -> None:
@@ -67,16 +61,18 @@ def call_job(engine: Engine, lane: Lane, fn: Callable[..., Any], args: Sequence[
 
     allocations = [allocation_of(buffer) for buffer in buffers]
     extras = Extras(data=data, action=start, holds_lane=True)
-    return Job(name, lane, Plan(steps, tuple(regions)), allocations, extras)
+    return Job(name, lane, plan, allocations, extras)
 
 
-def raw_job(engine: Engine, lane: Lane, fn: Callable[..., Any], buffers: Sequence[Buffer]) -> Job:
-    if not all(isinstance(buffer, Buffer) for buffer in buffers):
+def raw_job(engine: Engine, lane: Lane, fn: Callable[..., Any], buffers: Sequence[Handle]) -> Job:
+    if not all(isinstance(buffer, Handle) for buffer in buffers):
         raise ArgumentError("call_raw: the arguments after the function must be buffers")
     name = _name_of("call_raw", engine, fn, buffers)
     if any(layout_of(buffer).offset for buffer in buffers):
         raise ArgumentError("call_raw: a slice does not start its wgpu buffer; pass its .copy()")
-    gpu, sizes = engine.gpu, [buffer.nbytes for buffer in buffers]
+    if any(map(view_if_any, buffers)):
+        raise ArgumentError("call_raw: a strided view is not contiguous; pass its .copy()")
+    gpu, sizes = engine.gpu, [layout_of(buffer).nbytes for buffer in buffers]
 
     def run(job: Job) -> Any:
         storages = [each.storage for each in job.allocations if each.storage is not None]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wgrt.core import registry
-from wgrt.core.arguments import check_out, replace_all
+from wgrt.core.arguments import check_out, like_the_others, replace_all
 from wgrt.core.buffer import Buffer, new_buffer
 from wgrt.core.work import Work, home_of, plan_ahead
 from wgrt.errors import CaptureError, Error, named
@@ -35,16 +35,19 @@ def prepare(work: Work | str, /, *inputs: Any, out: Any = None, **params: Any) -
 
     It takes the arguments of `submit`, with a `Spec` allowed for any buffer. Once the command has
     completed, a matching `submit` traces and compiles nothing.
+    Beside an `xp.Array`, a `Spec` stands for another.
     What planning finds wrong, and what a traced function raises, fail the command.
     """
     work = registry.as_work(work)
     if context.current.get().tracer is not None:
         raise CaptureError("prepare cannot be used in a traced pipeline, which runs later")
-    engine = home_of(work, (inputs, out, params))
+    given = inputs, out, params
+    engine = home_of(work, given)
     try:
-        inputs, out, params = replace_all((inputs, out, params), Spec, lambda s: _like(engine, s))
+        made = replace_all(given, Spec, lambda spec: _like(engine, spec))
     except Error as error:
         raise named(work.name, error) from None
+    inputs, out, params = like_the_others(given, made)
     check_out(work.name, out)
     # They are read later, and the caller may change its own.
     inputs, params = replace_all((inputs, params), list, list.copy)

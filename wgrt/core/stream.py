@@ -5,8 +5,8 @@ from typing import Any, Self, TypeVar
 
 from wgrt.core import host, registry
 from wgrt.core.arguments import Out
-from wgrt.core.buffer import Buffer
 from wgrt.core.device import Device, current_engine, engine_of
+from wgrt.core.handles import Handle
 from wgrt.core.pipeline import Capturing, Pipeline
 from wgrt.core.upward import upward
 from wgrt.core.work import Work, submit_work
@@ -129,7 +129,7 @@ class Stream:
         """
         return self._run_for_host(host.call_job(self._engine, self._channel.lane, fn, args))
 
-    def call_raw(self, fn: Callable[..., Result], /, *buffers: Buffer) -> Command[Result]:
+    def call_raw(self, fn: Callable[..., Result], /, *buffers: Handle) -> Command[Result]:
         """Runs `fn(wgpu_device, *wgpu_buffers)` on the driver thread, with the GPU idle.
 
         The buffers count as read and written, and are valid only during the call. All other work

@@ -6,10 +6,18 @@ import sys
 import types
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self, overload
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar, overload
 
 from wgrt.core import graph
-from wgrt.core.arguments import PLANNED, Arguments, Out, find_all, key_of, replace_all
+from wgrt.core.arguments import (
+    PLANNED,
+    Arguments,
+    Out,
+    find_all,
+    key_of,
+    like_the_others,
+    replace_all,
+)
 from wgrt.core.buffer import Buffer
 from wgrt.core.device import current_engine
 from wgrt.core.handles import Handle
@@ -26,9 +34,13 @@ from wgrt.planning.lowering import Outline
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.windows import Window
 from wgrt.runtime import context
+from wgrt.runtime.channel import Channel
 from wgrt.runtime.engine import Engine
 from wgrt.runtime.script import check_usable
 from wgrt.scheduler.job import Allocation
+
+# What the function returns.
+Result = TypeVar("Result")
 
 
 class _Instance(NamedTuple):
@@ -39,7 +51,7 @@ class _Instance(NamedTuple):
     reference: weakref.ref[object]
 
 
-class TracedPipeline(Pipeline):
+class TracedPipeline(Pipeline, Generic[Result]):
     """Called or submitted like a kernel. Each run is one command, with outputs of its own.
 
     Buffers that the function closes over are live. Every other value is frozen when it is traced.
@@ -49,7 +61,7 @@ class TracedPipeline(Pipeline):
     _takes_windows = True
     _max_plans = 64
 
-    def __init__(self, function: Callable[..., Any], fuse: bool) -> None:
+    def __init__(self, function: Callable[..., Result], fuse: bool) -> None:
         if not callable(function) or inspect.iscoroutinefunction(function):
             raise ArgumentError(f"pipeline: expected a plain function, not {function!r}")
         super().__init__()
@@ -61,6 +73,10 @@ class TracedPipeline(Pipeline):
         # A trace has a plan for each place that its arguments have been in.
         self._traces: dict[Any, Trace] = {}
         self._instances: dict[int, _Instance] = {}
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, out: Out = None, **params: Any) -> Result: ...
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         if instance is None or inspect.ismethod(self._function):
@@ -118,6 +134,13 @@ class TracedPipeline(Pipeline):
         if found is self and function.__module__ != "__main__":
             return function.__qualname__
         return TracedPipeline, (function, self._fuse)
+
+    def _upload(
+        self, engine: Engine, channel: Channel, inputs: Sequence[Any], params: dict[str, Any]
+    ) -> tuple[Sequence[Any], dict[str, Any]]:
+        uploaded = super()._upload(engine, channel, inputs, params)
+        inputs, params = like_the_others((inputs, params), uploaded)
+        return inputs, params
 
     def _find_plan(self, arguments: Arguments) -> Prepared:
         prepared = self._plan_for(arguments, frozenset())
@@ -227,9 +250,11 @@ def _lacks_a_constant(engine: Engine, closed_over: Iterable[Allocation]) -> bool
 
 
 @overload
-def pipeline(function: Callable[..., Any], /, *, fuse: bool = True) -> TracedPipeline: ...
+def pipeline(
+    function: Callable[..., Result], /, *, fuse: bool = True
+) -> TracedPipeline[Result]: ...
 @overload
-def pipeline(*, fuse: bool = True) -> Callable[[Callable[..., Any]], TracedPipeline]: ...
+def pipeline(*, fuse: bool = True) -> Callable[[Callable[..., Result]], TracedPipeline[Result]]: ...
 def pipeline(function: Callable[..., Any] | None = None, /, *, fuse: bool = True) -> Any:
     """Makes a pipeline of a function that calls kernels. `fuse=False` keeps its steps apart."""
     if function is None:

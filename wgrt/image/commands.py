@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from wgrt.core import hostdata
-from wgrt.core.buffer import Buffer
+from wgrt.core import handles, hostdata
+from wgrt.core.handles import Handle
 from wgrt.dtypes import DType
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.image.files import check_binary_file, naming, replacing, write_whole
@@ -56,7 +56,7 @@ def load(
 
 def save(
     target: str | os.PathLike[str] | IO[bytes],
-    image: ArrayLike | Buffer | Photo | Image.Image,
+    image: ArrayLike | Handle | Photo | Image.Image,
     like: Photo | Metadata | None = None,
     format: str | None = None,
     quality: int | None = None,
@@ -104,9 +104,10 @@ class _Snapshot(NamedTuple):
 
 
 def _take_snapshot(image: Any, check: Callable[[Shape, DType], None]) -> _Snapshot:
-    if isinstance(image, Buffer):
-        check(image.shape, image.dtype)
-        read = image.read()
+    if isinstance(image, Handle):
+        spec = handles.spec_of(image)
+        check(spec.shape, spec.dtype)
+        read = handles.read("read", image)
         return _Snapshot(lambda: Photo(read.result()), read)
     if isinstance(image, Image.Image):
         check((image.height, image.width), np.dtype(np.int32 if image.mode == "I" else np.uint8))

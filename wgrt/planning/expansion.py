@@ -12,7 +12,7 @@ from wgrt.errors import Error, named
 from wgrt.plan import TEXEL_COPY_ALIGNMENT
 from wgrt.planning import stores
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import Leaf, Strided, Table, rewrite_leaves, tensor_of
+from wgrt.planning.formulas import Leaf, Strided, Table, rewrite_leaves, tensor_of, tensors_in
 from wgrt.planning.operations import (
     Claim,
     CustomLaunch,
@@ -71,7 +71,8 @@ def _expand_task(builder: Builder, task: Task) -> list[Operation]:
     def step() -> None:
         # Before it is split, since one block could overwrite what the next is to read.
         (result,) = task.writes
-        clashing = dict.fromkeys(tensor for tensor in task.reads if tensor.slot == result.slot)
+        inputs = (tensor for formula in task.formulas for tensor in tensors_in(formula))
+        clashing = dict.fromkeys(tensor for tensor in inputs if tensor.slot == result.slot)
         copies = {tensor: builder.evaluate(tensor, tensor.shape) for tensor in clashing}
         apart = task.with_tensors(lambda t: copies.get(t, t), lambda t: t) if copies else task
         task.expand(builder, apart.output, **apart.inputs)

@@ -12,6 +12,7 @@ from wgrt.planning.operations import (
     Launch,
     Move,
     Operation,
+    Read,
     Store,
     Task,
     Write,
@@ -137,8 +138,11 @@ def assemble(
 
 
 def download_plan(region: Region) -> Plan:
-    steps = [Download(piece, piece.start - region.start) for piece in _chunks(region)]
-    return Plan(steps=tuple(steps), reads=(region,) if region.nbytes else ())
+    return Plan(steps=tuple(_downloads(region, 0)), reads=(region,) if region.nbytes else ())
+
+
+def _downloads(region: Region, start: int) -> list[Download]:
+    return [Download(piece, start + piece.start - region.start) for piece in _chunks(region)]
 
 
 def _chunks(region: Region) -> Iterator[Region]:
@@ -159,6 +163,8 @@ def _steps(operation: Operation, target: Target) -> Iterator[Step]:
     elif isinstance(operation, Write):
         region = operation.target.region
         yield from (Upload(p, p.start - region.start, operation.data) for p in _chunks(region))
+    elif isinstance(operation, Read):
+        yield from _downloads(operation.source.region, operation.start)
     else:
         assert isinstance(operation, CustomLaunch)
         yield _custom_dispatch(operation)

@@ -316,6 +316,25 @@ class Write(_Overwrite):
     data: bytes | None = None
 
 
+@dataclass(slots=True, eq=False)
+class Read(Operation):
+    """Sends `source` to the bytes that the job brings, from `start`."""
+
+    source: Tensor
+    start: int
+
+    @property
+    def reads(self) -> list[Tensor]:
+        return [self.source]
+
+    @property
+    def writes(self) -> list[Tensor]:
+        return []
+
+    def with_tensors(self, read: Change, written: Change) -> Self:
+        return replace(self, source=read(self.source))
+
+
 @lru_cache(256)
 def writable_bindings(shader: Shader) -> tuple[bool, ...]:
     """For each storage binding and then each texture, whether the shader may write it."""

@@ -104,7 +104,7 @@ class Wgrt:
         latest = [frame]
 
         @wgrt.pipeline
-        def look(image: Any) -> wgrt.Buffer:
+        def look(image: wgrt.Buffer) -> wgrt.Buffer:
             return ops.grayscale(ops.sharpen(ops.blur(image, _BLUR_SIGMA), _AMOUNT, _SHARPEN_SIGMA))
 
         async def stream(count: int) -> None:

@@ -7,10 +7,10 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from wgrt.core import creation, hostdata
+from wgrt.core import hostdata
 from wgrt.core.handles import Handle, parts_of
 from wgrt.errors import Error, named
-from wgrt.runtime import context
+from wgrt.xp import nesting, placing
 from wgrt.xp.base import AnyArray
 
 # An array, a buffer, a NumPy array, a number or a nested list.
@@ -27,11 +27,11 @@ def to_array(
     if isinstance(value, kind):
         return value
     if not isinstance(value, Handle):
-        if beside is None or context.current.get().tracer is not None:
-            value = creation.array(value, dtype)
+        engine = placing.engine_for(None, beside)
+        if isinstance(value, nesting.PYTHON_DATA) and not isinstance(value, np.generic):
+            value = nesting.from_python(value, dtype, None if beside is None else engine.device)
         else:
-            engine = parts_of(beside)[0]
-            value = creation.upload_array(engine, context.current_channel(engine), value, dtype)
+            value = placing.upload_to(engine, value, dtype)
     return kind(*parts_of(value))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wgrt.core import arguments
-from wgrt.core.buffer import Buffer
+from wgrt.core.handles import Handle
 from wgrt.errors import ArgumentError, ShapeError
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
@@ -38,7 +38,7 @@ class Box(NamedTuple):
 
 def matrix_argument(matrix: Any) -> Matrix:
     """As 3x3 floats."""
-    if any(True for _ in arguments.find_all(matrix, Buffer | Tensor)):
+    if any(True for _ in arguments.find_all(matrix, Handle | Tensor)):
         raise ArgumentError(
             "matrix must be a NumPy array or lists of numbers, not a buffer; "
             "a pipeline makes buffers of its arrays, so give it matrix.tolist()"
