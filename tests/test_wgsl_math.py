@@ -82,6 +82,7 @@ def shader_for(expression, dtype, inputs, build):
     files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
     if build in BUILDS:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
+    files += ["math/f32_exact", "math/f64_exact"]
     lines = []
     for i, x in enumerate(inputs):
         lines += [f"@group(0) @binding({i}) var<storage> input{i}: array<{NAMES[x.dtype]}>;"]

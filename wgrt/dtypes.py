@@ -1,5 +1,6 @@
 """The table of dtypes: one record for each, with all that shaders need to know of it."""
 
+import re
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -94,6 +95,11 @@ def accumulator_of(dtype: DType) -> DType:
 def dtype_name(dtype: DType) -> str:
     """The name that counts bits: "u8" is one byte."""
     return TRAITS[dtype].name if dtype in TRAITS else str(dtype)
+
+
+def with_numpy_names(message: str) -> str:
+    """For `xp`'s users, to whom "u8" is eight bytes."""
+    return re.sub(r"\b[cfiu]\d+\b", lambda name: str(_BY_NAME.get(name[0], name[0])), message)
 
 
 def part_of(dtype: DType) -> DType:

@@ -92,6 +92,8 @@ class Code(NamedTuple):
     definitions: str = ""
     has_loops: bool = False
     loops_follow_data: bool = False
+    # Whether some operands take a loop of the library through scores of turns.
+    has_long_loop: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -151,7 +153,7 @@ def steps_in(formula: Formula) -> list[Apply]:
 
 
 def has_loops(formula: Formula) -> bool:
-    return any(step.code.has_loops for step in steps_in(formula))
+    return any(step.code.has_loops or step.code.has_long_loop for step in steps_in(formula))
 
 
 def only_views(formula: Formula) -> bool:

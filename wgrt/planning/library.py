@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from wgrt.planning.target import Target
 
-_NARROW = ("math/f32_expressions", "math/int32", "math/f16")
+_NARROW = ("math/f32_expressions", "math/int32", "math/f16", "math/f32_exact")
 _WIDE_CARRIERS = frozenset({"F64", "I64", "U64", "C128"})
 _COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
 
@@ -34,6 +34,7 @@ def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> 
         "math/int64_native" if native_i64 else "math/int64_soft",
         "math/f64_functions",
         "math/convert64",
+        "math/f64_exact",
     )
 
 

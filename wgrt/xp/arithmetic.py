@@ -1,7 +1,8 @@
 """Arithmetic, rounding, comparisons and logic, element by element, with broadcasting."""
 
-from wgrt.ops.elementwise import exact
-from wgrt.xp.array import Array, ArrayLike, apply
+from wgrt.ops.elementwise import clipping, exact
+from wgrt.xp.array import Array, ArrayLike, apply, as_array
+from wgrt.xp.operands import naming_errors, to_operands
 
 
 def abs(x: ArrayLike, /) -> Array:
@@ -25,7 +26,7 @@ def bitwise_invert(x: ArrayLike, /) -> Array:
 
 
 def bitwise_left_shift(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 << x2`. A shift by the dtype's width or more gives 0."""
+    """`x1 << x2`. A count that is negative, or the dtype's width or more, gives 0."""
     return apply(exact.bitwise_left_shift, x1, x2)
 
 
@@ -35,7 +36,7 @@ def bitwise_or(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 
 def bitwise_right_shift(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 >> x2`, which keeps the sign."""
+    """`x1 >> x2`. A count that is negative, or the dtype's width or more, leaves only the sign."""
     return apply(exact.bitwise_right_shift, x1, x2)
 
 
@@ -49,6 +50,18 @@ def ceil(x: ArrayLike, /) -> Array:
     return apply(exact.ceil, x)
 
 
+@naming_errors
+def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
+    """`minimum(maximum(x, min), max)`, in the dtype of `x` unless a bound is of a higher kind.
+
+    Either bound may be left out. NaN wins.
+    """
+    values, *bounds = to_operands(Array, [x, *(each for each in (min, max) if each is not None)])
+    lower = None if min is None else bounds[0]
+    upper = None if max is None else bounds[-1]
+    return as_array(clipping.clip(values, lower, upper))
+
+
 def conj(x: ArrayLike, /) -> Array:
     """The complex conjugate."""
     return apply(exact.conj, x)
@@ -60,7 +73,7 @@ def copysign(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 
 
 def divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 / x2`. Integers give float32."""
+    """`x1 / x2`, which is correctly rounded if both are real. Integers give float32."""
     return apply(exact.divide, x1, x2)
 
 
@@ -75,7 +88,7 @@ def floor(x: ArrayLike, /) -> Array:
 
 
 def floor_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 // x2`. An integer divided by 0 gives 0."""
+    """`x1 // x2`: the floor of the exact quotient. An integer divided by 0 gives 0."""
     return apply(exact.floor_divide, x1, x2)
 
 

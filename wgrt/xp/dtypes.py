@@ -7,13 +7,11 @@ import numpy as np
 import numpy.typing as npt
 
 from wgrt.core import hostdata
-from wgrt.core.buffer import Buffer
 from wgrt.core.device import Device
-from wgrt.core.handles import Handle, layout_of, parts_of
+from wgrt.core.handles import Handle, layout_of
 from wgrt.dtypes import DType, as_dtype
 from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import rules
-from wgrt.ops.elementwise import exact
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors
 
@@ -69,14 +67,7 @@ def astype(
 
     Without `copy`, an array that already has the dtype and the device is itself the result.
     """
-    if not isinstance(device, Device | None):
-        raise ArgumentError(f"device must be a wgrt.Device, not {device!r}")
-    array, dtype, must_copy = as_array(x), as_dtype(dtype), rules.flag(copy, "copy")
-    stays = device in (None, array.device)
-    if stays and dtype == array.dtype and not must_copy:
-        return array
-    result = as_array(exact.astype(array, dtype))
-    return result if device is None or stays else as_array(Buffer(*parts_of(result)).to(device))
+    return as_array(x).astype(dtype, copy=copy, device=device)
 
 
 @naming_errors

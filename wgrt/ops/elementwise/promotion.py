@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.core.hostdata import kind_of
-from wgrt.dtypes import BOOL, F32, I32, U64, as_dtype
+from wgrt.core.hostdata import is_number, kind_of
+from wgrt.dtypes import BOOL, F32, I8, I32, U64, as_dtype
+from wgrt.errors import ArgumentError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import Common, apply, as_formulas
 from wgrt.planning.casts import cast
@@ -20,17 +21,37 @@ def to_fractions(values: Sequence[Any], shape: Shape, common: Common) -> list[Fo
     return as_formulas(values, shape, dtype if dtype.kind in "fc" else F32)
 
 
+def to_numbers(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
+    """As in NumPy, bool becomes the smallest integer."""
+    dtype = common(*values)
+    return as_formulas(values, shape, I8 if dtype == BOOL else dtype)
+
+
+def to_power(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
+    _, exponent = values
+    if common(*values).kind == "i" and is_number(exponent) and exponent < 0:
+        raise ArgumentError("integers have no negative integer powers; make either one a float")
+    return to_numbers(values, shape, common)
+
+
+def to_flags(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
+    """Each says by itself whether it is not zero, so none has to fit another's dtype."""
+    flags = [each if isinstance(each, Tensor) else bool(each) for each in values]
+    return as_formulas(flags, shape, BOOL)
+
+
 def to_choice(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
     condition, *choices = values
     are_flags = all(kind_of(each) is bool for each in choices)
-    condition = condition if isinstance(condition, Tensor) else bool(condition)
     dtype = BOOL if are_flags else common(*choices)
-    return as_formulas([condition], shape, BOOL) + as_formulas(choices, shape, dtype)
+    return to_flags([condition], shape, common) + as_formulas(choices, shape, dtype)
 
 
 def to_comparable(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
     """NumPy's own promotion, f64 included, since a narrower one would change the answer."""
-    strong = (Tensor, np.inexact) if common is rules.numpy_dtype else Tensor
+    # Integers are compared by value, whatever their dtypes.
+    keeps_scalars = common is rules.numpy_dtype and any(common(x).kind in "fc" for x in values)
+    strong = (Tensor, np.generic) if keeps_scalars else Tensor
     weak = [each.dtype if isinstance(each, strong) else kind_of(each)() for each in values]
     dtype = as_dtype(np.result_type(*weak))
     if all(isinstance(each, Tensor) and each.dtype.kind in "iu" for each in values):

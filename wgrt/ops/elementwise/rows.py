@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeAlias
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Builtin, Input, Operand, builtin
-from wgrt.dtypes import DType, carrier_of
+from wgrt.dtypes import DType, carrier_of, dtype_name
 from wgrt.ops import rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -49,7 +49,7 @@ class Row:
     # Those of the dtypes that it computes in, as NumPy's letters.
     kinds: str
     definition: Definition
-    # For kinds of dtype, or for carriers, that differ.
+    # For those that differ: by the name of a dtype, or else its carrier, or else its kind.
     special: Mapping[str, Definition]
     promote: Promotion
     # From the dtype that it computes in to that of its result.
@@ -57,15 +57,16 @@ class Row:
 
     def __call__(self, *arguments: Formula) -> Formula:
         dtype = arguments[-1].dtype
-        own = self.special.get(carrier_of(dtype)) or self.special.get(dtype.kind, self.definition)
+        keys = dtype_name(dtype), carrier_of(dtype), dtype.kind
+        own = next(filter(None, map(self.special.get, keys)), self.definition)
         if not isinstance(own, str):
             return own(*arguments)
         return Apply(_code(own, self.operands, carrier_of(dtype)), arguments, self.result(dtype))
 
-    def plan(self, builder: Builder, common: Common = rules.result_dtype, **inputs: Any) -> Tensor:
+    def plan(self, builder: Builder, **inputs: Any) -> Tensor:
         values = list(inputs.values())
         shape = rules.shape_of(values)
-        arguments = self.promote(values, shape, common)
+        arguments = self.promote(values, shape, rules.result_dtype)
         rules.require_kind(arguments[-1].dtype, " and ".join(inputs), self.kinds)
         return builder.evaluate(self(*arguments), shape)
 
@@ -87,6 +88,16 @@ def in_stages(last: str, *stages: tuple[str, DType]) -> Callable[[Formula], Form
     def build(x: Formula) -> Formula:
         values = (Apply(Code(expression), (x,), dtype) for expression, dtype in stages)
         return Apply(Code(last), (x, *values), x.dtype)
+
+    return build
+
+
+def with_long_loop(function: str) -> Callable[[Formula, Formula], Formula]:
+    """For `function_T(a, b)`, where some operands make it loop for scores of turns."""
+
+    def build(a: Formula, b: Formula) -> Formula:
+        code = Code(f"{function}_{carrier_of(a.dtype)}({{0}}, {{1}})", has_long_loop=True)
+        return Apply(code, (a, b), a.dtype)
 
     return build
 

@@ -4,13 +4,6 @@
 
 #import math/f64_bits
 
-// One step of Newton's method towards 2^63 / (top + 1), from below.
-fn refine_reciprocal_F64(top: u32, guess: u32) -> u32 {
-    let reached = add_words(product_words(top, guess), Words(guess, 0u));
-    let shortfall = shift_right_words(sub_words(Words(0u, 0x80000000u), reached), 31u).x;
-    return guess + product_words(guess, shortfall).y;
-}
-
 // Long division in two digits of 27 bits. Each is estimated with a reciprocal that errs low, by
 // under 2^-29, so the digit is right or one short, and the remainder stays under two divisors.
 fn div_F64(a: F64, b: F64) -> F64 {
@@ -21,10 +14,7 @@ fn div_F64(a: F64, b: F64) -> F64 {
     let dividend = shift_right_words(above.significand, 10u - u32(smaller));
     let divisor = shift_right_words(below.significand, 10u);
 
-    let top = shift_right_words(divisor, 21u).x;
-    let guess = (0xffffffffu / ((top >> 16u) + 1u)) << 15u;
-    let reciprocal = refine_reciprocal_F64(top, refine_reciprocal_F64(top, guess));
-
+    let reciprocal = reciprocal_word(shift_right_words(divisor, 21u).x);
     let first = product_words(shift_right_words(dividend, 22u).x, reciprocal).y >> 4u;
     var rest = sub_words(shift_left_words(dividend, 26u), mul_words(divisor, Words(first, 0u)));
     let second = product_words(shift_right_words(rest, 22u).x, reciprocal).y >> 3u;

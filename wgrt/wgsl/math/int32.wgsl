@@ -1,8 +1,10 @@
 // i32 and u32, and the casts to them from 32-bit types.
 
 #import math/bits32
-#import math/integer T=i32 U=u32
-#import math/integer T=u32 U=u32
+#import math/integer T=i32 U=u32 W=32
+#import math/integer T=u32 U=u32 W=32
+#import math/integer_functions T=i32
+#import math/integer_functions T=u32
 
 fn lowest_i32() -> i32 { return -0x7fffffff - 1; }
 fn lowest_u32() -> u32 { return 0u; }

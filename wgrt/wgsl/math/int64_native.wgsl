@@ -1,7 +1,9 @@
 // I64 and U64 for devices with the shader-int64 feature.
 
-#import math/integer T=I64 U=u64
-#import math/integer T=U64 U=u64
+#import math/integer T=I64 U=u64 W=64
+#import math/integer T=U64 U=u64 W=64
+#import math/integer_functions T=I64
+#import math/integer_functions T=U64
 
 alias I64 = i64;
 alias U64 = u64;

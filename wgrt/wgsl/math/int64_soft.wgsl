@@ -2,6 +2,8 @@
 
 #import math/integer_soft T=I64
 #import math/integer_soft T=U64
+#import math/integer_functions T=I64
+#import math/integer_functions T=U64
 
 fn lowest_I64() -> I64 { return I64(0u, 0x80000000u); }
 fn lowest_U64() -> U64 { return U64(); }

@@ -19,6 +19,17 @@ fn mul_T(a: T, b: T) -> T { return mul_words(a, b); }
 fn mul_add_T(a: T, b: T, c: T) -> T { return add_words(mul_words(a, b), c); }
 fn neg_T(x: T) -> T { return sub_words(T(), x); }
 fn abs_T(x: T) -> T { return neg_words_if(x, is_negative_T(x)); }
+// Of the bits of a and b. b is not zero.
+fn unsigned_quotient_T(a: T, b: T) -> T { return quotient_words(a, b); }
+
+// A count that is negative, or 64 or more, shifts every bit out.
+fn shift_left_T(a: T, b: T) -> T {
+    return select(T(), shift_left_words(a, b.x), less_words(b, T(64u, 0u)));
+}
+fn shift_right_T(a: T, b: T) -> T {
+    let fill = select(T(), ~T(), is_negative_T(a));
+    return select(T(), shift_right_words(a ^ fill, b.x), less_words(b, T(64u, 0u))) ^ fill;
+}
 
 fn is_zero_T(x: T) -> bool { return is_zero_words(x); }
 fn is_nan_T(x: T) -> bool { return false; }

@@ -1,4 +1,4 @@
-// Unsigned 64-bit arithmetic on pairs of u32 words, low word first. Nothing here loops.
+// Unsigned 64-bit arithmetic on pairs of u32 words, low word first.
 
 alias Words = vec2<u32>;
 
@@ -55,4 +55,33 @@ fn shift_sticky_words(a: Words, count: u32) -> Words {
 fn shift_rounding_words(a: Words, count: u32) -> Words {
     let nudge = (1u << (count - 1u)) - 1u + ((a.x >> count) & 1u);
     return shift_right_words(add_words(a, Words(nudge, 0u)), count);
+}
+
+// One step of Newton's method towards 2^63 / (top + 1), from below.
+fn refine_reciprocal_word(top: u32, guess: u32) -> u32 {
+    let reached = add_words(product_words(top, guess), Words(guess, 0u));
+    let shortfall = shift_right_words(sub_words(Words(0u, 0x80000000u), reached), 31u).x;
+    return guess + product_words(guess, shortfall).y;
+}
+
+// 2^63 / (top + 1), for a `top` whose highest bit is set. It errs low, by under 2^-29.
+fn reciprocal_word(top: u32) -> u32 {
+    let guess = (0xffffffffu / ((top >> 16u) + 1u)) << 15u;
+    return refine_reciprocal_word(top, refine_reciprocal_word(top, guess));
+}
+
+// b is not zero. Each turn finds 28 more bits, from below, so three end at most one short.
+fn quotient_words(a: Words, b: Words) -> Words {
+    let zeros = leading_zeros_words(b);
+    let reciprocal = reciprocal_word(shift_left_words(b, zeros).y);
+    var whole = Words();
+    var rest = a;
+    @unroll_if_quick for (var turn = 0u; turn < 3u; turn++) {
+        let carry = Words(product_words(rest.x, reciprocal).y, 0u);
+        let high = add_words(product_words(rest.y, reciprocal), carry);
+        let part = shift_right_words(high, 63u - zeros);
+        whole = add_words(whole, part);
+        rest = sub_words(rest, mul_words(part, b));
+    }
+    return add_words(whole, Words(u32(!less_words(rest, b)), 0u));
 }

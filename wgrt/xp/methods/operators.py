@@ -7,24 +7,32 @@ import numpy as np
 
 from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
-from wgrt.errors import DTypeError, Error, named
+from wgrt.errors import DTypeError, Error, ShapeError, named
 from wgrt.ops import rules
 from wgrt.ops.assignment import setitem
 from wgrt.ops.elementwise import exact, transcendental
+from wgrt.ops.elementwise.standard import ROWS, describe
+from wgrt.ops.linalg.standard import matmul
 from wgrt.xp.base import AnyArray, Base
-from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array
+from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array, to_operands
 
-_CONVERTED = (Handle, np.ndarray, list, tuple, range)
+_OPERANDS = (Handle, np.ndarray, list, tuple, range, int, float, complex, np.number, np.bool_)
 
 
 def _operand(x: Base, other: Any, kernel: Kernel) -> Any:
     """`other` as an array or a number, or None if it is for its own class to answer."""
-    if isinstance(other, int | float | complex | np.number | np.bool_):
+    if type(other) is type(x) or type(other) in PYTHON_NUMBERS:
         return other
     try:
-        return to_array(type(x), other, x) if isinstance(other, _CONVERTED) else None
+        return to_operands(type(x), (x, other))[1] if isinstance(other, _OPERANDS) else None
     except Error as error:
         raise named(kernel.name, error) from None
+
+
+def _factor(x: Base, other: Any) -> Any:
+    """As `_operand`, for `@`, which takes no number."""
+    operand = _operand(x, other, matmul)
+    return operand if isinstance(operand, Base) else None
 
 
 def forward(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
@@ -45,25 +53,42 @@ def reflected(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
 
 
 def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
+    kept_kinds = ROWS[kernel.name].kinds
+
     def operate(self: AnyArray, other: Any, /) -> Any:
         other = _operand(self, other, kernel)
         if other is None:
             return NotImplemented
-        dtype = rules.numpy_dtype(self, other)
-        if dtype == self.dtype:
-            return kernel(self, other, out=self)
-        if not np.can_cast(dtype, self.dtype, "same_kind"):
-            raise DTypeError(
-                f"{kernel.name}: the result is {dtype}, which cannot be stored in place in "
-                f"{self.dtype}; convert with astype first"
-            )
-        setitem(self, kernel(self, other))
-        return self
+        dtype = self.dtype
+        if dtype.kind in kept_kinds and rules.numpy_dtype(self, other) == dtype:
+            try:
+                return kernel(self, other, out=self)
+            except ShapeError:
+                pass  # Below, it is explained without `out`, which the user did not write.
+        return _store(kernel, self, other)
 
     return operate
 
 
+def _store(kernel: Kernel, x: AnyArray, other: Any) -> AnyArray:
+    """Computes in new memory, and converts the result as NumPy's in-place operators do."""
+    result = kernel(x, other)
+    if result.shape == x.shape and np.can_cast(result.dtype, x.dtype, "same_kind"):
+        try:
+            setitem(x, result)
+        except Error as error:
+            raise named(kernel.name, error) from None
+        return x
+    problem = (
+        f"{kernel.name}: {describe([x, other])} give {describe([result])}, which cannot be "
+        "stored in place in the first; assign the result to a name instead"
+    )
+    raise DTypeError(problem) if result.shape == x.shape else ShapeError(problem)
+
+
 class Operators(Base):
+    """As in NumPy, `==` compares elements, so an array has no hash."""
+
     __slots__ = ()
 
     def __neg__(self) -> Self:
@@ -114,6 +139,26 @@ class Operators(Base):
     __xor__ = forward(exact.bitwise_xor)
     __rxor__ = reflected(exact.bitwise_xor)
     __ixor__ = in_place(exact.bitwise_xor)
+
+    def __matmul__(self, other: ArrayLike, /) -> Self:
+        factor = _factor(self, other)
+        return NotImplemented if factor is None else to_array(type(self), matmul(self, factor))
+
+    def __rmatmul__(self, other: ArrayLike, /) -> Self:
+        factor = _factor(self, other)
+        return NotImplemented if factor is None else to_array(type(self), matmul(factor, self))
+
+    def __imatmul__(self, other: ArrayLike, /) -> Self:
+        factor = _factor(self, other)
+        return NotImplemented if factor is None else _store(matmul, self, factor)
+
+    def __divmod__(self, other: ArrayLike, /) -> tuple[Self, Self]:
+        operand = _operand(self, other, exact.floor_divide)
+        return NotImplemented if operand is None else (self // operand, self % operand)
+
+    def __rdivmod__(self, other: ArrayLike, /) -> tuple[Self, Self]:
+        operand = _operand(self, other, exact.floor_divide)
+        return NotImplemented if operand is None else (operand // self, operand % self)
 
     __lt__ = forward(exact.less)
     __le__ = forward(exact.less_equal)
