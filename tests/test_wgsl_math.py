@@ -12,6 +12,7 @@ import pytest
 import wgrt
 from wgrt.core.work import Work
 from wgrt.plan import Binding, Shader
+from wgrt.planning.library import with_called_files
 from wgrt.planning.operations import CustomLaunch
 from wgrt.wgsl.loader import unroll, used_part, with_aliases_replaced
 
@@ -78,7 +79,7 @@ def variants(*names):
 
 
 def shader_for(expression, dtype, inputs, build):
-    files = ["math/f32_expressions", "math/int32", "math/f16", "math/c64"]
+    files = ["math/f32", "math/int32", "math/f16", "math/c64"]
     files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
     if build in BUILDS:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
@@ -101,7 +102,8 @@ def shader_for(expression, dtype, inputs, build):
     bindings = [Binding(0, index, "read") for index in range(len(inputs))]
     bindings += [Binding(0, len(inputs), "read_write"), Binding(0, len(inputs) + 1, "uniform")]
     source = "\n".join(lines)
-    library = unroll(used_part(tuple(files), source), is_quick="math/f64_native" in files)
+    files = with_called_files(tuple(files), source)
+    library = unroll(used_part(files, source), is_quick="math/f64_native" in files)
     source = with_aliases_replaced(f"{source}\n{library}")
     return Shader("math", source, tuple(bindings))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from wgrt.dtypes import F64, TRAITS, DType, part_of
+from wgrt.dtypes import F64, TRAITS, DType, carrier_of, part_of
 from wgrt.planning.formulas import (
     Apply,
     Code,
@@ -16,7 +16,7 @@ from wgrt.planning.formulas import (
     steps_in,
     tensor_of,
 )
-from wgrt.planning.library import library_files
+from wgrt.planning.library import library_files, with_called_files
 from wgrt.planning.pixels import is_pixel
 from wgrt.planning.splitting import can_bind
 from wgrt.planning.target import Target
@@ -31,7 +31,6 @@ _MAX_STEPS = 128
 # Each binding costs the host time at every dispatch, and some drivers report no limit to speak of.
 _MAX_BINDINGS = 24
 _LOAD_SIZE, _QUOTIENT_SIZE = 4, 20
-_CARRIERS = frozenset(traits.carrier for traits in TRAITS.values())
 
 
 def size(target: Target, formula: Formula) -> int:
@@ -41,26 +40,24 @@ def size(target: Target, formula: Formula) -> int:
 
 def size_of_nodes(target: Target, parts: Iterable[Formula]) -> int:
     """As `size`, for each of `parts` without its arguments."""
-    files, total = _library(target), 0
+    total = 0
     for node in parts:
         if isinstance(node, Apply):
-            total += _step_size(files, node.code, len(node.arguments), node.dtype)
+            dtypes = [each.dtype for each in node.arguments]
+            total += _step_size(target, node.code, node.dtype, *dtypes)
         elif isinstance(node, (Strided, Index)):
             total += sum(_LOAD_SIZE + _QUOTIENT_SIZE * (len(view.axes) - 1) for view in node.views)
     return total
 
 
-@lru_cache(16)
-def _library(target: Target) -> tuple[str, ...]:
-    return library_files(_CARRIERS, target)
-
-
-@lru_cache(512)
-def _step_size(library: tuple[str, ...], code: Code, arguments: int, dtype: DType) -> int:
-    names = ["S"] * arguments
-    files = (*(file.format(*names) for file in code.files), *library)
+@lru_cache(1024)
+def _step_size(target: Target, code: Code, dtype: DType, *arguments: DType) -> int:
+    names = ["S"] * len(arguments)
     text = TRAITS[dtype].settle.format(code.expression.format(*names))
-    operators = loader.inlined_size(files, text + loader.without_comments(code.definitions)) + 1
+    text += loader.without_comments(code.definitions)
+    library = library_files(frozenset(map(carrier_of, (dtype, *arguments))), target)
+    files = with_called_files((*(file.format(*names) for file in code.files), *library), text)
+    operators = loader.inlined_size(files, text) + 1
     # Most of their operators are on vectors, or in a loop over their parts.
     return operators * (2 if is_pixel(dtype) or dtype.kind == "c" else 1)
 

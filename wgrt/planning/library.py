@@ -1,16 +1,35 @@
 """Which files of `wgsl/math` a shader is given."""
 
+import re
 from collections.abc import Collection
 
 from wgrt.planning.target import Target
+from wgrt.wgsl import loader
 
-_NARROW = ("math/f32_expressions", "math/int32", "math/f16", "math/f32_exact")
+_NARROW = ("math/f32", "math/int32", "math/f16", "math/f32_exact")
 _WIDE_CARRIERS = frozenset({"F64", "I64", "U64", "C128"})
 _COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
+# By the carrier that ends a function's name: the files that are read only if it is still missing.
+_ON_DEMAND = {
+    "f32": ("math/f32_trigonometry", "math/f32_exponentials", "math/f32_powers"),
+    "F64": ("math/f64_trigonometry", "math/f64_exponentials", "math/f64_powers"),
+}
+_CALL = re.compile(rf"\b(fn )?(\w+_(?:{'|'.join(_ON_DEMAND)}))\(")
+
+
+def with_called_files(library: tuple[str, ...], code: str) -> tuple[str, ...]:
+    """`library`, and the files of the functions that `code` calls and neither of them has."""
+    found = _CALL.findall(code)
+    defined = {name for is_definition, name in found if is_definition}
+    for name in sorted({name for _, name in found} - defined):
+        if not loader.declares(library, name):
+            spare = _ON_DEMAND[name.rpartition("_")[2]]
+            library += next(((file,) for file in spare if loader.declares((file,), name)), ())
+    return library
 
 
 def library_files(carriers: frozenset[str], target: Target) -> tuple[str, ...]:
-    """All that a shader may call without importing it."""
+    """What a shader may call without importing it, apart from `with_called_files`."""
     pixels = ["image/pixel"] if "vec4f" in carriers else []
     return "quotient", *pixels, *arithmetic_files(carriers, target)
 
@@ -43,4 +62,5 @@ ALL_IN_SOFTWARE = (
     *_with_64_bits(native_f64=False, native_i64=False, divides_exactly=False),
     "math/f16_soft",
     *_COMPLEX.values(),
+    *(file for files in _ON_DEMAND.values() for file in files),
 )

@@ -22,7 +22,7 @@ from wgrt.planning.formulas import (
     nodes,
     tensor_of,
 )
-from wgrt.planning.library import library_files
+from wgrt.planning.library import library_files, with_called_files
 from wgrt.planning.operations import Launch, Output, Place
 from wgrt.planning.pixels import is_pixel
 from wgrt.planning.splitting import bound_region
@@ -311,6 +311,7 @@ def _assemble(
     for own, binding in direct:
         program = re.sub(rf"\b({loader.ACCESSORS})_{own}\(", rf"\1_{binding}(", program)
     text = loader.unroll(f"{program}\n{prelude}", is_quick)
+    library = with_called_files(library, text)
     used = loader.unroll(loader.used_part(library, text), "math/f64_native" in library)
     bindings = [Binding(0, n, "read_write" if w else "read") for n, w in enumerate(writable)]
     bindings.append(Binding(0, len(bindings), "uniform"))

@@ -181,6 +181,10 @@ def used_part(library: tuple[str, ...], source: str) -> str:
     return _reachable(_declarations(library), _WORD.findall(source))
 
 
+def declares(library: tuple[str, ...], name: str) -> bool:
+    return name in _declarations(library)
+
+
 def _reachable(declarations: Mapping[str, tuple[str, set[str]]], roots: Iterable[str]) -> str:
     used: set[str] = set()
     pending = declarations.keys() & roots

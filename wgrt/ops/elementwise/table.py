@@ -22,10 +22,14 @@ from wgrt.ops.elementwise.rows import (
 )
 from wgrt.planning.formulas import select
 
+_gelu = in_stages(
+    "gelu_from_factors_F64({0}, {1}, {2})",
+    ("normal_tail_F64({0})", F64),
+    ("normal_decay_F64({0})", F64),
+)
 comparison = partial(binary, promote=to_comparable, result=lambda dtype: BOOL)
 
 
-_gelu = in_stages("gelu_from_tail_F64({0}, {1})", ("normal_tail_F64({0})", F64))
 _exp = in_stages("exp_from_cis_C128({0}, {1})", ("cis_C128(imag_C128({0}))", C128))
 _log = in_stages("C128_from_parts({1}, {2})", ("log_abs_C128({0})", F64), ("angle_C128({0})", F64))
 _tanh = in_stages(

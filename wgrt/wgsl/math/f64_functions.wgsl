@@ -12,7 +12,7 @@ const F64_LN2 = Words(0xfefa39efu, 0x3fe62e42u);
 // ln 2 in two pieces, the first so short that its product with an exponent is exact.
 const F64_LN2_PIECES = array(Words(0xfee00000u, 0x3fe62e42u), Words(0x35793c76u, 0x3dea39efu));
 
-// exp(r) - 1, for |r| <= 0.348.
+// (exp(r) - 1) / r - 1, for |r| <= 0.348.
 const F64_EXP_SERIES = array(
     Words(0xf7cc56e2u, 0x3e5af3a5u),  // 2.510077433671713e-08
     Words(0x93100ed3u, 0x3e92892eu),  // 2.76205940841413e-07
@@ -24,7 +24,6 @@ const F64_EXP_SERIES = array(
     Words(0x55553c9bu, 0x3fa55555u),  // 0.04166666666662274
     Words(0x55555556u, 0x3fc55555u),  // 0.16666666666666669
     Words(0x00000001u, 0x3fe00000u),  // 0.5000000000000001
-    Words(0x00000000u, 0x3ff00000u),  // 1
     Words(0x00000000u, 0x00000000u),  // 0
 );
 
@@ -71,14 +70,22 @@ fn power_of_two_F64(power: i32) -> F64 {
     return F64_from_high_word(bitcast<u32>(power + 1023) << 20u);
 }
 
+fn constant_F64(words: Words) -> F64 { return F64_from_words(words); }
+// The first 26 bits of x. The product of two heads is exact.
+fn head_F64(x: F64) -> F64 { return F64_from_words(words_of_F64(x) & Words(0xf8000000u, ~0u)); }
+fn div_ordinary_F64(a: F64, b: F64) -> F64 { return div_F64(a, b); }
+
 // A step of Horner's rule.
 fn step_F64(a: F64, b: F64, c: F64) -> F64 { return add_F64(mul_ordinary_F64(a, b), c); }
 
 // exp(x) = 2^power * (1 + excess).
 struct ExpParts_F64 { power: i32, excess: F64 }
 
+// x = power * ln 2 + rest.
+struct Doublings_F64 { power: i32, rest: F64 }
+
 // For |x| under 2048; elsewhere, anything.
-fn exp_parts_F64(x: F64) -> ExpParts_F64 {
+fn doublings_F64(x: F64) -> Doublings_F64 {
     // The high word is precise enough to choose the power.
     let high = clamp(magnitude_words_F64(x).y, 0x3f000000u, 0x40a00000u);
     let rough = bitcast<f32>(((high - (896u << 20u)) << 3u) | sign_bit_F64(x));
@@ -88,22 +95,42 @@ fn exp_parts_F64(x: F64) -> ExpParts_F64 {
     @unroll_if_quick for (var piece = 0u; piece < 2u; piece++) {
         r = fenced_F64(step_F64(steps, F64_from_words(F64_LN2_PIECES[piece]), r));
     }
-    var series = F64_from_words(F64_EXP_SERIES[0]);
-    @unroll_if_quick for (var term = 1u; term < 12u; term++) {
-        series = step_F64(series, r, F64_from_words(F64_EXP_SERIES[term]));
-    }
-    return ExpParts_F64(power, fenced_F64(series));
+    return Doublings_F64(power, r);
 }
 
-fn exp_F64(x: F64) -> F64 {
-    let parts = exp_parts_F64(x);
+// exp(r) - 1, for |r| <= 0.348.
+fn small_growth_F64(r: F64) -> F64 {
+    var sum = F64_from_words(F64_EXP_SERIES[0]);
+    // The last turn makes series * r + r.
+    @unroll_if_quick for (var term = 1u; term < 12u; term++) {
+        let next = select(F64_from_words(F64_EXP_SERIES[min(term, 10u)]), unlike_F64(r), term > 10u);
+        sum = step_F64(select(sum, fenced_F64(sum), term > 10u), r, next);
+    }
+    return fenced_F64(sum);
+}
+
+fn exp_parts_F64(x: F64) -> ExpParts_F64 {
+    let reduced = doublings_F64(x);
+    return ExpParts_F64(reduced.power, small_growth_F64(reduced.rest));
+}
+
+// exp(head + tail), for a tail under 2^-12. Their sum is never rounded.
+fn exp_of_sum_F64(head: F64, tail: F64) -> ExpParts_F64 {
+    let reduced = doublings_F64(head);
+    return ExpParts_F64(reduced.power, small_growth_F64(fenced_F64(add_F64(reduced.rest, tail))));
+}
+
+fn exp_from_parts_F64(parts: ExpParts_F64) -> F64 {
     // Half of the power goes straight into the exponent. Multiplying by the other half then
     // overflows, or rounds to a subnormal, just where it should.
     let direct = parts.power >> 1u;
     let near_one = words_of_F64(add_F64(one_F64(), parts.excess));
     let scaled = F64_from_words(near_one + Words(0u, bitcast<u32>(direct) << 20u));
-    let result = mul_F64(scaled, power_of_two_F64(parts.power - direct));
+    return mul_F64(scaled, power_of_two_F64(parts.power - direct));
+}
 
+fn exp_F64(x: F64) -> F64 {
+    let result = exp_from_parts_F64(exp_parts_F64(x));
     let limit = select(highest_F64(), F64(), sign_bit_F64(x) != 0u);
     let far = magnitude_words_F64(x).y >= 0x40900000u;  // 1024
     return select(select(result, limit, far), x, is_nan_F64(x));
@@ -131,13 +158,34 @@ fn log_from_excess_F64(power: i32, excess: F64) -> F64 {
     return sum;
 }
 
-fn log_F64(x: F64) -> F64 {
+// |x| = 2^power * (1 + excess), with the second factor between sqrt(1/2) and sqrt(2).
+struct NearOne_F64 { power: i32, excess: F64 }
+
+// 1 if normalized parts are nearer to the next power of two than to their own.
+fn is_past_root_two_F64(parts: Parts_F64) -> i32 { return i32(parts.significand.y > 0x5a827999u); }
+
+fn near_one_F64(x: F64) -> NearOne_F64 {
     let parts = parts_F64(x);
-    let halve = i32(parts.significand.y > 0x5a827999u);
-    let near_one = rounded_in_range_F64(0u, Parts_F64(parts.significand, -halve));
-    let excess = fenced_F64(sub_F64(near_one, one_F64()));
-    let result = select(x, log_from_excess_F64(parts.exponent + halve, excess), is_finite_F64(x));
-    return select(select(result, nan_F64(), sign_bit_F64(x) != 0u), lowest_F64(), is_zero_F64(x));
+    let halve = is_past_root_two_F64(parts);
+    let factor = rounded_in_range_F64(0u, Parts_F64(parts.significand, -halve));
+    return NearOne_F64(parts.exponent + halve, fenced_F64(sub_F64(factor, one_F64())));
+}
+
+// Replaces a logarithm of x, where x is not a positive finite number.
+fn special_log_F64(x: F64, logarithm: F64) -> F64 {
+    let result = select(x, logarithm, is_finite_F64(x));
+    return select(select(result, nan_F64(), has_sign_F64(x)), lowest_F64(), is_zero_F64(x));
+}
+
+fn log_F64(x: F64) -> F64 {
+    let near = near_one_F64(x);
+    return special_log_F64(x, log_from_excess_F64(near.power, near.excess));
+}
+
+// For an odd function that starts out as x, and is `size` at |x|.
+fn odd_F64(x: F64, size: F64) -> F64 {
+    let is_itself = (exponent_F64(x) < -27) | is_nan_F64(x);
+    return select(F64_from_words(words_of_F64(size) ^ Words(0u, sign_bit_F64(x))), x, is_itself);
 }
 
 fn tanh_F64(x: F64) -> F64 {
@@ -150,9 +198,7 @@ fn tanh_F64(x: F64) -> F64 {
     let twice_unit = F64_from_words(words_of_F64(unit) + Words(0u, F64_HIDDEN_BIT));
     let ratio = div_F64(above, add_F64(fenced_F64(above), twice_unit));
 
-    let bounded = select(ratio, one_F64(), magnitude.y >= 0x40340000u);  // 20
-    let is_itself = (magnitude.y < 0x3e400000u) | is_nan_F64(x);         // 2^-27
-    return select(select(bounded, neg_F64(bounded), sign_bit_F64(x) != 0u), x, is_itself);
+    return odd_F64(x, select(ratio, one_F64(), magnitude.y >= 0x40340000u));  // 20
 }
 
 fn sigmoid_F64(x: F64) -> F64 {
@@ -163,9 +209,8 @@ fn sigmoid_F64(x: F64) -> F64 {
 
 // The normal distribution's tail beyond |x|, times exp(x^2 / 2). For |x| under 38.7.
 fn normal_tail_F64(x: F64) -> F64 {
-    let inverse = div_F64(one_F64(), add_F64(abs_F64(x), power_of_two_F64(2)));
-    let eightfold = F64_from_words(words_of_F64(inverse) + Words(0u, 3u * F64_HIDDEN_BIT));
-    let centred = sub_F64(one_F64(), eightfold);
+    let inverse = fenced_F64(div_F64(one_F64(), add_F64(abs_F64(x), power_of_two_F64(2))));
+    let centred = fenced_F64(step_F64(shifted_F64(abs_F64(x), 1), inverse, neg_F64(one_F64())));
     var series = F64_from_words(F64_TAIL_SERIES[0]);
     @unroll_if_quick for (var term = 1u; term < 22u; term++) {
         series = step_F64(series, centred, F64_from_words(F64_TAIL_SERIES[term]));
@@ -173,14 +218,21 @@ fn normal_tail_F64(x: F64) -> F64 {
     return mul_ordinary_F64(series, inverse);
 }
 
+// exp(-x^2 / 2), for |x| under 38.7. The square is in two pieces, since the exponential would
+// magnify its rounding.
+fn normal_decay_F64(x: F64) -> F64 {
+    let head = head_F64(x);
+    let tail = mul_ordinary_F64(fenced_F64(sub_F64(head, x)), fenced_F64(add_F64(head, x)));
+    let square = neg_F64(mul_ordinary_F64(head, head));
+    return exp_from_parts_F64(exp_of_sum_F64(shifted_F64(square, -1), shifted_F64(tail, -1)));
+}
+
 // x * (1 + erf(x / sqrt(2))) / 2. As that formula does, it gives NaN for -infinity.
-fn gelu_F64(x: F64) -> F64 { return gelu_from_tail_F64(x, normal_tail_F64(x)); }
+fn gelu_F64(x: F64) -> F64 {
+    return gelu_from_factors_F64(x, normal_tail_F64(x), normal_decay_F64(x));
+}
 
-fn gelu_from_tail_F64(x: F64, tail: F64) -> F64 {
-    // Halved in its exponent. An x too small for that has a decay of 1 either way.
-    let half = max(magnitude_words_F64(x), Words(0u, F64_HIDDEN_BIT)) - Words(0u, F64_HIDDEN_BIT);
-    let decay = exp_F64(mul_ordinary_F64(neg_F64(abs_F64(x)), F64_from_words(half)));
-
+fn gelu_from_factors_F64(x: F64, tail: F64, decay: F64) -> F64 {
     // The factor that may be tiny comes last, so that nothing is subnormal before the result is.
     let negative = sign_bit_F64(x) != 0u;
     let part = fenced_F64(mul_F64(fenced_F64(tail), select(decay, x, negative)));

@@ -1,11 +1,13 @@
-// sin, cos and atan2 for F64: what math/trigonometry needs to know of the type.
+// What math/trigonometry and math/inverse_trigonometry need to know of F64.
 //
-// Counting each loop's exit, a call takes 16 loop turns for sin and cos, and 22 for atan2.
+// Counting each loop's exit, a call takes at most 23 loop turns.
 
 #import math/f64_functions
 #import math/trigonometry R=F64 L=unroll_if_quick
+#import math/inverse_trigonometry R=F64 L=unroll_if_quick
 
 const PI_F64 = Words(0x54442d18u, 0x400921fbu);
+const PI_TAIL_F64 = Words(0x33145c07u, 0x3ca1a626u);
 const SINE_TERMS_F64 = 8u;
 const SINE_SERIES_F64 = array(
     Words(0xe14267cdu, 0xbd6ab179u),  // -7.586682497157786e-13
@@ -25,6 +27,42 @@ const COSINE_SERIES_F64 = array(
     Words(0x16c15d74u, 0xbf56c16cu),  // -0.0013888888888880764
     Words(0x55555551u, 0x3fa55555u),  // 0.04166666666666664
     Words(0x00000000u, 0xbfe00000u),  // -0.5
+    Words(0x00000000u, 0x00000000u),  // 0
+);
+const TAN_TERMS_F64 = 16u;
+const TAN_SERIES_F64 = array(
+    Words(0x5e4c0039u, 0x3ee1ca76u),  // 8.48334725267473e-06
+    Words(0xc60aa3fcu, 0xbef3347cu),  // -1.83153428020867e-05
+    Words(0x75204828u, 0x3f03251eu),  // 3.651618193613342e-05
+    Words(0x79a38132u, 0xbee718e3u),  // -1.1013613221811344e-05
+    Words(0xe20bc85bu, 0x3f0d24dfu),  // 5.558784710570148e-05
+    Words(0x0408401du, 0x3f1796ceu),  // 8.998520298342289e-05
+    Words(0x9939f5edu, 0x3f2f9e36u),  // 0.000241226353512688
+    Words(0xf935bf85u, 0x3f4351b7u),  // 0.0005895756061544555
+    Words(0xa99fca91u, 0x3f57da7fu),  // 0.0014559027390503058
+    Words(0x44502de5u, 0x3f6d6d39u),  // 0.0035921209805615966
+    Words(0x662c71bfu, 0x3f8226e3u),  // 0.008863236003485818
+    Words(0x87d825e1u, 0x3f9664f4u),  // 0.02186948851707438
+    Words(0x1ba29c21u, 0x3faba1bau),  // 0.05396825396865546
+    Words(0x11111099u, 0x3fc11111u),  // 0.13333333333333
+    Words(0x55555555u, 0x3fd55555u),  // 0.3333333333333333
+    Words(0x00000000u, 0x00000000u),  // 0
+);
+const ASIN_TERMS_F64 = 14u;
+const ASIN_SERIES_F64 = array(
+    Words(0xbc8155f8u, 0x3f9d72b2u),  // 0.028757851367421566
+    Words(0x8a0a04ccu, 0xbf8e6aaau),  // -0.014851887071247204
+    Words(0x408314eeu, 0x3f91d189u),  // 0.01740087944269402
+    Words(0x4dfcf8b2u, 0x3f765a9cu),  // 0.005457506718640358
+    Words(0xb04b37beu, 0x3f852420u),  // 0.01032281435018578
+    Words(0x1caa6547u, 0x3f878265u),  // 0.011479177415184906
+    Words(0x7674736au, 0x3f8c9cf0u),  // 0.013971212973552933
+    Words(0x5cf95421u, 0x3f91c4d3u),  // 0.017352392720869973
+    Words(0x1c8209a2u, 0x3f96e8bbu),  // 0.02237217294214989
+    Words(0xc1db0623u, 0x3f9f1c71u),  // 0.030381944138531247
+    Words(0xb6e31f13u, 0x3fa6db6du),  // 0.04464285714635543
+    Words(0x33332ecau, 0x3fb33333u),  // 0.07499999999998433
+    Words(0x55555556u, 0x3fc55555u),  // 0.16666666666666669
     Words(0x00000000u, 0x00000000u),  // 0
 );
 const ATAN_TERMS_F64 = 22u;
@@ -53,7 +91,10 @@ const ATAN_SERIES_F64 = array(
     Words(0x00000000u, 0x00000000u),  // 0
 );
 
-fn constant_F64(words: Words) -> F64 { return F64_from_words(words); }
+fn reduce_angle_F64(x: F64) -> Angle_F64 {
+    if exponent_F64(x) < -1 { return Angle_F64(0u, x); }
+    return reduce_large_angle_F64(x);
+}
 
 fn quarters_F64(x: F64) -> Quarters {
     let whole = (words_of_F64(x) & Words(~0u, F64_HIDDEN_BIT - 1u)) | Words(0u, F64_HIDDEN_BIT);

@@ -1,15 +1,15 @@
-// sin, cos and atan2 for the float type R, over its whole range. Loops have the attribute L.
+// sin, cos and tan for the float type R, over its whole range. Loops have the attribute L.
 //
-// The importer has the series. They are sin(r) / r - 1 and cos(r) - 1 for |r| <= pi / 4, and
-// atan(r) / r - 1 for |r| <= 1, in powers of r^2, highest first, fitted at Chebyshev nodes.
+// The importer has `reduce_angle_R` and the series. They are sin(r) / r - 1, cos(r) - 1 and
+// tan(r) / r - 1 for |r| <= pi / 4, in powers of r^2, highest first, fitted at Chebyshev nodes.
 
 #import math/angles
 
 // quadrant * pi / 2 + rest, less whole turns. The rest is NaN if the angle was not finite.
 struct Angle_R { quadrant: u32, rest: R }
 
-fn reduce_angle_R(x: R) -> Angle_R {
-    if exponent_R(x) < -1 { return Angle_R(0u, x); }
+// For |x| of 1/2 and more.
+fn reduce_large_angle_R(x: R) -> Angle_R {
     let quarters = quarters_R(x);
     let size = rest_R(quarters);
     let rest = pick_R(size, neg_R(size), quarters.is_short != has_sign_R(x));
@@ -53,24 +53,14 @@ fn sine_R(x: R, further: u32) -> R {
 fn sin_R(x: R) -> R { return sine_R(x, 0u); }
 fn cos_R(x: R) -> R { return sine_R(x, 1u); }
 
-// As C's: the angle of the point (x, y), with the sign of y.
-fn atan2_R(y: R, x: R) -> R {
-    let is_steep = less_magnitude_R(x, y);
-    let small = abs_R(pick_R(y, x, is_steep));
-    let large = abs_R(pick_R(x, y, is_steep));
-    let ratio = div_R(small, large);
-    let square = fenced_R(mul_ordinary_R(ratio, ratio));
-    var series = constant_R(ATAN_SERIES_R[0]);
-    @L for (var term = 1u; term < ATAN_TERMS_R; term++) {
-        series = step_R(series, square, constant_R(ATAN_SERIES_R[term]));
+fn tan_R(x: R) -> R {
+    let angle = reduce_angle_R(x);
+    let square = fenced_R(mul_ordinary_R(angle.rest, angle.rest));
+    var series = constant_R(TAN_SERIES_R[0]);
+    @L for (var term = 1u; term < TAN_TERMS_R; term++) {
+        series = step_R(series, square, constant_R(TAN_SERIES_R[term]));
     }
-    // The angle to the nearest axis. The ratio of two zeros or two infinities is no guide.
-    let pi = constant_R(PI_R);
-    var slope = step_R(fenced_R(series), ratio, unlike_R(ratio));
-    slope = pick_R(slope, shifted_R(pi, -2), !less_magnitude_R(small, large));
-    slope = pick_R(slope, R(), is_zero_R(small));
-
-    let axis = pick_R(pick_R(R(), pi, has_sign_R(x)), shifted_R(pi, -1), is_steep);
-    let angle = add_R(axis, pick_R(slope, neg_R(slope), is_steep != has_sign_R(x)));
-    return pick_R(copy_sign_R(angle, y), nan_R(), either_nan_R(x, y));
+    let slope = fenced_R(step_R(fenced_R(series), angle.rest, unlike_R(angle.rest)));
+    let value = pick_R(slope, div_ordinary_R(neg_R(one_R()), slope), (angle.quadrant & 1u) == 1u);
+    return pick_R(nan_R(), pick_R(value, x, exponent_R(x) < -40), is_finite_R(x));
 }
