@@ -12,7 +12,7 @@ from wgrt.dtypes import I64, U32, DType, carrier_of, part_of
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.ops.teams import Teams, share_to_fill
-from wgrt.planning import splitting
+from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import (
@@ -28,6 +28,7 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.operations import Output
 from wgrt.planning.splitting import Block, Footprint, Part, Sum
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
 from wgrt.planning.views import View
@@ -37,6 +38,8 @@ from wgrt.spec import Shape, ceil_div, round_up
 _RUN = 16
 # A first pass leaves fewer bytes than this for each element of its input.
 _MOST_LEFT = 2
+# How often a pass along rows inlines its rule, where one down columns does so once.
+_STEPS_IN_ROWS = 6
 
 
 class Combination(NamedTuple):
@@ -44,6 +47,21 @@ class Combination(NamedTuple):
 
     combine: Callable[[Formula, Formula], Formula]
     identity: Scalar
+
+    @property
+    def step(self) -> Formula:
+        """`combine`, as the function of two arguments that a shader calls."""
+        return self.combine(*(Argument(self.identity.dtype, place) for place in (0, 1)))
+
+    @property
+    def adds_floats(self) -> bool:
+        return self.combine is OPERATIONS["add"] and self.identity.dtype.kind in "fc"
+
+    def fits(self, target: Target, copies: int) -> bool:
+        """Whether a shader that inlines so many of its steps compiles in good time."""
+        if not costs.is_software_f64(target, self.identity.dtype):
+            return True
+        return copies * costs.size(target, self.step) <= 2 * costs.MAX_SIZE
 
 
 class Search(NamedTuple):
@@ -184,9 +202,10 @@ def _reduce(
     """Reduces the middle axis of three, with all that it reads bound whole."""
     (outer, length, inner), dtype = shape, values.dtype
     inputs = {"x": values, "identity": rule.identity}
+    can_take_rows = isinstance(rule, Search) or rule.fits(builder.target, _STEPS_IN_ROWS)
     while True:
         # A row of a few elements is better read as a column than as quads that are mostly surplus.
-        is_row = inner == 1 and length > 8
+        is_row = inner == 1 and length > 8 and can_take_rows
         step = (
             _along_rows(builder, outer, length, dtype)
             if is_row
@@ -202,7 +221,7 @@ def _reduce(
         else:
             outputs = {"y": output if is_last else Output.to(builder.new([count], dtype))}
             state = "reduce/values"
-            functions = {"combine": rule.combine(Argument(dtype, 0), Argument(dtype, 1))}
+            functions = {"combine": rule.step}
         builder.launch(
             step.shader,
             grid=(ceil_div(count, step.outputs_per_group), 1, 1),

@@ -51,7 +51,7 @@ def _plan_running(
             return tensor_of(output.place)
         if exclusive:
             values = view_of(values, view)
-        elif values.dtype.kind in "fc" and rule.identity.value == 0:
+        elif rule.adds_floats:
             # Adding a positive zero would change a leading negative one.
             rule = rule._replace(identity=scalar(np.negative(rule.identity.value), values.dtype))
         return scan(builder, values, view.shape, axis, rule, exclusive=exclusive, finish=finish)

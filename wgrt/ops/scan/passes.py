@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from wgrt.dtypes import C128, DType
+from wgrt.dtypes import C128
 from wgrt.gpu.pacing import FULL_LOAD
 from wgrt.ops import rules
 from wgrt.ops.reduction.passes import Combination, takes_head
@@ -28,6 +28,8 @@ SHADERS = ("scan/tiles", "scan/runs", "scan/columns")
 _RUN = 32
 # What an invocation of a tile holds: enough to hide the barriers, and one cache line.
 _HELD_BYTES = 64
+# How often a tile inlines its rule, at most.
+_STEPS_IN_TILES = 5
 # The values that an invocation of a software driver takes, which is slow to start one.
 _SOFTWARE_WALK = 1024
 
@@ -86,7 +88,7 @@ def _scan(
     (outer, length, inner), dtype = shape, values.dtype
     if inner == 1:
         own: Shape = (ceil_div(outer * length, unit),)
-        cut = _along_rows(builder, dtype, outer, length, unit)
+        cut = _along_rows(builder, rule, outer, length, unit)
     else:
         own = (outer, ceil_div(length, unit), inner)
         cut = _down_columns(builder.target, *own)
@@ -108,9 +110,9 @@ def _scan(
                 inputs={"x": x.formula, "carries": carries.formula, "identity": rule.identity},
                 outputs={"y": y},
                 params=params | {"is_exclusive": exclusive},
-                constants=constants | {"ONLY_TOTALS": only_totals},
+                constants=constants | {"ONLY_TOTALS": only_totals, "IN_RUNS": rule.adds_floats},
                 types={"T": dtype},
-                functions={"combine": rule.combine(Argument(dtype, 0), Argument(dtype, 1))},
+                functions={"combine": rule.step},
             )
 
         y = target, each_part if only_totals else each_value
@@ -126,14 +128,15 @@ def _scan(
     return run_pass(output, carries, only_totals=False)
 
 
-def _along_rows(builder: Builder, dtype: DType, rows: int, length: int, unit: int) -> _Cut:
-    target, size = builder.target, ceil_div(rows * length, unit)
+def _along_rows(builder: Builder, rule: Combination, rows: int, length: int, unit: int) -> _Cut:
+    target, dtype, size = builder.target, rule.identity.dtype, ceil_div(rows * length, unit)
     held = 1 if costs.is_software_f64(target, dtype) else max(_HELD_BYTES // 4 // dtype.itemsize, 1)
     threads = _tile_threads(target, 4 * held)
     # A short row is soon walked alone, and its neighbours' loads share its cache lines.
     prefers_runs = target.software or math.lcm(length, 4) <= 4 * held
     variants = ["runs", "tiles"] if prefers_runs else ["tiles", "runs"]
-    kind = builder.choose("scan_rows", [size, length], variants)
+    fits_tiles = rule.fits(target, _STEPS_IN_TILES)
+    kind = builder.choose("scan_rows", [size, length], variants if fits_tiles else ["runs"])
     if kind == "tiles":
         per_group, chunk = 1, 4 * held * threads
         most = chunk

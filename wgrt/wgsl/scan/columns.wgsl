@@ -5,7 +5,7 @@
 #import lanes S=x
 #import lanes S=carries
 #type T
-#const THREADS, RUN, ONLY_TOTALS
+#const THREADS, RUN, IN_RUNS, ONLY_TOTALS
 #param columns, block, chunk, width: Divisor, parts: Divisor, is_exclusive
 #input identity
 #output y
@@ -26,7 +26,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let start = block * params.block + (segment - block * params.parts.x) * params.chunk;
   let stop = start + min(params.chunk, (block + 1u) * params.block - start);
 
-  // `latest` is `before` combined with a short `run`, so that rounding errors do not pile up.
+  // With IN_RUNS, `latest` is `before` combined with a short `run`, as in `cursor.wgsl`.
   var latest = lanes_of_carries(column);
   var before = latest;
   var run = latest;
@@ -40,8 +40,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let values = lanes_of_x(at);
     var results = latest;
     @unroll_if_quick for (var lane = 0u; lane < LANES; lane++) {
-      run[lane] = combine(run[lane], values[lane]);
-      latest[lane] = combine(before[lane], run[lane]);
+      if IN_RUNS {
+        run[lane] = combine(run[lane], values[lane]);
+        latest[lane] = combine(before[lane], run[lane]);
+      } else {
+        latest[lane] = combine(latest[lane], values[lane]);
+      }
       results[lane] = select(latest[lane], results[lane], params.is_exclusive != 0u);
     }
     if !ONLY_TOTALS { put(at, results); }

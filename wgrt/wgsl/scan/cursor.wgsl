@@ -6,13 +6,13 @@
 // into one. Without IN_ROWS there is a single row.
 
 #type T
-#const IN_ROWS
+#const IN_ROWS, IN_RUNS
 #param length: Divisor, unit, stride, skipped, is_exclusive
 #input identity
 #needs combine
 
-// The total so far is `latest`. It is `before` combined with a short `run`, so that rounding errors
-// do not pile up. The next value begins at `place` in its row.
+// The total so far is `latest`. With IN_RUNS it is `before` combined with a short `run`, so that a
+// sum's rounding errors do not pile up. The next value begins at `place` in its row.
 struct Cursor { before: T, run: T, latest: T, place: u32, has_restarted: bool }
 
 var<private> cursor: Cursor;
@@ -40,13 +40,18 @@ fn scanned(values: array<T, 4>) -> array<T, 4> {
       let restarts = is_first | (cursor.place + params.unit > params.length.x);
       let next = cursor.place + params.stride;
       earlier = select(earlier, load_identity(0u), is_first);
+      cursor.latest = select(cursor.latest, load_identity(0u), restarts);
       cursor.before = select(cursor.before, load_identity(0u), restarts);
       cursor.run = select(cursor.run, load_identity(0u), restarts);
       cursor.place = min(next, next - params.length.x);
       cursor.has_restarted |= restarts;
     }
-    cursor.run = combine(cursor.run, values[lane]);
-    cursor.latest = combine(cursor.before, cursor.run);
+    if IN_RUNS {
+      cursor.run = combine(cursor.run, values[lane]);
+      cursor.latest = combine(cursor.before, cursor.run);
+    } else {
+      cursor.latest = combine(cursor.latest, values[lane]);
+    }
     results[lane] = select(cursor.latest, earlier, params.is_exclusive != 0u);
   }
   return results;
