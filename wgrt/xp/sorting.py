@@ -6,11 +6,14 @@ numbers go by their real and then their imaginary parts, as in NumPy.
 
 from typing import Literal, NamedTuple
 
+from wgrt.errors import ShapeError
 from wgrt.ops import rules, sorting
+from wgrt.ops.indexing import take
+from wgrt.ops.sorting import search
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.operands import naming_errors
+from wgrt.xp.operands import naming_errors, to_operands
 
-__all__ = ["argsort", "sort", "top_k"]
+__all__ = ["argsort", "searchsorted", "sort", "top_k"]
 
 
 class TopKResult(NamedTuple):
@@ -50,3 +53,27 @@ def top_k(
     Of equal values the first wins, and NaNs lose to all others.
     """
     return TopKResult(*map(as_array, sorting.top_k(as_array(x), k, axis, mode)))
+
+
+@naming_errors
+def searchsorted(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    *,
+    side: Literal["left", "right"] = "left",
+    sorter: ArrayLike | None = None,
+) -> Array:
+    """The int64 index at which each of `x2` would go into the sorted vector `x1`.
+
+    That is before its equals, or for "right" after them. `sorter` has the indices that sort `x1`.
+    """
+    table, needles, order = to_operands(Array, [x1, x2, 0 if sorter is None else sorter])
+    table = as_array(table)
+    if sorter is not None:
+        order = as_array(order, table)
+        rules.require_kind(order.dtype, "sorter", "iu")
+        if order.shape != table.shape:
+            raise ShapeError(f"sorter has shape {order.shape}, and x1 {table.shape}")
+        table = take(table, order)
+    return as_array(search.searchsorted(table, needles, side))
