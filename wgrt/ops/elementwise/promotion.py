@@ -16,9 +16,13 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
 
+def _has_fraction(values: Sequence[Any], common: Common) -> bool:
+    """Each is asked alone, since u64 and a signed dtype promote to a float."""
+    return any(common(value).kind in "fc" for value in values)
+
+
 def to_fractions(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
-    dtype = common(*values)
-    return as_formulas(values, shape, dtype if dtype.kind in "fc" else F32)
+    return as_formulas(values, shape, common(*values) if _has_fraction(values, common) else F32)
 
 
 def to_numbers(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
@@ -50,7 +54,7 @@ def to_choice(values: Sequence[Any], shape: Shape, common: Common) -> list[Formu
 def to_comparable(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
     """NumPy's own promotion, f64 included, since a narrower one would change the answer."""
     # Integers are compared by value, whatever their dtypes.
-    keeps_scalars = common is rules.numpy_dtype and any(common(x).kind in "fc" for x in values)
+    keeps_scalars = common is rules.numpy_dtype and _has_fraction(values, common)
     strong = (Tensor, np.generic) if keeps_scalars else Tensor
     weak = [each.dtype if isinstance(each, strong) else kind_of(each)() for each in values]
     dtype = as_dtype(np.result_type(*weak))

@@ -9,6 +9,11 @@
 fn lowest_i32() -> i32 { return -0x7fffffff - 1; }
 fn lowest_u32() -> u32 { return 0u; }
 
+fn unsigned_quotient_u32(a: u32, b: u32) -> u32 { return a / b; }
+fn unsigned_quotient_i32(a: i32, b: i32) -> i32 {
+    return bitcast<i32>(bitcast<u32>(a) / bitcast<u32>(b));
+}
+
 fn i32_from_i32(x: i32) -> i32 { return x; }
 fn u32_from_u32(x: u32) -> u32 { return x; }
 fn i32_from_u32(x: u32) -> i32 { return bitcast<i32>(x); }

@@ -12,8 +12,6 @@ fn mul_T(a: T, b: T) -> T { return bitcast<T>(bitcast<U>(a) * bitcast<U>(b)); }
 fn mul_add_T(a: T, b: T, c: T) -> T { return add_T(mul_T(a, b), c); }
 fn neg_T(x: T) -> T { return sub_T(T(), x); }
 fn abs_T(x: T) -> T { return select(x, neg_T(x), x < T()); }
-// Of the bits of a and b. b is not zero.
-fn unsigned_quotient_T(a: T, b: T) -> T { return bitcast<T>(bitcast<U>(a) / bitcast<U>(b)); }
 
 // A count that is negative, or W or more, shifts every bit out. That takes two steps.
 fn shift_left_T(a: T, b: T) -> T {

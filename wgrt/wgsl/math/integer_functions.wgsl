@@ -1,4 +1,6 @@
 // Division, powers and signs for any integer type T, native or not, with NumPy's results.
+//
+// The importer defines `unsigned_quotient_T`, which divides bits by bits that are not zero.
 
 fn sign_T(x: T) -> T { return select(min_T(x, one_T()), ~T(), less_T(x, T())); }
 

@@ -19,8 +19,6 @@ fn mul_T(a: T, b: T) -> T { return mul_words(a, b); }
 fn mul_add_T(a: T, b: T, c: T) -> T { return add_words(mul_words(a, b), c); }
 fn neg_T(x: T) -> T { return sub_words(T(), x); }
 fn abs_T(x: T) -> T { return neg_words_if(x, is_negative_T(x)); }
-// Of the bits of a and b. b is not zero.
-fn unsigned_quotient_T(a: T, b: T) -> T { return quotient_words(a, b); }
 
 // A count that is negative, or 64 or more, shifts every bit out.
 fn shift_left_T(a: T, b: T) -> T {
