@@ -79,7 +79,10 @@ def _cut_to_fit(builder: Builder, formula: Formula, size: int) -> Formula:
         largest = max(parts, key=partial(costs.size, target))
         is_trifle = costs.size(target, largest) < costs.MAX_SIZE // 10
         if is_trifle and costs.fits_bindings(target, [formula], 1):
-            break
+            # Trifles stay with the step that takes them, but further large steps do not.
+            largest = next(step for step in steps_in(formula) if not fits(step))
+            if largest is formula:
+                break
         formula = substitute(formula, largest, builder.evaluate(largest, [size]))
     return formula
 
