@@ -22,16 +22,12 @@ from test_wgsl_math import (
     variants,
 )
 
+from wgrt.checks.complex_functions import join
+
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 BOTH_TYPES = pytest.mark.parametrize(("name", "build"), variants(*COMPLEX))
 PARTS = {"C64": np.float32, "C128": np.float64}
 SAMPLES = 20_000
-
-
-def join(re, im):
-    """Without arithmetic, which would spread a NaN."""
-    parts = np.stack(np.broadcast_arrays(re, im), axis=-1)
-    return parts.view(np.result_type(parts.dtype, np.complex64)).ravel()
 
 
 def parts_of(z):
@@ -199,3 +195,5 @@ def test_complex_magnitude_holds_over_the_whole_range(name, build):
     errors = 0.5 + (4.5 if name == "C64" else 0.5)
     exact = np.hypot(widen(a.real) * 1, widen(a.imag) * 1)
     assert_near(actual, exact, errors, a, hardware=in_hardware(name, build))
+    on_axis = (a.real == 0) | (a.imag == 0)
+    assert_same(actual[on_axis], exact[on_axis].astype(actual.dtype), a[on_axis])

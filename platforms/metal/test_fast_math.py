@@ -3,6 +3,7 @@
 import pytest
 import test_wgsl_math
 from test_wgsl_complex import *  # noqa: F403
+from test_wgsl_complex_functions import *  # noqa: F403
 from test_wgsl_exact import *  # noqa: F403
 from test_wgsl_functions import *  # noqa: F403
 from test_wgsl_math import *  # noqa: F403

@@ -15,7 +15,13 @@ from wgrt.wgsl.loader import load, without_comments
 from .planning import TARGETS
 
 # Each imports from those before it.
-_CHECKS = ("test_wgsl_math", "test_wgsl_complex", "test_wgsl_functions", "test_wgsl_exact")
+_CHECKS = (
+    "test_wgsl_math",
+    "test_wgsl_complex",
+    "test_wgsl_functions",
+    "test_wgsl_exact",
+    "test_wgsl_complex_functions",
+)
 _FUNCTION = re.compile(r"\bfn (\w+)([^{]*)(.*?)(?=\bfn |\Z)", re.DOTALL)
 _STRUCT = re.compile(r"\bstruct (\w+)\s*\{([^}]*)\}")
 _FLOAT = r"f16|f32|f64|F64|C64|C128|vec\d[fh]"

@@ -13,6 +13,8 @@ _COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
 _ON_DEMAND = {
     "f32": ("math/f32_trigonometry", "math/f32_exponentials", "math/f32_powers"),
     "F64": ("math/f64_trigonometry", "math/f64_exponentials", "math/f64_powers"),
+    "C64": ("math/c64_functions",),
+    "C128": ("math/c128_functions",),
 }
 _CALL = re.compile(rf"\b(fn )?(\w+_(?:{'|'.join(_ON_DEMAND)}))\(")
 

@@ -1,6 +1,129 @@
-"""The rows whose complex form is more than their own WGSL with a complex T."""
+"""The functions of c128 as several steps each, since a formula is cut only between steps.
 
+In software f64 a whole function is too much for one shader. With native f64 its steps fuse again.
+Each is put together as the function of its name in `wgsl/math`, which c64 calls.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from wgrt.dtypes import BOOL, C128, F64, DType, carrier_of
+from wgrt.ops.elementwise import powers
 from wgrt.ops.elementwise.rows import Definition
+from wgrt.planning.formulas import Apply, Code, Formula, Scalar
 
-# By a row's name: its definitions for the kind "c", or for the carrier "C64" or "C128".
-COMPLEX_FORMS: dict[str, dict[str, Definition]] = {}
+
+def _step(dtype: DType, expression: str, *arguments: Formula) -> Formula:
+    return Apply(Code(expression), arguments, dtype)
+
+
+_real, _complex = partial(_step, F64), partial(_step, C128)
+
+_joined = partial(_complex, "C128_from_parts({0}, {1})")
+_swapped = partial(_complex, "swap_parts_C128({0})")
+_times_i = partial(_complex, "times_i_C128({0})")
+_over_i = partial(_complex, "over_i_C128({0})")
+_cis = partial(_complex, "cis_C128(imag_C128({0}))")
+_exp_from_cis = partial(_complex, "exp_from_cis_C128({0}, {1})")
+_circle_excess = partial(_real, "circle_excess_C128({0})")
+_log_abs = partial(_real, "log_abs_C128({0}, {1})")
+_angle = partial(_real, "angle_C128({0})")
+
+
+def _expm1(z: Formula) -> Formula:
+    cis, growth = _cis(z), _real("expm1_F64(real_C128({0}))", z)
+    grown = _exp_from_cis(z, cis)
+    return _complex("expm1_from_exp_C128({0}, {1}, {2}, {3})", z, cis, grown, growth)
+
+
+def _sinh(z: Formula) -> Formula:
+    return _complex("hyperbolic_C128({0}, {1}, true)", z, _cis(z))
+
+
+def _cosh(z: Formula) -> Formula:
+    return _complex("hyperbolic_C128({0}, {1}, false)", z, _cis(z))
+
+
+def _tanh(z: Formula) -> Formula:
+    decay, wave = _complex("decay_C128({0})", z), _complex("wave_C128({0})", z)
+    return _complex("tanh_from_terms_C128({0}, {1}, {2})", z, decay, wave)
+
+
+def _log(z: Formula) -> Formula:
+    return _joined(_log_abs(z, _circle_excess(z)), _angle(z))
+
+
+def _log1p(z: Formula) -> Formula:
+    point = _complex("plus_one_C128({0})", z)
+    log_abs = _log_abs(point, _real("excess_plus_one_C128({0}, {1})", z, point))
+    return _complex("log1p_from_log_C128({0}, {1}, {2})", z, log_abs, _angle(point))
+
+
+def _by_ellipse(last: str, z: Formula) -> Formula:
+    terms = _complex("ellipse_terms_C128({0}, {1})", z, _real("bulge_C128({0})", z))
+    return _complex(last, z, terms, _real("ellipse_log_C128({0}, {1})", z, terms))
+
+
+_asin = partial(_by_ellipse, "asin_from_terms_C128({0}, {1}, {2})")
+_acos = partial(_by_ellipse, "acos_from_terms_C128({0}, {1}, {2})")
+
+
+def _atanh(z: Formula) -> Formula:
+    logarithm = _real("atanh_log_C128({0}, {1})", z, _real("pole_ratio_C128({0})", z))
+    product = _complex("pole_product_C128({0})", z)
+    return _complex("atanh_from_terms_C128({0}, {1}, {2})", z, logarithm, product)
+
+
+def _staged_power(a: Formula, b: Formula) -> Formula:
+    product = _complex("repeated_product_C128({0}, {1})", a, b)
+    whole = _complex("whole_power_C128({0}, {1})", b, product)
+    is_needed = _step(BOOL, "u32(needs_logarithm_C128({0}, {1}))", b, whole)
+    log_abs = _real("log_abs_if_C128({0} != 0u, {1}, {2})", is_needed, a, _circle_excess(a))
+    angle = _real("angle_if_C128({0} != 0u, {1})", is_needed, a)
+    exponent = _complex("mul_C128({0}, {1})", b, _joined(log_abs, angle))
+    cis = _complex("cis_if_C128({0} != 0u, imag_C128({1}))", is_needed, exponent)
+    return _complex("exp_or_C128({0} != 0u, {1}, {2}, {3})", is_needed, exponent, cis, whole)
+
+
+STAGED: dict[str, Callable[..., Formula]] = {
+    "exp": lambda z: _exp_from_cis(z, _cis(z)),
+    "expm1": _expm1,
+    "sinh": _sinh,
+    "cosh": _cosh,
+    "tanh": _tanh,
+    "sin": lambda z: _over_i(_sinh(_times_i(z))),
+    "cos": lambda z: _cosh(_times_i(z)),
+    "tan": lambda z: _over_i(_tanh(_times_i(z))),
+    "log": _log,
+    "log1p": _log1p,
+    "log2": lambda z: _complex("in_base_2_C128({0})", _log(z)),
+    "log10": lambda z: _complex("in_base_10_C128({0})", _log(z)),
+    "asin": _asin,
+    "acos": _acos,
+    "atanh": _atanh,
+    "asinh": lambda z: _swapped(_asin(_swapped(z))),
+    "acosh": lambda z: _complex("acosh_from_acos_C128({0}, {1})", z, _acos(z)),
+    "atan": lambda z: _swapped(_atanh(_swapped(z))),
+    "pow": _staged_power,
+}
+
+
+def _power(base: Formula, exponent: Formula) -> Formula:
+    """The numbers that people write most as exponents need no logarithm, and so no stages."""
+    number = exponent.value.item() if isinstance(exponent, Scalar) else None
+    dtype, carrier = base.dtype, carrier_of(base.dtype)
+    if number == -1:
+        return _step(dtype, f"div_{carrier}(one_{carrier}(), {{0}})", base)
+    if number == 0.5:
+        return _step(dtype, f"sqrt_{carrier}({{0}})", base)
+    if number in (0, *range(4, 100)):
+        return _step(dtype, f"repeated_product_{carrier}({{0}}, {{1}})", base, exponent)
+    is_staged = dtype == C128 and number not in (1, 2, 3)
+    return _staged_power(base, exponent) if is_staged else powers.power(base, exponent)
+
+
+# By a function's name: its definitions for the kind "c", or for the carrier "C64" or "C128".
+COMPLEX_FORMS: dict[str, dict[str, Definition]] = {
+    **{name: {"C128": form} for name, form in STAGED.items()},
+    "pow": {"c": _power},
+}

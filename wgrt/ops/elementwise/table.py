@@ -6,7 +6,8 @@ dtype's carrier, whose arithmetic is in `wgsl/math`. What a row costs is counted
 
 from functools import partial
 
-from wgrt.dtypes import BOOL, C128, F64, part_of
+from wgrt.dtypes import BOOL, F64, part_of
+from wgrt.ops.elementwise.complex_forms import STAGED
 from wgrt.ops.elementwise.promotion import to_choice, to_comparable, to_fractions
 from wgrt.ops.elementwise.rows import (
     ALL,
@@ -30,12 +31,6 @@ _gelu = in_stages(
 comparison = partial(binary, promote=to_comparable, result=lambda dtype: BOOL)
 
 
-_exp = in_stages("exp_from_cis_C128({0}, {1})", ("cis_C128(imag_C128({0}))", C128))
-_log = in_stages("C128_from_parts({1}, {2})", ("log_abs_C128({0})", F64), ("angle_C128({0})", F64))
-_tanh = in_stages(
-    "tanh_from_terms_C128({0}, {1}, {2})", ("decay_C128({0})", C128), ("wave_C128({0})", C128)
-)
-
 # fmt: off
 add = binary("add", ALL, "add_T(a, b)", "`a + b`, with broadcasting. Integers wrap around.",
              aliases=["elementwise_add"])
@@ -51,10 +46,10 @@ minimum = binary("minimum", ORDERED, "min_T(a, b)", "The smaller, with broadcast
 neg = unary("neg", NUMBERS, "neg_T(x)", "`-x`. Integers wrap around.")
 abs = unary("abs", ALL, "abs_T(x)", "The magnitude of `x`, which is real.", result=part_of)
 relu = unary("relu", REALS, "relu_T(x)", "`maximum(x, 0)`.")
-exp = unary("exp", FRACTIONS, "exp_T(x)", "`e ** x`.", C128=_exp)
-log = unary("log", FRACTIONS, "log_T(x)", "The natural logarithm.", C128=_log)
+exp = unary("exp", FRACTIONS, "exp_T(x)", "`e ** x`.", C128=STAGED["exp"])
+log = unary("log", FRACTIONS, "log_T(x)", "The natural logarithm.", C128=STAGED["log"])
 sqrt = unary("sqrt", FRACTIONS, "sqrt_T(x)", "The square root.")
-tanh = unary("tanh", FRACTIONS, "tanh_T(x)", "The hyperbolic tangent.", C128=_tanh)
+tanh = unary("tanh", FRACTIONS, "tanh_T(x)", "The hyperbolic tangent.", C128=STAGED["tanh"])
 sigmoid = unary("sigmoid", FLOATS, "sigmoid_T(x)", "`1 / (1 + exp(-x))`.")
 gelu = unary("gelu", FLOATS, "gelu_T(x)", "`x * (1 + erf(x / sqrt(2))) / 2`.", F64=_gelu)
 

@@ -1,8 +1,7 @@
 // C64: the bits of a real and an imaginary f32, so that moving one changes none of them.
 
-#import math/f32_trigonometry
+#import math/f32
 #import math/complex T=C64 R=f32 L=unroll
-#import math/complex_functions T=C64 R=f32 L=unroll
 
 alias C64 = vec2<u32>;
 

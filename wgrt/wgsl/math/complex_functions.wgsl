@@ -1,11 +1,12 @@
-// sqrt, exp, log and tanh for the complex type T, in the manner of math/complex.
+// sqrt, exp and the circular and hyperbolic functions for the complex type T, as in math/complex.
 //
-// Special values, branch cuts and signed zeros are those of C99's Annex G. With software F64, log
-// and tanh are too large for FXC, and exp nearly, so each is made of stages that fit.
+// Special values, branch cuts and signed zeros are those of the array API standard, which follows
+// C99's Annex G. With software F64 most functions are too large for FXC, so each is made of stages
+// that fit. ops/elementwise/complex_forms.py puts the same stages together as steps of a formula.
 
 fn sqrt_T(z: T) -> T {
     let size = size_T(z) & -2;
-    let scaled = scale_T(z, power_of_two_R(-size));
+    let scaled = near_one_T(z, size);
     // The first turn gives |z|, and the second the larger part, sqrt((|x| + |z|) / 2).
     var root = norm_T(scaled);
     @L for (var turn = 0u; turn < 2u; turn++) {
@@ -15,7 +16,10 @@ fn sqrt_T(z: T) -> T {
     let large = special_size_T(z, shifted_R(root, size >> 1u));
 
     let y = imag_T(z);
-    let quotient = div_R(abs_R(y), pick_R(large, shifted_R(large, 1), is_finite_R(large)));
+    // |y| / (2 large). If y may be subnormal, both sides are raised by the same power.
+    let above = pick_R(y, shifted_R(imag_T(scaled), size >> 1u), is_tiny_T(z));
+    let below = pick_R(large, root, is_tiny_T(z));
+    let quotient = div_R(abs_R(above), pick_R(below, shifted_R(below, 1), is_finite_R(below)));
     let small = pick_R(quotient, large, is_zero_R(large) | is_infinite_R(y));
     let is_left = has_sign_R(real_T(z));
     let im = copy_sign_R(pick_R(small, large, is_left), y);
@@ -42,23 +46,31 @@ fn bounded_R(x: R, limit: i32) -> R {
     return pick_R(copy_sign_R(bound, x), x, less_magnitude_R(x, bound));
 }
 
+// Beyond this, the product of exp(x) with any sine but zero is out of range.
+fn bounded_logarithm_R(x: R) -> R { return bounded_R(x, highest_exponent_R() * 8 / 5); }
+
+// Each part of `cis` times that of `factors`, and times 2^power.
+fn stretched_T(cis: T, factors: T, power: i32) -> T {
+    // The power goes in by thirds, so that a part is out of range only if it should be.
+    let third = power / 3;
+    var result = cis;
+    // Each factor takes a turn for each part.
+    @L for (var turn = 0u; turn < 8u; turn++) {
+        let own = real_T(select(factors, swap_parts_T(factors), turn == 3u));
+        let share = power_of_two_R(select(third, power - 2 * third, turn / 2u == 3u));
+        result = append_T(result, mul_R(real_T(result), pick_R(share, own, turn / 2u == 1u)));
+    }
+    return result;
+}
+
 fn exp_T(z: T) -> T { return exp_from_cis_T(z, cis_T(imag_T(z))); }
 
 fn exp_from_cis_T(z: T, cis: T) -> T {
     let x = real_T(z);
     let y = imag_T(z);
-    // Beyond this, the product with any sine but zero is out of range.
-    let parts = exp_parts_R(bounded_R(x, highest_exponent_R() * 8 / 5));
+    let parts = exp_parts_R(bounded_logarithm_R(x));
     let near_one = add_R(one_R(), parts.excess);
-    // The power goes in by thirds, so that a part is out of range only if it should be.
-    let third = parts.power / 3;
-    var result = cis;
-    // Each factor takes a turn for each part.
-    @L for (var turn = 0u; turn < 8u; turn++) {
-        let power = select(third, parts.power - 2 * third, turn / 2u == 3u);
-        let factor = pick_R(power_of_two_R(power), near_one, turn / 2u == 1u);
-        result = append_T(result, mul_R(real_T(result), factor));
-    }
+    let result = stretched_T(cis, T_from_parts(near_one, near_one), parts.power);
 
     let vanishes = is_infinite_R(x) & has_sign_R(x);
     let re = pick_R(pick_R(nan_R(), x, is_infinite_R(x)), R(), vanishes);
@@ -66,25 +78,52 @@ fn exp_from_cis_T(z: T, cis: T) -> T {
     return select(result, T_from_parts(re, im), is_nan_R(x) | !is_finite_R(y));
 }
 
-fn log_T(z: T) -> T { return T_from_parts(log_abs_T(z), angle_T(z)); }
+fn expm1_T(z: T) -> T {
+    let cis = cis_T(imag_T(z));
+    return expm1_from_exp_T(z, cis, exp_from_cis_T(z, cis), expm1_R(real_T(z)));
+}
 
-fn angle_T(z: T) -> R { return atan2_R(imag_T(z), real_T(z)); }
+// Near 1, the real part is expm1(x) cos(y) - (1 - cos(y)), and `growth` is the first factor.
+fn expm1_from_exp_T(z: T, cis: T, grown: T, growth: R) -> T {
+    let cosine = real_T(cis);
+    let square = fenced_R(mul_ordinary_R(imag_T(cis), imag_T(cis)));
+    let versine = div_R(square, fenced_R(add_R(one_R(), cosine)));
+    let is_near = (exponent_R(real_T(z)) < 0) & !has_sign_R(cosine) & is_finite_R(imag_T(z));
+    let first = pick_R(real_T(grown), mul_R(growth, cosine), is_near);
+    let re = sub_R(first, pick_R(one_R(), versine, is_near));
+    return T_from_parts(pick_R(re, R(), is_zero_T(z)), imag_T(grown));
+}
 
-// Half the logarithm of |z|^2.
-fn log_abs_T(z: T) -> R {
-    let sorted = select(z, swap_parts_T(z), less_magnitude_R(real_T(z), imag_T(z)));
-    // Near 1, rounding |z|^2 would lose the result. There its excess is |z - 1|^2 + 2 (x - 1).
-    let offset = fenced_R(sub_R(abs_R(real_T(sorted)), one_R()));
-    let is_near = (exponent_R(offset) < -3) & (exponent_R(imag_T(sorted)) < -2);
-    let size = size_T(z);
-    let scaled = scale_T(z, power_of_two_R(-size));
-    let norm = norm_T(select(scaled, T_from_parts(offset, imag_T(sorted)), is_near));
+fn sinh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), true); }
+fn cosh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), false); }
+fn sin_T(z: T) -> T { return over_i_T(sinh_T(times_i_T(z))); }
+fn cos_T(z: T) -> T { return cosh_T(times_i_T(z)); }
+fn tan_T(z: T) -> T { return over_i_T(tanh_T(times_i_T(z))); }
 
-    let power = select(nearest_power_R(norm), 0, is_near);
-    let rest = pick_R(neg_R(one_R()), shifted_R(offset, 1), is_near);
-    let excess = fenced_R(add_R(shifted_R(norm, -power), rest));
-    let doubled = log_from_excess_R(select(2 * size + power, 0, is_near), excess);
-    return special_size_T(z, pick_R(shifted_R(doubled, -1), lowest_R(), is_zero_T(scaled)));
+// sinh(x) cos(y) + i cosh(x) sin(y) if it `is_odd`, and otherwise with sinh and cosh exchanged.
+fn hyperbolic_T(z: T, cis: T, is_odd: bool) -> T {
+    let x = real_T(z);
+    let y = imag_T(z);
+    let parts = exp_parts_R(bounded_logarithm_R(abs_R(x)));
+    let excess = pick_R(parts.excess, abs_R(x), is_negligible_R(x));
+    // Both are 2^(power - 1) times m -+ 4^-power / m, for m = 1 + excess. Where the power is 0
+    // that would cancel, and they are e + e / m and 2 + e^2 / m, for the excess e.
+    let is_near = parts.power == 0;
+    let m = fenced_R(add_R(one_R(), excess));
+    let ratio = div_R(pick_R(power_of_two_R(-2 * min(parts.power, 40)), excess, is_near), m);
+    let odd = add_R(pick_R(m, excess, is_near), pick_R(neg_R(ratio), ratio, is_near));
+    let weight = pick_R(one_R(), excess, is_near);
+    let even = step_R(weight, ratio, pick_R(m, power_of_two_R(1), is_near));
+    let factors = T_from_parts(copy_sign_R(odd, x), even);
+    let result = stretched_T(cis, select(swap_parts_T(factors), factors, is_odd), parts.power - 1);
+
+    // A factor of zero wins over NaN.
+    let has_zero_re = is_odd & is_zero_R(x);
+    let has_zero_im = is_zero_R(y) | (!is_odd & is_zero_R(x));
+    let re = pick_R(nan_R(), pick_R(abs_R(x), x, is_odd), is_infinite_R(x) | has_zero_re);
+    let zero = copy_sign_R(R(), pick_R(y, neg_R(y), !is_odd & has_sign_R(x)));
+    let special = T_from_parts(re, pick_R(nan_R(), zero, has_zero_im));
+    return select(result, special, is_nan_R(x) | !is_finite_R(y));
 }
 
 fn tanh_T(z: T) -> T { return tanh_from_terms_T(z, decay_T(z), wave_T(z)); }
@@ -117,5 +156,5 @@ fn tanh_from_terms_T(z: T, decay: T, wave: T) -> T {
     let limit = pick_R(nan_R(), copy_sign_R(one_R(), x), is_infinite_R(x));
     let im = pick_R(nan_R(), copy_sign_R(R(), y), is_infinite_R(x) | is_zero_R(y));
     let special = T_from_parts(pick_R(limit, x, is_zero_R(x)), im);
-    return select(result, special, is_nan_R(x) | !is_finite_R(y));
+    return select(result, special, !is_finite_R(x) | !is_finite_R(y));
 }

@@ -1,0 +1,48 @@
+"""How the functions of c128 are cut into shaders. test_wgsl_complex_functions has their values."""
+
+import numpy as np
+import pytest
+
+import wgrt
+from wgrt import xp
+from wgrt.dtypes import C128
+from wgrt.ops.elementwise.complex_forms import STAGED
+from wgrt.planning.costs import MAX_SIZE
+from wgrt.planning.formulas import scalar, steps_in
+from wgrt.planning.library import ALL_IN_SOFTWARE
+from wgrt.wgsl.loader import inlined_size
+
+pytestmark = pytest.mark.one_driver
+Z = np.array([0.5 + 0.25j, -2 + 0j, 3e-9 - 40j])
+
+
+def test_every_stage_in_software_is_small_enough_for_fxc():
+    z = scalar(0, C128)
+    formulas = [form(z, z) if name == "pow" else form(z) for name, form in STAGED.items()]
+    stages = {step.code.expression for formula in formulas for step in steps_in(formula)}
+    stages |= {f"{name}_C128(z)" for name in ("mul", "mul_add", "div", "abs", "sign", "sqrt")}
+    assert not [stage for stage in stages if inlined_size(ALL_IN_SOFTWARE, stage) > MAX_SIZE]
+
+
+def test_a_small_step_before_the_stages_does_not_join_them():
+    with wgrt.Device(baseline=True) as device, device.use():
+        # It starts by exchanging the parts.
+        asinh = wgrt.pipeline(lambda z: xp.asinh(z))
+        np.testing.assert_allclose(asinh(xp.asarray(Z)), np.arcsinh(Z), rtol=1e-14)
+        assert len(asinh.steps) >= 4
+
+
+def test_with_native_f64_the_stages_fuse():
+    if not wgrt.device()._engine.target.native_f64:
+        pytest.skip("needs native f64")
+    sinh = wgrt.pipeline(lambda z: xp.sinh(z))
+    np.testing.assert_allclose(sinh(xp.asarray(Z)), np.sinh(Z), rtol=1e-14)
+    assert len(sinh.steps) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_the_usual_exponents_are_exact(dtype):
+    z = xp.asarray(np.array([1 + 1j, -4, 2j], dtype))
+    for count in (0, 1, 2, 3, 8, 11, -1):
+        assert (z**count).tolist() == [each**count for each in z.tolist()]
+    assert (z[1:] ** 0.5).tolist() == [2j, 1 + 1j]
