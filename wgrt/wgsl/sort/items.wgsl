@@ -9,6 +9,7 @@
 #type T
 #const ARE_KEYS, HAS_PLACES, STORES_BITS, STORES_PLACES
 #param length, span, skipped, kept_in_row, chunk, shares, kept: Divisor, groups: Divisor, parts: Divisor
+#param first_place
 #input x, places
 #output y, y_places
 #needs key_of, is_less
@@ -82,3 +83,7 @@ fn share_of(index: u32) -> Share {
     row * params.kept_in_row + group * params.kept.x + before,
   );
 }
+
+// For a first pass, whose x has no places yet. They count from `first_place` in each row.
+fn place_of(at: u32, share: Share) -> u32 { return at - share.row_start + params.first_place; }
+fn first_item_at(at: u32, share: Share) -> Item { return item_of(load_x(at), place_of(at, share)); }

@@ -21,6 +21,14 @@ fn head_at(at: u32, is_real: bool) -> Head {
   return Head(real_or_last(item_at(select(0u, at, is_real)), is_real), at);
 }
 
+fn head_after(head: Head, share: Share) -> Head {
+  let at = address_of(head) + 1u;
+  let offset = at - share.start;
+  let is_in_run = (quotient(offset, params.run) * params.run.x != offset) & (offset < share.size);
+  // The load does not wait for that test.
+  return Head(real_or_last(item_at(min(at, share.start + share.size - 1u)), is_in_run), at);
+}
+
 fn run_start(share: Share, way: u32) -> u32 {
   return share.start + min(way * params.run.x, share.size);
 }
@@ -71,7 +79,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     return;
   }
   var cuts = seek(share);
-  // They start as zeros, which no item precedes, and are all dropped in turn.
+  // They start as zeros, which no item precedes, so each turn drops one of those.
   var heads = array<Head, WAYS>();
   var way = 0u;
   loop {
@@ -85,12 +93,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   var home = share.home;
   loop {
     put_item(home, heads[0].item);
-    let at = address_of(heads[0]) + 1u;
-    let offset = at - share.start;
-    let is_in_run = (quotient(offset, params.run) * params.run.x != offset) & (offset < share.size);
-    // The load does not wait for that test.
-    let item = item_at(min(at, share.start + share.size - 1u));
-    heads = replace_first(heads, Head(real_or_last(item, is_in_run), at));
+    heads = replace_first(heads, head_after(heads[0], share));
     home++;
     continuing { break if home == share.home + share.count; }
   }

@@ -3,7 +3,8 @@
 
 #import sort/items
 #const THREADS, SEATS
-#param first_place
+
+const STRETCH = 32u;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -15,19 +16,27 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   @unroll for (var seat = 0u; seat < SEATS; seat++) {
     seats[seat] = real_or_last(Item(), false);
   }
-  var at = share.start;
-  loop {
-    var item = item_of(load_x(at), at - share.row_start + params.first_place);
-    if precedes(item, seats[SEATS - 1u]) {
+  let stop = share.start + share.size;
+  for (var start = share.start; start < stop; start += STRETCH) {
+    // Marking them first lets neighbouring invocations insert their contenders together.
+    var contenders = 0u;
+    for (var first = 0u; first < STRETCH; first += 8u) {
+      @unroll for (var next = 0u; next < 8u; next++) {
+        let at = start + first + next;
+        let wins = precedes(first_item_at(min(at, stop - 1u), share), seats[SEATS - 1u]);
+        contenders |= u32(wins & (at < stop)) << (first + next);
+      }
+    }
+    while contenders != 0u {
+      var item = first_item_at(start + firstTrailingBit(contenders), share);
       @unroll for (var seat = 0u; seat < SEATS; seat++) {
         let seated = seats[seat];
         let takes_seat = precedes(item, seated);
         seats[seat] = select_item(seated, item, takes_seat);
         item = select_item(item, seated, takes_seat);
       }
+      contenders &= contenders - 1u;
     }
-    at++;
-    continuing { break if at >= share.start + share.size; }
   }
   @unroll for (var seat = 0u; seat < SEATS; seat++) {
     if seat < share.count { put_item(share.home + seat, seats[seat]); }

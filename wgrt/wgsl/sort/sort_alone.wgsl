@@ -2,7 +2,6 @@
 
 #import sort/network
 #const THREADS
-#param first_place
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -12,8 +11,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   }
   var seats: array<Item, SEATS>;
   @unroll for (var seat = 0u; seat < SEATS; seat++) {
-    let at = share.start + min(seat, share.size - 1u);
-    let item = item_of(load_x(at), at - share.row_start + params.first_place);
+    let item = first_item_at(share.start + min(seat, share.size - 1u), share);
     seats[seat] = real_or_last(item, seat < share.size);
   }
   seats = in_order(seats);

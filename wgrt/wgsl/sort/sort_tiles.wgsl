@@ -3,7 +3,7 @@
 
 #import sort/tile
 #import sort/network
-#param first_place, team: Divisor, teams
+#param team: Divisor, teams
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -22,7 +22,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let start = team * params.span;
   let stop = start + select(0u, first.size, team < groups);
   let own = start + member * SEATS;
-  let place = first.start - first.row_start + params.first_place + member * SEATS;
+  let place = place_of(first.start, first) + member * SEATS;
   var items: array<Item, SEATS>;
   @unroll for (var seat = 0u; seat < SEATS; seat++) {
     let item = item_of(tile_bits[min(own + seat, TILE - 1u)], place + seat);
