@@ -1,5 +1,7 @@
 """The kernels behind `xp.concat` and `xp.stack`."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +13,17 @@ from wgrt.errors import AxisError, ShapeError
 from wgrt.ops import rules
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Formula, pad, view_of
 from wgrt.planning.operations import place_in
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape
+
+# In bytes: a part's rows that are shorter share cache lines, and a smaller part takes less time to
+# copy than a dispatch takes to start.
+_SHORTEST_RUN, _SMALL = 32, 2**16
+# Of how many parts one formula may load an element, only to keep one.
+_MOST_PICKED = 4
 
 
 def new_axes_of(axis: Any, shape: Shape) -> list[int]:
@@ -27,6 +36,34 @@ def new_axes_of(axis: Any, shape: Shape) -> list[int]:
     if len(set(places)) < len(places):
         raise ShapeError(f"axes {axis} repeat an axis")
     return places
+
+
+def _join_rows(builder: Builder, parts: Sequence[Tensor], result: Tensor) -> None:
+    """Puts matrices side by side."""
+    (rows, columns), dtype = result.shape, result.dtype
+    widths = [part.shape[1] for part in parts]
+    starts = list(itertools.accumulate(widths[:-1], initial=0))
+    is_interleaved = rows > 1 and max(widths) * dtype.itemsize < _SHORTEST_RUN
+    are_many_and_small = rows > 1 and len(parts) > _MOST_PICKED and parts[0].nbytes < _SMALL
+    if is_interleaved and len(parts) <= _MOST_PICKED:
+        # Each word of the result is then written once, and whole.
+        values: Formula | None = None
+        for part, start in zip(parts, starts, strict=True):
+            view = View.of(part.shape).select([range(rows), range(-start, columns - start)])
+            own = cast(part, dtype)
+            values = view_of(own, view) if values is None else pad(own, view, values)
+        assert values is not None
+        builder.store(values, result)
+    elif (is_interleaved or are_many_and_small) and len(set(widths)) == 1:
+        # Plain copies and one transposition, in place of a dispatch for each part.
+        piled = builder.new((len(parts), rows, widths[0]), dtype)
+        for index, part in enumerate(parts):
+            builder.store(cast(part, dtype), piled.part(index * part.size, part.size))
+        builder.store(view_of(piled, View.of(piled.shape).transpose([1, 0, 2])), result)
+    else:
+        for part, start, width in zip(parts, starts, widths, strict=True):
+            view = View.of(result.shape).select([range(rows), range(start, start + width)])
+            builder.store(cast(part, dtype), place_in(result, view))
 
 
 def _plan_concat(builder: Builder, arrays: Sequence[Tensor], axis: Any, dtype: Any) -> Tensor:
@@ -44,10 +81,10 @@ def _plan_concat(builder: Builder, arrays: Sequence[Tensor], axis: Any, dtype: A
     length = sum(each.shape[axis] for each in arrays)
     dtype = rules.numpy_dtype(*arrays) if dtype is None else dtype
     result = builder.new((*before, length, *after), dtype)
-    box, start = list(map(range, result.shape)), 0
-    for each in arrays:
-        box[axis] = range(start, start := start + each.shape[axis])
-        builder.store(cast(each, dtype), place_in(result, View.of(result.shape).select(box)))
+    if result.size:
+        rows = math.prod(before)
+        parts = [each.reshape(rows, each.size // rows) for each in arrays if each.size]
+        _join_rows(builder, parts, result.reshape(rows, result.size // rows))
     return result
 
 

@@ -4,6 +4,7 @@ Fractions are computed in f64, as NumPy's `linspace` does, unless f32 gives the 
 """
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -104,11 +105,11 @@ def _between_numbers(count: int, start: float, stop: float, gaps: int) -> Formul
     step = (stop - start) / gaps
     if math.isinf(step) and math.isfinite(start) and math.isfinite(stop):
         scale = 0.25
-    elif not step and start != stop:
+    elif abs(step) < sys.float_info.min and start != stop:
         scale = 2.0**64
     else:
         return _fractions(count, start, step)
-    # The distance has overflowed, or the step underflowed.
+    # The distance overflows, or the step is subnormal, which a driver may flush.
     scaled = cast(_between_numbers(count, start * scale, stop * scale, gaps), F64)
     return apply("mul", scaled, scalar(1 / scale, F64))
 

@@ -17,7 +17,6 @@ from wgrt.runtime.engine import Engine
 from wgrt.spec import as_shape
 from wgrt.xp import nesting, placing, views
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.base import view_in, with_view
 from wgrt.xp.manipulation import as_arrays
 from wgrt.xp.operands import naming_errors
 
@@ -276,4 +275,4 @@ def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[
         vector.reshape(vector.size, *[1] * (len(shape) - 1 - place))
         for vector, place in zip(vectors, places, strict=True)
     )
-    return tuple(with_view(x, views.broadcast(view_in(x), shape)).copy() for x in lines)
+    return tuple(views.rearranged(x, views.broadcast, shape).copy() for x in lines)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from wgrt.ops.linalg import standard
 from wgrt.xp import views
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.base import view_in, with_view
 from wgrt.xp.manipulation import as_arrays
 from wgrt.xp.operands import naming_errors
 
@@ -21,8 +20,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
 @naming_errors
 def matrix_transpose(x: ArrayLike, /) -> Array:
     """A view with the last two axes swapped."""
-    x = as_array(x)
-    return with_view(x, views.transpose_matrices(view_in(x)))
+    return views.rearranged(as_array(x), views.transpose_matrices)
 
 
 @naming_errors

@@ -49,8 +49,7 @@ def broadcast_shapes(*shapes: _Integers) -> Shape:
 @naming_errors
 def broadcast_to(x: ArrayLike, /, shape: _Integers) -> Array:
     """A view. A write to it must not name one element of `x` twice."""
-    x = as_array(x)
-    return with_view(x, views.broadcast(view_in(x), as_shape(shape)))
+    return views.rearranged(as_array(x), views.broadcast, shape)
 
 
 @naming_errors
@@ -58,7 +57,7 @@ def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """Views of `arrays`, all of one shape."""
     given = as_arrays(arrays)
     shape = rules.broadcast_shape(*dict.fromkeys(x.shape for x in given))
-    return tuple(with_view(x, views.broadcast(view_in(x), shape)) for x in given)
+    return tuple(views.rearranged(x, views.broadcast, shape) for x in given)
 
 
 @naming_errors
@@ -70,36 +69,31 @@ def reshape(x: ArrayLike, /, shape: _Integers, *, copy: bool | None = None) -> A
 @naming_errors
 def expand_dims(x: ArrayLike, /, axis: _Integers) -> Array:
     """A view with new axes of length 1. `axis` gives their places in the result."""
-    x = as_array(x)
-    return with_view(x, views.insert_axes(view_in(x), axis))
+    return views.rearranged(as_array(x), views.insert_axes, axis)
 
 
 @naming_errors
 def squeeze(x: ArrayLike, /, axis: _Integers) -> Array:
     """A view without those axes, which must be of length 1."""
-    x = as_array(x)
-    return with_view(x, views.squeeze(view_in(x), axis))
+    return views.rearranged(as_array(x), views.squeeze, axis)
 
 
 @naming_errors
 def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
     """A view whose axis `i` is the axis `axes[i]` of `x`."""
-    x = as_array(x)
-    return with_view(x, views.permute(view_in(x), axes))
+    return views.rearranged(as_array(x), views.permute, axes)
 
 
 @naming_errors
 def moveaxis(x: ArrayLike, source: _Integers, destination: _Integers, /) -> Array:
     """A view with the axes `source` at `destination`, and the others in their old order."""
-    x = as_array(x)
-    return with_view(x, views.move_axes(view_in(x), source, destination))
+    return views.rearranged(as_array(x), views.move_axes, source, destination)
 
 
 @naming_errors
 def flip(x: ArrayLike, /, *, axis: _Integers | None = None) -> Array:
     """A view that runs backwards along `axis`, or along all."""
-    x = as_array(x)
-    return with_view(x, views.flip(view_in(x), axis))
+    return views.rearranged(as_array(x), views.flip, axis)
 
 
 def _parts(arrays: Any) -> list[Array]:

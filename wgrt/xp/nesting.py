@@ -9,7 +9,7 @@ import numpy as np
 from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.device import Device
-from wgrt.core.handles import Handle, layout_of, parts_of
+from wgrt.core.handles import Handle, layout_of, parts_of, spec_of
 from wgrt.dtypes import BOOL, C64, C128, F32, F64, I64, U64, DType, as_dtype, part_of
 from wgrt.errors import DTypeError, LimitError, RangeError, ShapeError
 from wgrt.ops import joining
@@ -25,7 +25,7 @@ PYTHON_DATA = (*_DEFAULTS, *_LISTS)
 def from_python(data: Any, dtype: DType | None, device: Device | None) -> Handle:
     """New memory with `data`: on `device`, or else beside the first array in it."""
     shape = _shape_along_first_items(data)
-    numbers, arrays = _find_contents(data)
+    numbers, arrays = _find_contents(data, shape)
     dtypes = {_dtype_of(each) for each in arrays}
     wanted = _common_dtype(numbers, dtypes) if dtype is None else dtype
     if wanted.kind not in "bc" and (complex in numbers or any(d.kind == "c" for d in dtypes)):
@@ -56,27 +56,31 @@ def _shape_along_first_items(data: Any) -> Shape:
         except OverflowError:
             raise LimitError(f"{data} is past the limit on elements") from None
         data = data[0] if data else None
-    return as_shape((*lengths, *getattr(data, "shape", ())))
+    return as_shape((*lengths, *_shape_of(data)))
 
 
-def _find_contents(data: Any) -> tuple[set[type], list[Any]]:
+def _shape_of(item: Any) -> Shape:
+    if isinstance(item, Handle):
+        return spec_of(item).shape
+    return () if item is None or isinstance(item, PYTHON_DATA) else hostdata.view_of(item).shape
+
+
+def _find_contents(data: Any, shape: Shape) -> tuple[set[type], list[Any]]:
     """The types of the Python numbers in `data`, and everything else that is no list."""
     numbers: set[type] = set()
     arrays: list[Any] = []
     level = [data]
-    for _ in range(MAX_RANK + 1):
+    for length in (*shape, None):
         kinds = set(map(type, level))
         numbers |= kinds & _DEFAULTS.keys()
         if kinds <= _DEFAULTS.keys():
-            return numbers, arrays
+            break
         arrays += [each for each in level if type(each) not in _DEFAULTS and not _is_list(each)]
         lists = list(filter(_is_list, level))
-        if len(lengths := set(map(len, lists))) > 1:
-            raise ShapeError(
-                f"the lists are ragged, with lengths {min(lengths)} and {max(lengths)}"
-            )
+        if any(len(each) != length for each in lists):
+            raise ShapeError(f"the lists are ragged: not all fit the first items' shape {shape}")
         level = list(itertools.chain.from_iterable(lists))
-    raise LimitError(f"the lists are nested past the limit of rank {MAX_RANK}")
+    return numbers, arrays
 
 
 def _is_list(value: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from wgrt.core import creation
 from wgrt.core.buffer import Buffer
 from wgrt.core.device import Device, current_engine, engine_of
-from wgrt.core.handles import Handle, Viewed, parts_of, strided_view_of
+from wgrt.core.handles import Handle, parts_of, view_if_any
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import submit_work
 from wgrt.dtypes import DType
@@ -60,5 +60,5 @@ def move_to(engine: Engine, x: Handle) -> Handle:
     if parts_of(x)[0] is engine:
         return x
     context.refuse_if_recording(context.current_channel(engine), "a copy to another device")
-    is_strided = isinstance(x, Viewed) and strided_view_of(x) is not None
+    is_strided = view_if_any(x) is not None
     return Buffer(*parts_of(elementwise.copy(x) if is_strided else x)).to(engine.device)

@@ -1,32 +1,70 @@
 """Where the elements lie once an array's axes are rearranged. Nothing here touches a device."""
 
+from collections.abc import Callable
 from typing import Any
 
+from wgrt.core.handles import layout_of, parts_of, strided_view_of
 from wgrt.dtypes import DType
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.joining import new_axes_of
 from wgrt.planning.views import Axis, View, axis
-from wgrt.spec import Shape
+from wgrt.runtime.layout import Layout
+from wgrt.spec import Shape, as_shape, fill_in_shape
+from wgrt.xp.base import AnyArray, view_in, with_view
 
 _NEW_AXIS = axis(1, 0)
+_MOST_KNOWN = 1024
+# Equal values of other types, such as 1.0 and True for 1, may have to be refused.
+_PLAIN = frozenset({int, type(None)})
+# Of each result: the shape of its layout, how many bytes further on that starts, and its view.
+_known: dict[tuple[Any, ...], tuple[Shape, int, View | None]] = {}
 
 
-def in_shape(view: View, shape: Shape) -> View | None:
-    """The same elements in row order, or None if no strides give them. `view` is not empty."""
+class NoViewError(ShapeError):
+    """No strides give those elements in that order."""
+
+
+def rearranged(x: AnyArray, change: Callable[..., View], *arguments: Any) -> AnyArray:
+    """The view of `x` that `change` makes. Working one out costs several times an operation."""
+    for argument in arguments:
+        if not _PLAIN.issuperset(map(type, argument if type(argument) is tuple else (argument,))):
+            return with_view(x, change(view_in(x), *arguments))
+    engine, allocation, (shape, dtype, offset, extent) = parts_of(x)
+    known = _known.get(key := (change, arguments, shape, dtype.itemsize, strided_view_of(x)))
+    if known is not None:
+        shape, skip, view = known
+        return type(x)(engine, allocation, Layout(shape, dtype, offset + skip, extent), view)
+    result = with_view(x, change(view_in(x), *arguments))
+    if len(_known) >= _MOST_KNOWN:
+        _known.clear()
+    _known[key] = (
+        layout_of(result).shape,
+        layout_of(result).offset - offset,
+        strided_view_of(result),
+    )
+    return result
+
+
+def reshape(view: View, lengths: Any) -> View:
+    """The same elements in row order. One length may be -1."""
+    shape = fill_in_shape(view.shape, lengths)
+    if not view.size:
+        return View.of(shape)
     runs, axes = list(view.simplify().axes), []
     left = stride = 1
     for length in reversed(shape):
         if left == 1 and length > 1:
             left, stride, _ = runs.pop()
         if left % length:
-            return None
+            raise NoViewError(f"this view of shape {view.shape} must be copied to have {shape}")
         axes.append(axis(length, stride) if length > 1 else _NEW_AXIS)
         left, stride = left // length, stride * length
     return View(tuple(reversed(axes)), view.offset)
 
 
-def broadcast(view: View, shape: Shape) -> View:
+def broadcast(view: View, lengths: Any) -> View:
+    shape = as_shape(lengths)
     pairs = zip(reversed(view.shape), reversed(shape), strict=False)
     if len(view.axes) > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
         raise ShapeError(f"shape {view.shape} does not broadcast to {shape}")

@@ -1,4 +1,4 @@
-"""The products of `wgrt.xp`, with NumPy's promotion. Each is one batch of matrix products."""
+"""The products of `wgrt.xp`, with NumPy's promotion."""
 
 import math
 from collections.abc import Sequence
@@ -6,15 +6,18 @@ from functools import partial
 from typing import Any
 
 from wgrt.core.buffer import Buffer
-from wgrt.core.builtin import Input, Operand, builtin
+from wgrt.core.builtin import Input, builtin
+from wgrt.dtypes import accumulator_of
 from wgrt.errors import ArgumentError, AxisError, ShapeError
-from wgrt.ops import rules
+from wgrt.ops import reduction, rules
 from wgrt.ops.elementwise import exact  # noqa: F401 (it adds the row "conj")
-from wgrt.ops.elementwise.rows import OPERATIONS, apply
+from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.linalg import plan_matmul, products
-from wgrt.planning import fusion
+from wgrt.ops.reduction.passes import combine_axes, summing
+from wgrt.planning import costs, fusion
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import view_of
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Argument, view_of
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import as_shape
@@ -64,15 +67,13 @@ def tensordot(a: Input, b: Input, axes: Any = 2, *, out: Buffer | None = None) -
     """`xp.tensordot`."""
 
 
-def _plan_dot(builder: Builder, a: Tensor, b: Any) -> Tensor:
-    if not (isinstance(b, Tensor) and a.ndim and b.ndim):
-        return OPERATIONS["mul"].plan(builder, rules.numpy_dtype, a=a, b=b)
+def _plan_dot(builder: Builder, a: Tensor, b: Tensor) -> Tensor:
     return _plan_tensordot(builder, a, b, (a.ndim - 1, max(b.ndim - 2, 0)))
 
 
 @builtin(_plan_dot, *_SHADERS, inputs=2, listed=False)
-def dot(a: Input, b: Operand, *, out: Buffer | None = None) -> Buffer:
-    """`Array.dot`."""
+def dot(a: Input, b: Input, *, out: Buffer | None = None) -> Buffer:
+    """`Array.dot`, where both have an axis."""
 
 
 def _with_vectors_last(builder: Builder, x: Tensor, axis: int, rank: int) -> Tensor:
@@ -81,11 +82,24 @@ def _with_vectors_last(builder: Builder, x: Tensor, axis: int, rank: int) -> Ten
     return moved.reshape(*[1] * (rank - x.ndim), *moved.shape)
 
 
+def _sum_of_products(builder: Builder, a: Tensor, b: Tensor, axis: int) -> Tensor:
+    """Where no element is read twice, a reduction is several times as fast as a matrix product."""
+    dtype = rules.numpy_dtype(a, b)
+    first, second = (cast(each, accumulator_of(dtype)) for each in (a, b))
+    terms = apply("mul", apply("conj", first), second)
+    if not costs.fits_beside(builder.target, [terms], dtype):
+        terms = builder.evaluate(terms, a.shape)
+    finish = cast(Argument(terms.dtype), dtype)
+    return combine_axes(builder, terms, a.shape, (axis,), False, summing(terms.dtype), finish)
+
+
 def _plan_vecdot(builder: Builder, a: Tensor, b: Tensor, axis: Any) -> Tensor:
     shapes, rank = f"shapes {a.shape} and {b.shape}", max(a.ndim, b.ndim)
     a_axis, b_axis = rules.axis_of(axis, a.shape), rules.axis_of(axis, b.shape)
     if a.shape[a_axis] != b.shape[b_axis]:
         raise ShapeError(f"{shapes} differ on axis {axis}, which is not broadcast")
+    if a.shape == b.shape:
+        return _sum_of_products(builder, a, b, a_axis)
     since = builder.mark()
     if a.dtype.kind == "c":
         a = builder.evaluate(apply("conj", a), a.shape)
@@ -107,6 +121,6 @@ def _plan_vecdot(builder: Builder, a: Tensor, b: Tensor, axis: Any) -> Tensor:
     return result
 
 
-@builtin(_plan_vecdot, *_SHADERS, inputs=2, listed=False)
+@builtin(_plan_vecdot, *_SHADERS, *reduction.SHADERS, "reduce/values", inputs=2, listed=False)
 def vecdot(a: Input, b: Input, axis: int = -1, *, out: Buffer | None = None) -> Buffer:
     """`xp.vecdot`."""

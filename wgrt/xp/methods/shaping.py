@@ -40,48 +40,46 @@ class Shaping(Base):
     @property
     def T(self) -> Self:
         """A view with all axes reversed, as in NumPy."""
-        return with_view(self, views.permute(view_in(self), None))
+        return views.rearranged(self, views.permute, None)
 
     @property
     @naming_errors
     def mT(self) -> Self:
         """A view with the last two axes swapped."""
-        return with_view(self, views.transpose_matrices(view_in(self)))
+        return views.rearranged(self, views.transpose_matrices)
 
     @naming_errors
     def reshape(self, *shape: int | Sequence[int], copy: bool | None = None) -> Self:
         """A view wherever NumPy gives one. One length may be -1."""
-        lengths = fill_in_shape(self.shape, shape[0] if len(shape) == 1 else shape)
-        if copy is not None and rules.flag(copy, "copy"):
-            return with_view(self.copy(), View.of(lengths))
-        view = View.of(lengths) if self._view is None else views.in_shape(self._view, lengths)
-        if view is not None:
-            return with_view(self, view)
-        if copy is not None:
-            raise ArgumentError(
-                f"copy=False, but this view of shape {self.shape} must be copied to have {lengths}"
-            )
-        return with_view(self.copy(), View.of(lengths))
+        lengths = shape[0] if len(shape) == 1 else shape
+        if copy is None or not rules.flag(copy, "copy"):
+            try:
+                return views.rearranged(self, views.reshape, lengths)
+            except views.NoViewError as error:
+                if copy is not None:
+                    raise ArgumentError(f"copy=False, but {error}") from None
+        lengths = fill_in_shape(self.shape, lengths)
+        return views.rearranged(self.copy(), views.reshape, lengths)
 
     @naming_errors
     def transpose(self, *axes: int | Sequence[int] | None) -> Self:
         """A view whose axis `i` is the axis `axes[i]`. By default they are reversed."""
         order = axes[0] if len(axes) == 1 else axes or None
-        return with_view(self, views.permute(view_in(self), order))
+        return views.rearranged(self, views.permute, order)
 
     @naming_errors
     def swapaxes(self, axis1: int, axis2: int, /) -> Self:
         """A view with two axes swapped."""
-        return with_view(self, views.swap_axes(view_in(self), axis1, axis2))
+        return views.rearranged(self, views.swap_axes, axis1, axis2)
 
     @naming_errors
     def squeeze(self, axis: int | Sequence[int] | None = None) -> Self:
         """A view without those axes, or without all that are of length 1."""
-        return with_view(self, views.squeeze(view_in(self), axis))
+        return views.rearranged(self, views.squeeze, axis)
 
     def ravel(self) -> Self:
         """The elements in row order on one axis: a view if they lie so, and else a copy."""
-        return with_view(self if self._view is None else self.copy(), View.of((self.size,)))
+        return views.rearranged(self if self._view is None else self.copy(), views.reshape, -1)
 
     def flatten(self) -> Self:
         """`ravel`, but always a copy."""
@@ -127,7 +125,8 @@ class Shaping(Base):
     def dot(self, other: ArrayLike, /) -> Self:
         """NumPy's `dot`: sums over the last axis, and over `other`'s only or last but one."""
         operand: Any = other if hostdata.is_number(other) else to_array(type(self), other, self)
-        return to_array(type(self), standard.dot(self, operand))
+        has_axes = self.ndim and isinstance(operand, Base) and operand.ndim
+        return to_array(type(self), (standard.dot if has_axes else exact.multiply)(self, operand))
 
     @naming_errors
     def fill(self, value: ArrayLike, /) -> None:
