@@ -3,7 +3,7 @@
 from functools import partial
 
 from wgrt.dtypes import BOOL, U8, bits_of
-from wgrt.planning import costs, splitting, transposing
+from wgrt.planning import costs, splitting, stencils, transposing
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import (
     Formula,
@@ -35,7 +35,9 @@ def expand(builder: Builder, store: Store) -> None:
     tensors = [*store.reads, *store.writes]
     if is_copy and tensors[0].region == tensors[1].region:
         return
-    if not store.runs_in_place:
+    if (in_rows := stencils.over_whole_rows(builder, store)) is not None:
+        builder.add(in_rows)
+    elif not store.runs_in_place:
         builder.store(_apart_from(builder, formula, place), place)
     elif is_pixel(place.dtype) and isinstance(place, Strided):
         builder.store(as_samples(builder.evaluate(formula, [place.size])), as_samples(place))
@@ -53,7 +55,15 @@ def _apart_from(builder: Builder, formula: Formula, place: Place) -> Formula:
     """`formula` without reading the slot of `place`: it or its inputs are copied out first."""
     slot = tensor_of(place).slot
     clashing = dict.fromkeys(tensor for tensor in tensors_in(formula) if tensor.slot == slot)
-    if sum(tensor.nbytes for tensor in clashing) > 2 * place.size * place.dtype.itemsize:
+    most = 2 * place.size * place.dtype.itemsize
+    start = min(tensor.offset for tensor in clashing)
+    stop = max(tensor.region.stop for tensor in clashing)
+    if isinstance(place, Strided) and stop - start <= most:
+        # One transfer serves all shifted views, where their result would need a second shader.
+        start -= start % builder.target.alignment
+        copy = builder.evaluate(Tensor(slot, start, (stop - start,), U8), [stop - start])
+        return relocate(formula, lambda t: t.in_slot(copy.slot, -start) if t.slot == slot else t)
+    if sum(tensor.nbytes for tensor in clashing) > most:
         return builder.evaluate(formula, [place.size])
     copies = {tensor: builder.evaluate(tensor, tensor.shape) for tensor in clashing}
     return relocate(formula, lambda tensor: copies.get(tensor, tensor))
