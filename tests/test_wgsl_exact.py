@@ -1,6 +1,8 @@
 """The library's exact functions against NumPy, bit for bit, with subnormals and signed zeros."""
 
 import math
+import re
+from collections import Counter
 from fractions import Fraction
 from unittest import mock
 
@@ -18,6 +20,7 @@ from test_wgsl_math import (  # noqa: F401 (the fixtures)
     variants,
 )
 
+from wgrt.planning.library import ALL_IN_SOFTWARE
 from wgrt.wgsl import loader
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
@@ -139,3 +142,10 @@ def exact_floor_divide(a, b):
 @pytest.mark.parametrize(("name", "build"), [*variants("f32", "F64"), ("F64", "processor")])
 def test_float_floor_division_is_that_of_the_exact_quotient(name, build):
     check(f"floor_divide_{name}", exact_floor_divide, build, *some_pairs(DTYPES[name]))
+
+
+@pytest.mark.one_driver
+def test_no_name_in_the_library_hides_another():
+    source = loader.without_comments(loader.load(*ALL_IN_SOFTWARE))
+    counts = Counter(re.findall(r"(?m)^(?:fn|const|struct|alias) (\w+)", source))
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -13,6 +13,7 @@ from wgrt.ops.assignment import setitem
 from wgrt.ops.elementwise import exact, transcendental
 from wgrt.ops.elementwise.standard import ROWS, describe
 from wgrt.ops.linalg.standard import matmul
+from wgrt.spec import Shape
 from wgrt.xp.base import AnyArray, Base
 from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array, to_operands
 
@@ -59,15 +60,24 @@ def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
         other = _operand(self, other, kernel)
         if other is None:
             return NotImplemented
+        if isinstance(other, Base) and not _broadcasts_to(other.shape, self.shape):
+            raise ShapeError(
+                f"{kernel.name}: in place, the second shape must broadcast to the first; "
+                f"got {describe([self, other])}"
+            )
         dtype = self.dtype
         if dtype.kind in kept_kinds and rules.numpy_dtype(self, other) == dtype:
-            try:
-                return kernel(self, other, out=self)
-            except ShapeError:
-                pass  # Below, it is explained without `out`, which the user did not write.
+            return kernel(self, other, out=self)
         return _store(kernel, self, other)
 
     return operate
+
+
+def _broadcasts_to(shape: Shape, target: Shape) -> bool:
+    if len(shape) > len(target):
+        return False
+    ends = zip(reversed(shape), reversed(target), strict=False)
+    return shape == target or all(length in (1, wanted) for length, wanted in ends)
 
 
 def _store(kernel: Kernel, x: AnyArray, other: Any) -> AnyArray:
