@@ -55,14 +55,14 @@ def sort_row(builder: Builder, order: Order, row: Tensor, kept: int) -> list[Run
             Run(Items(items.moved, Index((View.of((length,), number * step),))), length)
             for number, (items, length) in enumerate(runs)
         ]
-    for low, high in _network(len(runs)):
+    for low, high in network(len(runs)):
         pair = runs[low], runs[high]
         runs[low] = _merge(builder, order, *pair, range(step))
         runs[high] = _merge(builder, order, *pair, range(step, step + pair[1].length))
     return runs
 
 
-def _network(count: int) -> Iterator[tuple[int, int]]:
+def network(count: int) -> Iterator[tuple[int, int]]:
     """The pairs of Batcher's odd-even merge sort, as in `sort/network.wgsl`."""
     for level in range((count - 1).bit_length()):
         for turn in range(level + 1):

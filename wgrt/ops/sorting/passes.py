@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wgrt.dtypes import U32, DType
+from wgrt.dtypes import C128, U32, DType
 from wgrt.gpu.pacing import FULL_LOAD
 from wgrt.ops.sorting import keys
 from wgrt.planning.builder import Builder
@@ -13,11 +13,12 @@ from wgrt.planning.operations import Output
 from wgrt.planning.target import Target
 from wgrt.spec import ceil_div
 
-_WAYS = 8
 # Shaders multiply the length of a run by the ways, in u32.
 LONGEST_ROW = 2**28
-# The most items that `sort/pick` holds, and the most that an invocation goes through.
-_MOST_PICKED, _LONGEST_SHARE = 16, 2**14
+# The most items that an invocation goes through.
+_LONGEST_SHARE = 2**14
+# Picking pays once most items of a row lose at first sight.
+_ITEMS_PER_PICK = 32
 # Shorter runs would leave most of a tile's workgroup idle.
 _SHORTEST_RUN_IN_TILES = 64
 # More would leave room for few workgroups on a core.
@@ -41,6 +42,11 @@ class Order:
     @property
     def moved_dtype(self) -> DType:
         return keys.key_dtype(self.dtype)
+
+    @property
+    def seats(self) -> int:
+        """How many items an invocation keeps in registers. It merges half as many runs."""
+        return 8 if self.moved_dtype == C128 else 16
 
     def to_moved(self, values: Formula) -> Formula:
         """What passes move for `values`."""
@@ -129,8 +135,8 @@ def sort_rows(
         results, temporaries = new_items(builder, order, rows * length)
         _launch(builder, order, step, items, temporaries, first_place)
         in_tiles = tile is not None and run >= min(_SHORTEST_RUN_IN_TILES, tile.size)
-        groups = Groups.of(rows, length, run * (2 if in_tiles else _WAYS), kept)
-        items, step = results, _merge_pass(target, tile if in_tiles else None, groups, run)
+        groups = Groups.of(rows, length, run * (2 if in_tiles else order.seats // 2), kept)
+        items, step = results, _merge_pass(target, order, tile if in_tiles else None, groups, run)
     _launch(builder, order, step, items, outputs, first_place)
 
 
@@ -146,7 +152,7 @@ def merge_pair(
     length = sum(lengths)
     groups = Groups(1, length, length, len(ranks), ranks.start)
     tile = _choose_tile(builder, order, (1, length))
-    _launch(builder, order, _merge_pass(builder.target, tile, groups, lengths[0]), items, to)
+    _launch(builder, order, _merge_pass(builder.target, order, tile, groups, lengths[0]), items, to)
 
 
 def _choose_tile(builder: Builder, order: Order, shape: tuple[int, int]) -> _Tile | None:
@@ -164,14 +170,14 @@ def _first_pass(
     target: Target, order: Order, tile: _Tile | None, shape: tuple[int, int], kept: int
 ) -> _Pass:
     (rows, length), threads = shape, _threads_alone(target)
-    if kept <= _MOST_PICKED and length > 8 * kept:
-        span = max(_share_alone(target, rows * length), 16 * kept)
+    if kept <= order.seats and length > _ITEMS_PER_PICK * kept:
+        span = max(_share_alone(target, rows * length), _ITEMS_PER_PICK * kept)
         groups = Groups.of(rows, length, ceil_div(length, ceil_div(length, span)), kept)
-        constants = {"THREADS": threads, "SEATS": 4 if kept <= 4 else _MOST_PICKED}
+        constants = {"THREADS": threads, "SEATS": 4 if kept <= 4 else order.seats}
         return _Pass("sort/pick", groups, kept, threads, {}, constants)
     if tile is None:
-        most = 32 if target.software and order.moved_dtype == U32 else 16
-        seats = next((n for n in (4, 16) if length <= n), most)
+        most = 32 if target.software and order.moved_dtype == U32 else order.seats
+        seats = next((n for n in (4, order.seats) if length <= n), most)
         groups = Groups.of(rows, length, seats, kept)
         return _Pass("sort/sort_alone", groups, seats, threads, {}, _network(threads, seats))
     groups = Groups.of(rows, length, tile.size, kept)
@@ -184,13 +190,15 @@ def _network(threads: int, seats: int) -> dict[str, int]:
     return {"THREADS": threads, "SEATS": seats, "LEVELS": (seats - 1).bit_length()}
 
 
-def _merge_pass(target: Target, tile: _Tile | None, groups: Groups, run: int) -> _Pass:
+def _merge_pass(
+    target: Target, order: Order, tile: _Tile | None, groups: Groups, run: int
+) -> _Pass:
     if tile is not None:
         constants = {"THREADS": tile.threads, "SEATS": tile.seats}
         return _Pass("sort/merge_tiles", groups, tile.size, 1, {"run": run}, constants)
     most, threads = _share_alone(target, groups.rows * groups.kept_in_row), _threads_alone(target)
     chunk = ceil_div(groups.kept, ceil_div(groups.kept, most))
-    constants = {"THREADS": threads, "WAYS": 2 if groups.span <= 2 * run else _WAYS}
+    constants = {"THREADS": threads, "WAYS": 2 if groups.span <= 2 * run else order.seats // 2}
     return _Pass("sort/merge_alone", groups, chunk, threads, {"run": run}, constants)
 
 

@@ -39,9 +39,9 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let skips = vec2(cuts[0], run + share.rank - cuts[1]);
   @unroll for (var turn = 0u; turn < SEATS; turn++) {
     let at = turn * THREADS + thread;
-    if at < share.count {
-      set_tile_item(at, item_at(share.start + at + select(skips.x, skips.y, at >= from_first)));
-    }
+    let offset = at + select(skips.x, skips.y, at >= from_first);
+    // Loading in any case lets the loads overlap.
+    set_tile_item(at, item_at(share.start + min(offset, share.size - 1u)));
   }
   workgroupBarrier();
   let own = min(thread * SEATS, share.count);

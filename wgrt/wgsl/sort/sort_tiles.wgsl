@@ -28,6 +28,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let item = item_of(tile_bits[min(own + seat, TILE - 1u)], place + seat);
     items[seat] = real_or_last(item, own + seat < stop);
   }
+  workgroupBarrier();
   set_tile_items(own, stop, in_order(items));
   workgroupBarrier();
 
