@@ -15,6 +15,7 @@ FILES = sorted(
     if not (name := path.relative_to(FOLDER).with_suffix("").as_posix()).startswith("math/")
 )
 BUILT_IN = """
+    atomicAdd atomicLoad atomicStore
     abs all any array bitcast bool builtin ceil clamp dot exp exp2 f32 firstLeadingBit floor fma
     fract i32 log2 max min mix round saturate select sqrt subgroupShuffleXor u32 vec2 vec2f vec2i
     vec2u vec3 vec3f vec3i vec3u vec4 vec4f vec4i vec4u workgroupBarrier workgroup_size
@@ -43,7 +44,7 @@ def undeclared(text, files):
         known |= {name.replace("_f32", "_T") for name in library}
     for name, calls in loader.calls(text).items():
         for call in calls:
-            if name in listed("output" if call.startswith("store") else "input"):
+            if name in listed("output" if call.startswith(("store", "atomic")) else "input"):
                 known.add(f"{call}_{name}")
     used = {*re.findall(r"(\w+)\(", text), *re.findall(r"(?<![.\w])[A-Z]\w*", text)}
     return (used - known) | (set(re.findall(r"params\.(\w+)", text)) - listed("param") - {"origin"})

@@ -1,5 +1,6 @@
 """The kernel behind `array[index] = value`, where the index gives a view."""
 
+import math
 from typing import Any
 
 from wgrt.core import hostdata
@@ -20,17 +21,20 @@ def as_assigned(value: Any, shape: Shape, dtype: DType) -> Formula:
         if value.dtype.kind == "c" and dtype.kind not in "bc":
             raise DTypeError(f"{value!r} would lose its imaginary part as {dtype_name(dtype)}")
         return cast(broadcast_into(value, shape), dtype)
+    number = value
     if dtype.kind == "b":
-        value = bool(value)
-    elif dtype.kind in "iu" and hostdata.is_real(value) and abs(value) < float("inf"):
-        value = int(value)
-    return Scalar(hostdata.as_scalar(value, dtype, "the value"), dtype)
+        number = bool(value)
+    elif dtype.kind in "iu" and hostdata.is_real(value) and -math.inf < value < math.inf:
+        number = int(value)
+    # With its operand, the next number of the same class needs no new plan.
+    operand = value if number is value else None
+    return Scalar(hostdata.as_scalar(number, dtype, "the value"), dtype, operand)
 
 
-def _plan_put(builder: Builder, x: Tensor, value: Any) -> None:
+def _plan_setitem(builder: Builder, x: Tensor, value: Any) -> None:
     builder.store(as_assigned(value, x.shape, x.dtype), x)
 
 
-@builtin(_plan_put, "elementwise", inputs=2, listed=False)
+@builtin(_plan_setitem, "elementwise", inputs=2, listed=False)
 def setitem(x: Input, value: Operand) -> None:
     """Writes `value` to all of `x`."""

@@ -35,7 +35,7 @@ from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape, ceil_div
 
 
-def _positions(indices: Formula, length: int) -> Formula:
+def positions_in(indices: Formula, length: int) -> Formula:
     """Counted from the start, as u32. One out of range stays out of range."""
     unsigned = bits_of(max(indices.dtype.itemsize, 4))
     positions = cast(indices, unsigned)
@@ -63,10 +63,23 @@ def _plan_take(builder: Builder, x: Tensor, indices: Any, axis: Any) -> Tensor:
     if result.size and not x.size:
         raise ShapeError(f"axis {axis} of shape {x.shape} is empty, so no index is in range")
     lengths = dict(zip(("outer", "length", "inner"), rules.split_at(x.shape, axis), strict=True))
-    expand = partial(_take_in_blocks, lengths | {"indices": indices.size})
-    inputs = {"x": x, "positions": _positions(indices, x.shape[axis])}
-    builder.task(expand, Output.to(result), inputs, _can_take_from, takes_tail=False)
+    positions = positions_in(indices, x.shape[axis])
+    add_take(builder, result, x, positions, lengths | {"indices": indices.size})
     return result
+
+
+def add_take(
+    builder: Builder,
+    result: Tensor,
+    x: Formula,
+    positions: Formula,
+    lengths: Lengths,
+    position_axes: Sequence[str] = ("indices",),
+) -> None:
+    """Fills result[outer, indices, inner] from x[outer, length, inner], which is only a view."""
+    expand = partial(_take_in_blocks, lengths, position_axes)
+    inputs = {"x": x, "positions": positions}
+    builder.task(expand, Output.to(result), inputs, _can_take_from, takes_tail=False)
 
 
 def _can_take_from(name: str, formula: Formula) -> bool:
@@ -74,7 +87,12 @@ def _can_take_from(name: str, formula: Formula) -> bool:
 
 
 def _take_in_blocks(
-    lengths: Lengths, builder: Builder, output: Output, x: Formula, positions: Formula
+    lengths: Lengths,
+    position_axes: Sequence[str],
+    builder: Builder,
+    output: Output,
+    x: Formula,
+    positions: Formula,
 ) -> None:
     bits, result = as_bits(x), output.place
     assert bits is not None and isinstance(result, Tensor)
@@ -93,7 +111,7 @@ def _take_in_blocks(
         (Output.to(result.reinterpret(bits.dtype)), footprint("outer", "indices", "inner")),
         {
             "x": (bits, footprint("outer", "length", "inner")),
-            "positions": (positions, footprint("indices")),
+            "positions": (positions, footprint(*position_axes)),
         },
         summed=Sum(["length"], bits.dtype, either),
         least={"length": 64},
@@ -109,9 +127,9 @@ def _take(
     x: Part,
     positions: Part,
 ) -> None:
-    (outer, own_length, inner), (count,), size = x.shape, positions.shape, y.place.size
+    (outer, own_length, inner), count, size = x.shape, positions.shape[-1], y.place.size
     threads, run, in_quads = 64, 16 if builder.target.software else 1, inner % 4 == 0
-    spread = view_of(positions.formula, View.of((count,)).broadcast((outer, count)))
+    spread = view_of(positions.formula, View.of(positions.shape).broadcast((outer, count)))
     builder.launch(
         "take",
         grid=(ceil_div(size, 4 * threads * run), 1, 1),
@@ -216,7 +234,6 @@ def view_at(whole: View, index: Any) -> View:
         own = views.axis(1, 0) if item is None else next(selected)
         if item is None or isinstance(item, slice):
             axes.append(own)
-    as_shape([own.length for own in axes])
     return View(tuple(axes), view.offset)
 
 
@@ -270,8 +287,9 @@ def _slice(x: Input, index: Any, *, out: Buffer | None = None) -> Buffer:
 
 def _plan_assign(builder: Builder, x: Tensor, value: Any, index: Any) -> None:
     view = view_at(View.of(x.shape), index)
+    shape = as_shape(view.shape)
     if isinstance(value, Tensor):
-        values = broadcast_into(value, view.shape)
+        values = broadcast_into(value, shape)
         rules.require_fit(value, x.dtype)
     else:
         values = Scalar(hostdata.as_scalar(value, x.dtype, "the value"), x.dtype)
@@ -279,13 +297,17 @@ def _plan_assign(builder: Builder, x: Tensor, value: Any, index: Any) -> None:
 
 
 def broadcast_into(value: Tensor, shape: Shape) -> Formula:
-    """As in NumPy, `value` may also have more axes than `shape`, if those have a length of 1."""
-    surplus = max(value.ndim - len(shape), 0)
-    own = value.shape[surplus:]
-    pairs = zip(reversed(own), reversed(shape), strict=False)
-    if math.prod(value.shape[:surplus]) != 1 or any(n not in (1, wanted) for n, wanted in pairs):
-        raise ShapeError(f"the data has shape {value.shape}, which does not broadcast to {shape}")
-    return broadcast(value.reshape(*own), shape)
+    return broadcast(value.reshape(*aligned_shape(value.shape, shape)), shape)
+
+
+def aligned_shape(given: Shape, shape: Shape) -> Shape:
+    """`given` with as many axes as `shape`. As in NumPy, it may have more, of length 1."""
+    surplus = max(len(given) - len(shape), 0)
+    own = (1,) * (len(shape) - len(given)) + given[surplus:]
+    pairs = zip(own, shape, strict=True)
+    if math.prod(given[:surplus]) != 1 or any(n not in (1, wanted) for n, wanted in pairs):
+        raise ShapeError(f"the data has shape {given}, which does not broadcast to {shape}")
+    return own
 
 
 def _index_without_arrays(argument: Any) -> Any:

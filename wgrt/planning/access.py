@@ -9,6 +9,8 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 from wgrt.wgsl import loader
 
+_ATOMICS = frozenset({"atomic_add", "atomic_max"})
+
 
 @dataclass
 class Access:
@@ -34,7 +36,10 @@ class Access:
     def wgsl(self, index: int) -> str:
         if is_pixel(self.tensor.dtype):
             return self._pixels(index)
-        element, bodies = self._packed() if self.tensor.dtype.itemsize < 4 else self._plain()
+        if not _ATOMICS.isdisjoint(self.calls):
+            element, bodies = self._atomic()
+        else:
+            element, bodies = self._packed() if self.tensor.dtype.itemsize < 4 else self._plain()
         mode = "read_write" if self.writable else "read"
         lines = [
             f"@group(0) @binding({index}) var<storage, {mode}> {self._data}: array<{element}>;"
@@ -116,6 +121,22 @@ class Access:
             "store4": " ".join(f"{place} = value[{lane}];" for lane, place in enumerate(places)),
         }
 
+    def _atomic(self) -> tuple[str, dict[str, str]]:
+        data = self._data
+        if self.tensor.dtype == U32:
+            return "atomic<u32>", {
+                "atomic_add": f"atomicAdd(&{data}[at], value);",
+                "atomic_max": f"atomicMax(&{data}[at], value);",
+            }
+        # WebGPU has no wider atomics. Whoever makes the low word wrap carries, so the sum is right
+        # once all have finished, in whatever order.
+        return "atomic<u32>", {
+            "atomic_add": "let words = words_of_U64(value); "
+            f"let low = atomicAdd(&{data}[2u * at], words.x); "
+            "let high = words.y + u32(low + words.x < low); "
+            f"if high != 0u {{ atomicAdd(&{data}[2u * at + 1u], high); }}"
+        }
+
     def _packed(self) -> tuple[str, dict[str, str]]:
         data, dtype = self._data, self.tensor.dtype
         decode, encode = TRAITS[dtype].decode.format, TRAITS[dtype].encode.format
@@ -144,7 +165,7 @@ class Access:
 
 def signature(function: str, name: str, carrier: str) -> str:
     count = 2 if function in ("load2", "store2") else 4
-    value = carrier if function in ("load", "store") else f"array<{carrier}, {count}>"
+    value = carrier if function in ("load", "store", *_ATOMICS) else f"array<{carrier}, {count}>"
     if function.startswith("load"):
         return f"fn {function}_{name}(at: u32) -> {value}"
     most = "count: u32, " if function == "store_run" else ""

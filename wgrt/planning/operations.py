@@ -148,6 +148,8 @@ class Task(Operation):
     takes_tail: bool = True
     # The most that one of its launches binds, besides one for each input and for the output.
     own_bindings: int = 0
+    # Whether it updates its output in place, and so needs the old contents.
+    is_partial: bool = False
     label: str
     # The labels of what has been fused before it, and after.
     head_label: str = ""
@@ -155,7 +157,8 @@ class Task(Operation):
 
     @property
     def reads(self) -> list[Tensor]:
-        return [tensor for formula in self.formulas for tensor in tensors_in(formula)]
+        tensors = [tensor for formula in self.formulas for tensor in tensors_in(formula)]
+        return tensors + self.writes if self.is_partial else tensors
 
     @property
     def writes(self) -> list[Tensor]:
@@ -188,7 +191,8 @@ class Launch(Operation):
     shader may call `load_x(index)` and `load4_x(quad)`, and for an output `store_x(index, value)`
     and `store4_x(quad, values)`. Values have the dtype's carrier, and a quad is an `array<_, 4>`
     of the elements from `4 * quad`. The last quad may be loaded and stored whole.
-    The shader must add `params.origin` to its workgroup id.
+    A plain u32 or u64 output has `atomic_add_x(index, value)`, and a u32 one `atomic_max_x`, which
+    exclude its other functions. The shader must add `params.origin` to its workgroup id.
     """
 
     shader: str

@@ -197,6 +197,37 @@ def split(
     return None
 
 
+def blocks_of(
+    builder: Builder,
+    lengths: Lengths,
+    inputs: Mapping[str, tuple[Formula, Footprint]],
+) -> Iterator[tuple[Block, dict[str, Part]]]:
+    """For work that has no output to cut: each block in row order, with a `Part` of each input."""
+    target, operands = builder.target, [(leaves(each), own) for each, own in inputs.values()]
+    steps = lengths
+    if not all(_fits_whole(target, *operand, lengths) for operand in operands):
+        steps = _fitting_steps(target, lengths, [_need(*operand) for operand in operands], {})
+    slicer = _Slicer(builder)
+    for block in _blocks(list(lengths), lengths, steps):
+        yield block, {name: slicer.part(each, own, block) for name, (each, own) in inputs.items()}
+
+
+def stretches(target: Target, tensor: Tensor, reach: range) -> Iterator[tuple[int, Tensor]]:
+    """Parts that can be bound and cover the elements in `reach`, each with the index of its first.
+
+    They start on aligned offsets, which may be before the start of `tensor`.
+    """
+    itemsize = tensor.dtype.itemsize
+    if can_bind(target, tensor):
+        reach = range(tensor.size)
+    skip, rest = divmod((tensor.offset + reach.start * itemsize) % target.alignment, itemsize)
+    most = (capacity(target) // target.alignment - bool(rest)) * target.alignment // itemsize
+    if most <= 0:
+        raise _too_small(target)
+    for first in range(reach.start - (0 if rest else skip), reach.stop, most):
+        yield first, tensor.part(first, min(most, reach.stop - first))
+
+
 def _fits_whole(target: Target, own: Sequence[Leaf], footprint: Footprint, steps: Lengths) -> bool:
     for leaf in own:
         if not can_bind(target, tensor_of(leaf)):

@@ -30,7 +30,7 @@ from importlib import resources
 from typing import NamedTuple
 
 # What a shader may call on an input or output. Formulas have `load`, `store` and their fours.
-ACCESSORS = "load[24]?|store_run|store[24]?|raw4|raw_run|unpacked"
+ACCESSORS = "load[24]?|store_run|store[24]?|raw4|raw_run|unpacked|atomic_add|atomic_max"
 
 _ACCESS = re.compile(rf"\b({ACCESSORS})_(\w+)\(")
 _IMPORT = re.compile(r"^#import (.+)\n", re.MULTILINE)

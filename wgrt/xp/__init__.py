@@ -21,6 +21,7 @@ from wgrt.xp.arithmetic import *
 from wgrt.xp.array import Array
 from wgrt.xp.creation import *
 from wgrt.xp.dtypes import *
+from wgrt.xp.histograms import *
 from wgrt.xp.indexing import *
 from wgrt.xp.info import __array_namespace_info__ as __array_namespace_info__
 from wgrt.xp.interchange import *
