@@ -1,5 +1,6 @@
 """Functions of complex numbers in WGSL. Errors are counted as in test_wgsl_complex."""
 
+import functools
 import math
 from fractions import Fraction
 
@@ -32,8 +33,19 @@ from wgrt.checks.complex_functions import allowed_errors, join, reference
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 SAMPLES = 500
-FUNCTIONS = ["sqrt", "exp", "expm1", "sinh", "cosh", "tanh", "log", "log1p", "log2", "log10"]
-FUNCTIONS += ["asinh", "acos", "acosh", "atanh"]
+FUNCTIONS = [
+    "sqrt",
+    "exp",
+    "expm1",
+    "sinh",
+    "cosh",
+    "tanh",
+    "log",
+    "log1p",
+    "asin",
+    "acos",
+    "atanh",
+]
 # The standard defines each as f(i z), divided by i if it is odd.
 ROTATED = {"sin": "sinh", "cos": "cosh", "tan": "tanh", "asin": "asinh", "atan": "atanh"}
 ODD, EVEN = ("sinh", "tanh", "asinh", "atanh"), ("cosh",)
@@ -48,6 +60,7 @@ def over_i(z):
     return join(z.imag, -z.real)
 
 
+@functools.cache
 def hard_arguments(name):
     """Around 0, 1, the axes and the unit circle, near poles, and where exp leaves the range."""
     part, rng = PARTS[name], np.random.default_rng(2)
@@ -97,18 +110,15 @@ def assert_listed_values(function, z, actual):
     assert_same_parts(actual, expected, z)
 
 
-@BOTH_TYPES
-@pytest.mark.parametrize("function", [*FUNCTIONS, *ROTATED])
-def test_a_function_has_its_special_values_symmetries_and_accuracy(function, name, build):
+def check_function(function, compute, name, build):
+    """Its special values, its symmetries, and its accuracy."""
     base = ROTATED.get(function, function)
 
     def run(z):
         """The value of `base`, by way of the function under test."""
-        is_rotated = function in ROTATED
-        values = evaluate(
-            f"{function}_{name}(a)", z.dtype, over_i(z) if is_rotated else z, build=build
-        )
-        return times_i(values) if is_rotated and base in ODD else values
+        if function not in ROTATED:
+            return compute(z)
+        return times_i(compute(over_i(z))) if base in ODD else compute(over_i(z))
 
     assert_listed_values(base, specials(name), run(specials(name)))
 
@@ -123,6 +133,24 @@ def test_a_function_has_its_special_values_symmetries_and_accuracy(function, nam
     kept = np.isfinite(z) & ((abs(z.real) < 4 * np.finfo(z.dtype).maxexp) | (base not in PERIODIC))
     exact, errors = reference(base, widen(z[kept])), allowed_errors(function, z.dtype)
     assert_near(actual[kept], exact, errors, z[kept], hardware=in_hardware(name, build))
+
+
+@BOTH_TYPES
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_a_function_has_its_special_values_symmetries_and_accuracy(function, name, build):
+    def compute(z):
+        return evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
+
+    check_function(function, compute, name, build)
+
+
+@BOTH_TYPES
+@pytest.mark.parametrize("base", [2, 10])
+def test_a_change_of_base_scales_each_part(base, name, build):
+    z = specials(name)
+    actual = evaluate(f"in_base_{base}_{name}(a)", z.dtype, z, build=build)
+    exact = parts_of(widen(z)) / np.log(np.longdouble(base))
+    assert_close(parts_of(actual), exact, np.finfo(z.dtype).eps, z.repeat(2))
 
 
 @BOTH_TYPES

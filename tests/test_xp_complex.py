@@ -1,7 +1,8 @@
-"""How the functions of c128 are cut into shaders. test_wgsl_complex_functions has their values."""
+"""The complex functions that are several steps, and how those are cut into shaders."""
 
 import numpy as np
 import pytest
+from test_wgsl_complex_functions import check_function
 
 import wgrt
 from wgrt import xp
@@ -14,6 +15,12 @@ from wgrt.wgsl.loader import inlined_size
 
 pytestmark = pytest.mark.one_driver
 Z = np.array([0.5 + 0.25j, -2 + 0j, 3e-9 - 40j])
+
+
+@pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
+@pytest.mark.parametrize("name", ["sin", "cos", "tan", "asinh", "acosh", "atan", "log2", "log10"])
+def test_a_function_that_is_made_of_another_is_as_right(name):
+    check_function(name, lambda z: np.asarray(getattr(xp, name)(xp.asarray(z))), "C64", None)
 
 
 def test_every_stage_in_software_is_small_enough_for_fxc():

@@ -7,6 +7,7 @@ import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, rounding, widen
 from wgrt.dtypes import C64, C128, DType
+from wgrt.ops.elementwise import exact, transcendental  # noqa: F401 (they define the kernels)
 from wgrt.spec import Array
 
 # The error of each part, in epsilons of the result's magnitude. The first number holds where
@@ -71,14 +72,14 @@ def _expect(function: str, *inputs: Array) -> Expected:
     return Expected(values, dtype, rounding(values, dtype, errors) * growth)
 
 
-def _case(function: str, dtype: DType, is_extra: bool) -> Case:
+def _case(function: str, dtype: DType, is_extra: bool = False) -> Case:
     """Around 0 and 1, on both sides of every branch cut, and where a square would overflow."""
     sizes = [1e-20, 1e-4, 0.3, 0.6, 0.8, 1.001, 2.5, 30]
     if function.startswith(("a", "log", "sign", "tan")):
         sizes += [1e12, 1e30]
     parts = np.array([0.0, -0.0, *sizes, *np.negative(sizes)], np.finfo(dtype).dtype)
     z = join(*(each.ravel() for each in np.meshgrid(parts, parts)))
-    inputs = [z]
+    inputs = [z[z != 0] if function.startswith("log") else z]
     if function == "pow":
         base = z[abs(z) > 1e-10]
         inputs = [base, np.resize(np.array([0, 1, 2, 7, -3, 0.5, -1.5 + 2j], dtype), len(base))]
@@ -86,15 +87,13 @@ def _case(function: str, dtype: DType, is_extra: bool) -> Case:
     return Case(f"_{function}", inputs, reference=expect, needs_one_variant=True, is_extra=is_extra)
 
 
-# Between them these reach every stage. c128 has a shader for each in software, so it has fewer.
-_PLAIN = {C64: ("sign", "expm1", "sinh", "log1p", "acos", "atanh", "pow"), C128: ("cosh", "acos")}
-# checks/arithmetic.py has these.
-_ELSEWHERE = ("abs", "sqrt", "exp", "log", "tanh")
+# checks/arithmetic.py has abs, sqrt, exp, log and tanh. With those, these reach every stage.
+_DISTINCT = ("sign", "expm1", "sinh", "log1p", "acos", "atanh", "pow")
+_RELATED = ("sin", "cos", "tan", "log2", "log10", "asinh", "acosh", "atan")
 
 CASES = [
-    _case(function, dtype, is_extra=function not in plain)
-    for dtype, plain in _PLAIN.items()
-    for function in ERRORS
-    if function not in _ELSEWHERE
+    *(_case(function, C64) for function in (*_DISTINCT, "asin", "cosh")),
+    # In software each stage of c128 is a shader, and takes FXC seconds.
+    *(_case(function, C128, is_extra=function != "acos") for function in _DISTINCT + _RELATED),
 ]
 WORKLOADS: list[Call] = []

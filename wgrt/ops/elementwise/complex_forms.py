@@ -1,28 +1,33 @@
-"""The functions of c128 as several steps each, since a formula is cut only between steps.
+"""The functions of complex numbers that are several steps of a formula.
 
-In software f64 a whole function is too much for one shader. With native f64 its steps fuse again.
-Each is put together as the function of its name in `wgsl/math`, which c64 calls.
+Some are another function, turned or scaled. And in software f64 a whole function is too much for
+one shader, while a formula is cut only between steps. So for c128 each is put together here from
+the stages that the function of its name in `wgsl/math` calls. With native f64 they fuse again.
 """
 
 from collections.abc import Callable
 from functools import partial
 
-from wgrt.dtypes import BOOL, C128, F64, DType, carrier_of
+from wgrt.dtypes import BOOL, C128, F64, DType, carrier_of, part_of
 from wgrt.ops.elementwise import powers
 from wgrt.ops.elementwise.rows import Definition
 from wgrt.planning.formulas import Apply, Code, Formula, Scalar
+from wgrt.wgsl import loader
 
 
 def _step(dtype: DType, expression: str, *arguments: Formula) -> Formula:
     return Apply(Code(expression), arguments, dtype)
 
 
+def _like(expression: str, z: Formula, *others: Formula) -> Formula:
+    """A step in the complex dtype of `z`, whose carrier is T, and that of whose parts is R."""
+    types = {"T": carrier_of(z.dtype), "R": carrier_of(part_of(z.dtype))}
+    return _step(z.dtype, loader.with_types(expression, types), z, *others)
+
+
 _real, _complex = partial(_step, F64), partial(_step, C128)
 
 _joined = partial(_complex, "C128_from_parts({0}, {1})")
-_swapped = partial(_complex, "swap_parts_C128({0})")
-_times_i = partial(_complex, "times_i_C128({0})")
-_over_i = partial(_complex, "over_i_C128({0})")
 _cis = partial(_complex, "cis_C128(imag_C128({0}))")
 _exp_from_cis = partial(_complex, "exp_from_cis_C128({0}, {1})")
 _circle_excess = partial(_real, "circle_excess_C128({0})")
@@ -34,14 +39,6 @@ def _expm1(z: Formula) -> Formula:
     cis, growth = _cis(z), _real("expm1_F64(real_C128({0}))", z)
     grown = _exp_from_cis(z, cis)
     return _complex("expm1_from_exp_C128({0}, {1}, {2}, {3})", z, cis, grown, growth)
-
-
-def _sinh(z: Formula) -> Formula:
-    return _complex("hyperbolic_C128({0}, {1}, true)", z, _cis(z))
-
-
-def _cosh(z: Formula) -> Formula:
-    return _complex("hyperbolic_C128({0}, {1}, false)", z, _cis(z))
 
 
 def _tanh(z: Formula) -> Formula:
@@ -64,10 +61,6 @@ def _by_ellipse(last: str, z: Formula) -> Formula:
     return _complex(last, z, terms, _real("ellipse_log_C128({0}, {1})", z, terms))
 
 
-_asin = partial(_by_ellipse, "asin_from_terms_C128({0}, {1}, {2})")
-_acos = partial(_by_ellipse, "acos_from_terms_C128({0}, {1}, {2})")
-
-
 def _atanh(z: Formula) -> Formula:
     logarithm = _real("atanh_log_C128({0}, {1})", z, _real("pole_ratio_C128({0})", z))
     product = _complex("pole_product_C128({0})", z)
@@ -88,42 +81,59 @@ def _staged_power(a: Formula, b: Formula) -> Formula:
 STAGED: dict[str, Callable[..., Formula]] = {
     "exp": lambda z: _exp_from_cis(z, _cis(z)),
     "expm1": _expm1,
-    "sinh": _sinh,
-    "cosh": _cosh,
+    "sinh": lambda z: _complex("hyperbolic_C128({0}, {1}, true)", z, _cis(z)),
+    "cosh": lambda z: _complex("hyperbolic_C128({0}, {1}, false)", z, _cis(z)),
     "tanh": _tanh,
-    "sin": lambda z: _over_i(_sinh(_times_i(z))),
-    "cos": lambda z: _cosh(_times_i(z)),
-    "tan": lambda z: _over_i(_tanh(_times_i(z))),
     "log": _log,
     "log1p": _log1p,
-    "log2": lambda z: _complex("in_base_2_C128({0})", _log(z)),
-    "log10": lambda z: _complex("in_base_10_C128({0})", _log(z)),
-    "asin": _asin,
-    "acos": _acos,
+    "asin": partial(_by_ellipse, "asin_from_terms_C128({0}, {1}, {2})"),
+    "acos": partial(_by_ellipse, "acos_from_terms_C128({0}, {1}, {2})"),
     "atanh": _atanh,
-    "asinh": lambda z: _swapped(_asin(_swapped(z))),
-    "acosh": lambda z: _complex("acosh_from_acos_C128({0}, {1})", z, _acos(z)),
-    "atan": lambda z: _swapped(_atanh(_swapped(z))),
     "pow": _staged_power,
 }
+
+
+def _function(name: str, z: Formula) -> Formula:
+    return STAGED[name](z) if z.dtype == C128 else _like(f"{name}_T({{0}})", z)
+
+
+_swapped = partial(_like, "swap_parts_T({0})")
+_times_i = partial(_like, "times_i_T({0})")
+_over_i = partial(_like, "over_i_T({0})")
+
+
+def _acosh(z: Formula) -> Formula:
+    expression = "T_from_parts(abs_R(imag_T({1})), copy_sign_R(real_T({1}), imag_T({0})))"
+    return _like(expression, z, _function("acos", z))
 
 
 def _power(base: Formula, exponent: Formula) -> Formula:
     """The numbers that people write most as exponents need no logarithm, and so no stages."""
     number = exponent.value.item() if isinstance(exponent, Scalar) else None
-    dtype, carrier = base.dtype, carrier_of(base.dtype)
     if number == -1:
-        return _step(dtype, f"div_{carrier}(one_{carrier}(), {{0}})", base)
+        return _like("div_T(one_T(), {0})", base)
     if number == 0.5:
-        return _step(dtype, f"sqrt_{carrier}({{0}})", base)
+        return _like("sqrt_T({0})", base)
     if number in (0, *range(4, 100)):
-        return _step(dtype, f"repeated_product_{carrier}({{0}}, {{1}})", base, exponent)
-    is_staged = dtype == C128 and number not in (1, 2, 3)
+        return _like("repeated_product_T({0}, {1})", base, exponent)
+    is_staged = base.dtype == C128 and number not in (1, 2, 3)
     return _staged_power(base, exponent) if is_staged else powers.power(base, exponent)
 
+
+_FOR_BOTH_DTYPES: dict[str, Definition] = {
+    "sin": lambda z: _over_i(_function("sinh", _times_i(z))),
+    "cos": lambda z: _function("cosh", _times_i(z)),
+    "tan": lambda z: _over_i(_function("tanh", _times_i(z))),
+    "asinh": lambda z: _swapped(_function("asin", _swapped(z))),
+    "acosh": _acosh,
+    "atan": lambda z: _swapped(_function("atanh", _swapped(z))),
+    "log2": lambda z: _like("in_base_2_T({0})", _function("log", z)),
+    "log10": lambda z: _like("in_base_10_T({0})", _function("log", z)),
+    "pow": _power,
+}
 
 # By a function's name: its definitions for the kind "c", or for the carrier "C64" or "C128".
 COMPLEX_FORMS: dict[str, dict[str, Definition]] = {
     **{name: {"C128": form} for name, form in STAGED.items()},
-    "pow": {"c": _power},
+    **{name: {"c": form} for name, form in _FOR_BOTH_DTYPES.items()},
 }

@@ -1,8 +1,9 @@
-// sqrt, exp and the circular and hyperbolic functions for the complex type T, as in math/complex.
+// sqrt, exp, expm1, sinh, cosh and tanh for the complex type T, as in math/complex.
 //
 // Special values, branch cuts and signed zeros are those of the array API standard, which follows
 // C99's Annex G. With software F64 most functions are too large for FXC, so each is made of stages
-// that fit. ops/elementwise/complex_forms.py puts the same stages together as steps of a formula.
+// that fit. ops/elementwise/complex_forms.py puts the same stages together as steps of a formula,
+// and has the functions that are one of these turned or scaled, such as sin and log2.
 
 fn sqrt_T(z: T) -> T {
     let size = size_T(z) & -2;
@@ -96,9 +97,6 @@ fn expm1_from_exp_T(z: T, cis: T, grown: T, growth: R) -> T {
 
 fn sinh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), true); }
 fn cosh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), false); }
-fn sin_T(z: T) -> T { return over_i_T(sinh_T(times_i_T(z))); }
-fn cos_T(z: T) -> T { return cosh_T(times_i_T(z)); }
-fn tan_T(z: T) -> T { return over_i_T(tanh_T(times_i_T(z))); }
 
 // sinh(x) cos(y) + i cosh(x) sin(y) if it `is_odd`, and otherwise with sinh and cosh exchanged.
 fn hyperbolic_T(z: T, cis: T, is_odd: bool) -> T {

@@ -1,5 +1,5 @@
-// The inverse circular and hyperbolic functions for the complex type T, in the manner of
-// math/complex_functions. They work on a = |x| and b = |y|, and put the signs back last.
+// asin, acos and atanh for the complex type T, in the manner of math/complex_functions. They work
+// on a = |x| and b = |y|, and put the signs back last.
 //
 // asin and acos go by the ellipse through z that has its foci at -1 and 1, after Hull, Fairgrieve
 // and Tang. If its major semi-axis is m, the imaginary part is acosh(m), and a / m is the sine of
@@ -12,12 +12,6 @@ fn asin_T(z: T) -> T {
 fn acos_T(z: T) -> T {
     let terms = ellipse_terms_T(z, bulge_T(z));
     return acos_from_terms_T(z, terms, ellipse_log_T(z, terms));
-}
-fn asinh_T(z: T) -> T { return swap_parts_T(asin_T(swap_parts_T(z))); }
-fn acosh_T(z: T) -> T { return acosh_from_acos_T(z, acos_T(z)); }
-
-fn acosh_from_acos_T(z: T, angle: T) -> T {
-    return T_from_parts(abs_R(imag_T(angle)), copy_sign_R(real_T(angle), imag_T(z)));
 }
 
 // From 2^30 on, doubling z only adds ln 2 to the imaginary part.
@@ -109,7 +103,6 @@ fn acos_from_terms_T(z: T, terms: T, logarithm: R) -> T {
 fn atanh_T(z: T) -> T {
     return atanh_from_terms_T(z, atanh_log_T(z, pole_ratio_T(z)), pole_product_T(z));
 }
-fn atan_T(z: T) -> T { return swap_parts_T(atanh_T(swap_parts_T(z))); }
 
 // Within 2^-30 of a pole, halving b only adds to the logarithm. These are such halvings.
 fn halvings_past_limit_T(z: T) -> i32 {

@@ -1,11 +1,9 @@
-// log, log1p, log2 and log10 for the complex type T, in the manner of math/complex_functions.
+// log and log1p for the complex type T, in the manner of math/complex_functions.
 //
 // The real part is half the logarithm of |z|^2. Near the unit circle, rounding that square would
 // lose the result, so its excess over 1 is summed from exact products.
 
 fn log_T(z: T) -> T { return T_from_parts(log_abs_T(z, circle_excess_T(z)), angle_T(z)); }
-fn log2_T(z: T) -> T { return in_base_2_T(log_T(z)); }
-fn log10_T(z: T) -> T { return in_base_10_T(log_T(z)); }
 
 fn in_base_2_T(logarithm: T) -> T { return scale_T(logarithm, constant_R(LOG2_E_R)); }
 fn in_base_10_T(logarithm: T) -> T { return scale_T(logarithm, constant_R(LOG10_E_R)); }
