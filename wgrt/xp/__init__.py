@@ -28,6 +28,7 @@ from wgrt.xp.interchange import *
 from wgrt.xp.linear_algebra import *
 from wgrt.xp.manipulation import *
 from wgrt.xp.padding import *
+from wgrt.xp.repeating import *
 from wgrt.xp.searching import *
 from wgrt.xp.sets import *
 from wgrt.xp.sorting import *

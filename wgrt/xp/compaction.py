@@ -1,11 +1,10 @@
 """The host's part in finding the elements that are not zero: it waits for their count."""
 
-from wgrt.core.handles import parts_of
+from wgrt.core import handles
 from wgrt.dtypes import I64, DType
 from wgrt.errors import ShapeError
 from wgrt.ops.scan import compaction
 from wgrt.planning.views import View
-from wgrt.runtime import transfers
 from wgrt.xp.base import AnyArray, Base, with_view
 from wgrt.xp.operands import to_array
 
@@ -13,7 +12,7 @@ from wgrt.xp.operands import to_array
 def read_count(name: str, ends: Base) -> int:
     """The last of some running counts, or 0. It blocks, and in a trace raises in `name`."""
     last = with_view(ends, View.of((min(ends.size, 1),), ends.size - 1))
-    return int(transfers.read(name, *parts_of(last)).result().sum())
+    return int(handles.read(name, last).result().sum())
 
 
 def _marks(name: str, x: AnyArray) -> tuple[AnyArray, AnyArray, int]:

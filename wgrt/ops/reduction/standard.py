@@ -10,7 +10,18 @@ import numpy as np
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Builtin, Input, builtin
-from wgrt.dtypes import BOOL, F64, I64, U32, DType, accumulator_of, bits_of, carrier_of, part_of
+from wgrt.dtypes import (
+    BOOL,
+    F64,
+    I64,
+    U32,
+    U64,
+    DType,
+    accumulator_of,
+    bits_of,
+    carrier_of,
+    part_of,
+)
 from wgrt.errors import ArgumentError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, apply, renamed
@@ -106,6 +117,10 @@ def _offsets(x: Tensor, axes: tuple[int, ...], dtype: DType) -> Formula:
     return select(apply("less", x, first), apply("neg", distance), distance)
 
 
+def _scaled(values: Formula, factor: float) -> Formula:
+    return values if factor == 1 else apply("mul", values, scalar(factor, values.dtype))
+
+
 def _squared(values: Formula) -> Formula:
     if values.dtype.kind != "c":
         return apply("mul", values, values)
@@ -136,12 +151,15 @@ def _plan_spread(
         fits = costs.fits_beside(builder.target, [values, finish], values.dtype)
         return values if fits else builder.evaluate(values, x.shape)
 
+    # The squares of 64-bit integers could add up to more than an f32 holds.
+    unit = 2**20 if x.dtype in (I64, U64) else 1
     average = share(Argument(wide), count)
-    offsets = held(_offsets(x, axes, wide), average)
+    offsets = held(_scaled(_offsets(x, axes, wide), 1 / unit), average)
     means = combine_axes(builder, offsets, x.shape, axes, True, summing(wide), average)
     squares = _squared(apply("sub", offsets, broadcast(means, x.shape)))
     variance = share(Argument(squares.dtype), freedom)
-    finish = cast(apply("sqrt", variance) if takes_root else variance, part_of(dtype))
+    spread = _scaled(apply("sqrt", variance), unit) if takes_root else _scaled(variance, unit**2)
+    finish = cast(spread, part_of(dtype))
     rule = summing(squares.dtype)
     return combine_axes(builder, held(squares, finish), x.shape, axes, keepdims, rule, finish)
 

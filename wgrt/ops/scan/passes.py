@@ -18,7 +18,7 @@ from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, nodes
 from wgrt.planning.operations import Output
-from wgrt.planning.splitting import Block, Footprint, Part, quad_bytes
+from wgrt.planning.splitting import Block, Footprint, Part
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape, ceil_div
@@ -167,7 +167,7 @@ def _along_rows(builder: Builder, rule: Combination, rows: int, length: int, uni
 
 def _largest_part(target: Target) -> int:
     """A part is never cut, so it must fit a binding in any dtype."""
-    return 4 * max((splitting.capacity(target) - target.alignment) // quad_bytes(C128), 1)
+    return (splitting.capacity(target) - target.alignment) // C128.itemsize
 
 
 def _tile_threads(target: Target, each: int) -> int:

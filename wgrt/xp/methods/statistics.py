@@ -6,11 +6,15 @@ import numpy.typing as npt
 
 from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
+from wgrt.errors import ArgumentError
+from wgrt.ops import rules, sorting
+from wgrt.ops.elementwise import clipping, exact
+from wgrt.ops.elementwise.decimals import round_to_decimals
 from wgrt.ops.reduction import Axes, standard
 from wgrt.ops.scan import cumulative
 from wgrt.xp.base import AnyArray, Base
 from wgrt.xp.compaction import nonzero_indices
-from wgrt.xp.operands import to_array
+from wgrt.xp.operands import ArrayLike, naming_errors, to_array, to_operands
 
 Out: TypeAlias = Handle | None
 Wanted: TypeAlias = npt.DTypeLike | None
@@ -18,6 +22,13 @@ Wanted: TypeAlias = npt.DTypeLike | None
 
 def _run(kernel: Kernel, x: AnyArray, out: Out, *params: Any) -> AnyArray:
     return to_array(type(x), kernel(x, *params, out=out))
+
+
+def _check_sort(kind: str | None, order: None) -> None:
+    if kind is not None:
+        rules.one_of(kind, "kind", ("quicksort", "mergesort", "heapsort", "stable"))
+    if order is not None:
+        raise ArgumentError(f"order must be None, since no dtype has fields, and is {order!r}")
 
 
 class Statistics(Base):
@@ -98,3 +109,44 @@ class Statistics(Base):
     def nonzero(self) -> tuple[Self, ...]:
         """As `xp.nonzero`. It blocks."""
         return nonzero_indices("nonzero", self)
+
+    @naming_errors
+    def clip(
+        self, min: ArrayLike | None = None, max: ArrayLike | None = None, out: Out = None
+    ) -> Self:
+        """As `xp.clip`."""
+        bounds = (at if at is None else to_operands(type(self), (self, at))[1] for at in (min, max))
+        return _run(clipping.clip, self, out, *bounds)
+
+    @naming_errors
+    def round(self, decimals: int = 0, out: Out = None) -> Self:
+        """To `decimals` places after the point, or before it if negative. Ties go to even."""
+        if rules.integer(decimals, "decimals"):
+            return _run(round_to_decimals, self, out, decimals)
+        return _run(exact.round, self, out)
+
+    @naming_errors
+    def argsort(
+        self,
+        axis: int | None = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> Self:
+        """As `xp.argsort`, which is stable whatever is asked for."""
+        _check_sort(kind, order)
+        return _run(sorting.argsort, self, None, axis)
+
+    @naming_errors
+    def sort(
+        self,
+        axis: int = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+    ) -> None:
+        """As `xp.sort`, but in place."""
+        _check_sort(kind, order)
+        _run(sorting.sort, self, self, rules.axis_of(axis, self.shape))
