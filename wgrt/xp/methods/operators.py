@@ -16,6 +16,7 @@ from wgrt.ops.linalg.standard import matmul
 from wgrt.spec import Shape
 from wgrt.xp.base import AnyArray, Base
 from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array, to_operands
+from wgrt.xp.picking import without_repeats
 
 _OPERANDS = (Handle, np.ndarray, list, tuple, range, int, float, complex, np.number, np.bool_)
 
@@ -65,10 +66,16 @@ def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
                 f"{kernel.name}: in place, the second shape must broadcast to the first; "
                 f"got {describe([self, other])}"
             )
+        try:
+            target, other = without_repeats(self, other)
+        except Error as error:
+            raise named(kernel.name, error) from None
         dtype = self.dtype
         if dtype.kind in kept_kinds and rules.numpy_dtype(self, other) == dtype:
-            return kernel(self, other, out=self)
-        return _store(kernel, self, other)
+            kernel(target, other, out=target)
+        else:
+            _store(kernel, target, other)
+        return self
 
     return operate
 
