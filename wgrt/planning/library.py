@@ -6,7 +6,7 @@ from collections.abc import Collection
 from wgrt.planning.target import Target
 from wgrt.wgsl import loader
 
-_NARROW = ("math/f32", "math/int32", "math/f16", "math/f32_exact")
+_NARROW = ("math/words", "math/f32", "math/int32", "math/f16", "math/f32_exact")
 _WIDE_CARRIERS = frozenset({"F64", "I64", "U64", "C128"})
 _COMPLEX = {"C64": "math/c64", "C128": "math/c128"}
 # By the carrier that ends a function's name: the files that are read only if it is still missing.

@@ -17,6 +17,7 @@ from wgrt.dtypes import U8 as uint8
 from wgrt.dtypes import U16 as uint16
 from wgrt.dtypes import U32 as uint32
 from wgrt.dtypes import U64 as uint64
+from wgrt.xp import random
 from wgrt.xp.arithmetic import *
 from wgrt.xp.array import Array
 from wgrt.xp.creation import *
