@@ -132,8 +132,9 @@ def test_float_remainders_are_exact(name, build):
 def exact_floor_divide(a, b):
     """NumPy rounds twice, which shows in the last place of large quotients."""
     result, quotient, whole = a // b, a / b, 2.0 ** (np.finfo(a.dtype).nmant + 1)
-    is_large = np.isfinite(a) & (abs(quotient) >= whole / 8)
-    result[is_large] = quotient[is_large]
+    is_large = abs(quotient) >= whole / 8
+    # Beside an infinity the standard prefers the quotient too.
+    result = np.where(is_large | np.isinf(b), quotient, result)
     for at in np.flatnonzero(is_large & (abs(quotient) <= whole)):
         result[at] = math.floor(Fraction(float(a[at])) / Fraction(float(b[at])))
     return result

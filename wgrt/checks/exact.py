@@ -65,6 +65,9 @@ def _awkward_values(dtype: DType) -> Array:
 
 def _expect(name: str, *inputs: Any) -> Expected:
     values = getattr(np, name)(*inputs)
+    if name == "floor_divide" and values.dtype.kind == "f":
+        # As the standard prefers, where NumPy follows Python.
+        values = np.where(np.isinf(inputs).any(axis=0), np.divide(*inputs), values)
     return Expected(values, values.dtype)
 
 

@@ -131,16 +131,15 @@ fn exact_div_f32(a: f32, b: f32) -> f32 {
 }
 
 // The floor of the exact quotient. From 2^24 on, where f32 skips whole numbers, it is a / b.
-// As in Python, infinity // 1 is NaN, and -1 // infinity is -1.
+// So it is beside an infinity, as the standard prefers. Python gives NaN or -1 there.
 fn floor_divide_f32(a: f32, b: f32) -> f32 {
     let parts = quotient_parts_f32(a, b);
     // Twice the whole part, and one more if there is a fraction.
     let halves = shift_sticky(parts.significand, 29 - parts.exponent);
     let whole = bits_of_f32(f32(bitcast<i32>((halves + u32(signs_differ_f32(a, b))) >> 1u)));
     let ordinary = select(whole, rounded_bits_f32(parts), parts.exponent >= 24);
-    let is_undefined = is_infinite_f32(a) & !is_zero_f32(b);
-    let infinite = is_zero_f32(b) | is_undefined;
-    return special_quotient_f32(a, b, ordinary, infinite, is_zero_f32(a) | is_undefined);
+    let infinite = is_infinite_f32(a) | is_zero_f32(b);
+    return special_quotient_f32(a, b, ordinary, infinite, is_zero_f32(a) | is_infinite_f32(b));
 }
 
 // Python's a % b, which has the sign of b. It is long division, with a turn for each eight bits of

@@ -76,9 +76,11 @@ fn floor_divide_F64(a: F64, b: F64) -> F64 {
     let parts = Parts_F64(select(whole, nearest, is_large), max(exponent, 52) + 10);
     let finite = rounded_in_range_F64(sign_bit, normalized_F64(parts));
 
-    let is_undefined = (!is_finite_F64(a) & !is_zero_F64(b)) | either_nan_F64(a, b);
-    let infinite = is_zero_F64(b) | is_undefined | (exponent > 1023);
-    return special_product_F64(a, b, finite, infinite, is_zero_F64(a) | is_undefined);
+    let is_undefined = either_nan_F64(a, b);
+    let overflows = (exponent > 1023) & is_finite_F64(b);
+    let infinite = !is_finite_F64(a) | is_zero_F64(b) | overflows | is_undefined;
+    let zero = is_zero_F64(a) | !is_finite_F64(b) | is_undefined;
+    return special_product_F64(a, b, finite, infinite, zero);
 }
 
 // As `remainder_f32`. A turn finds 27 bits, as in `math/f64_soft_division`. There are at most 78.
