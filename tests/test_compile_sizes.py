@@ -50,9 +50,9 @@ def test_a_filter_takes_two_luts_but_not_four(planned_for_fxc):
 
 def test_software_f64_loops_over_its_lanes_and_terms(planned_for_fxc):
     x = np.random.default_rng(0).random((5, 67))
-    assert_allclose(ops.matmul(x, x.T.copy()).numpy(), x @ x.T, rtol=1e-12)
-    assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-12)
-    assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-12)
+    assert_allclose(ops.matmul(x, x.T.copy()).numpy(), x @ x.T, rtol=4e-15)
+    assert_allclose(ops.reduce_mean(x, axis=0).numpy(), x.mean(0), rtol=1e-15)
+    assert_allclose(ops.exp(x).numpy(), np.exp(x), rtol=1e-15)
     programs = planned_for_fxc._engine.gpu.compiled
     looping = {shader.name for shader in programs if " + opaque_zero(); lane" in shader.source}
     assert looping >= {"matmul/direct", "reduce/columns", "elementwise"}

@@ -54,8 +54,7 @@ def test_64_bit_expressions_mean_the_same_without_the_hardware(each_device):
     text = "select(-x / 3, clamp(y, 1 / 2, K), x <= y && !(x == 7)) + T(x != y) * sqrt(abs(y))"
     kernel = elementwise(text, ["x", "y"], definitions="const K = 0.1 * 2;")
     expected = np.where((x <= y) & (x != 7), np.clip(y, 0, 0.2), -x / 3) + (x != y) * abs(y) ** 0.5
-    # The bound that the f64 kernels promise.
-    assert_allclose(kernel(x, y).numpy(), expected, rtol=1e-12)
+    assert_allclose(kernel(x, y).numpy(), expected, rtol=1e-15)
     n = np.int64([2**32 - 1, -(2**40), 5])
     kernel = elementwise("max((x + 1) * -3, ~x & (1 << 40)) + T(x >= 5)")
     assert_array_equal(kernel(n).numpy(), np.maximum((n + 1) * -3, ~n & 1 << 40) + (n >= 5))
@@ -66,7 +65,7 @@ def test_f64_functions(kernel_devices):
     text = "mix(exp(x), log(x), saturate(x)) + fma(tanh(x), inverseSqrt(x), step(0.75, x))"
     t = x.clip(0, 1)
     expected = np.exp(x) * (1 - t) + np.log(x) * t + np.tanh(x) / np.sqrt(x) + (x >= 0.75)
-    assert_allclose(elementwise(text)(x).numpy(), expected, rtol=1e-12)
+    assert_allclose(elementwise(text)(x).numpy(), expected, rtol=2e-15)
 
 
 @pytest.mark.parametrize(

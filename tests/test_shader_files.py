@@ -1,6 +1,7 @@
 """Each shader can be read alone: its header names all that it takes from elsewhere."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,11 @@ def test_a_header_lists_nothing_that_is_unused(name):
 def test_the_check_finds_each_kind_of_omission():
     text = "store4_z(params.count, helper(WIDTH, load_x(params.quads)))"
     assert undeclared(text, ("elementwise",)) == {"store4_z", "count", "helper", "WIDTH"}
+
+
+def test_no_name_is_declared_twice_in_the_library():
+    names = re.findall(r"(?m)^(?:fn|const|struct|alias) (\w+)", code_of(*ALL_IN_SOFTWARE))
+    assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
 def test_the_folder_holds_only_shaders_and_their_loader():

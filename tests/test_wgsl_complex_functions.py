@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from hard_arguments import near_quarter_turns
 from test_wgsl_complex import (
     BOTH_TYPES,
     PARTS,
@@ -19,7 +20,6 @@ from test_wgsl_complex import (
     widen,
     without_subnormals,
 )
-from test_wgsl_functions import near_quarter_turns
 from test_wgsl_math import (
     assert_close,
     assert_same,

@@ -4,7 +4,6 @@ platforms/metal runs every test here again, with a `run` and a `features` of its
 """
 
 import functools
-import math
 
 import numpy as np
 import pytest
@@ -81,6 +80,7 @@ def variants(*names):
 def shader_for(expression, dtype, inputs, build):
     files = ["math/f32", "math/int32", "math/f16", "math/c64"]
     files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
+    files += ["math/f32_native_root" if build == "processor" else "math/f32_soft_root"]
     if build in BUILDS:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
     files += ["math/f32_exact", "math/f64_exact"]
@@ -287,72 +287,6 @@ def test_f64_division_and_square_root_are_correctly_rounded(build):
     assert_same(root, np.sqrt(a), a, hardware=build == "processor")
 
 
-def gelu(x):
-    # erfc, since 1 + erf cancels in the negative tail.
-    return x * (np.array([math.erfc(value) for value in (-x / math.sqrt(2)).tolist()]) / 2)
-
-
-def sigmoid(x):
-    return np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
-
-
-FUNCTIONS = {"sqrt": np.sqrt, "exp": np.exp, "log": np.log, "tanh": np.tanh}
-FUNCTIONS |= {"sigmoid": sigmoid, "gelu": gelu, "exp2": np.exp2, "log2": np.log2}
-FUNCTIONS |= {"sinh": np.sinh, "cosh": np.cosh}
-FUNCTIONS |= {"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh}
-
-# In units of f32's epsilon. WGSL allows a division 2.5, and a square root 2 more; the roundings in
-# a range reduction and its polynomial come to 1.5.
-F32_ERRORS = {"sqrt": 4.5, "exp": 1.5, "log": 2.5, "tanh": 4.5, "sigmoid": 4.5, "gelu": 7}
-# The inverses take the logarithm of a quotient or a root.
-F32_ERRORS |= {"exp2": 2, "log2": 3, "sinh": 4.5, "cosh": 4.5, "asinh": 7, "acosh": 7, "atanh": 7}
-
-
-@functools.cache
-def arguments(dtype):
-    """Every scale, and the ranges in which the functions bend, overflow and underflow."""
-    rng = np.random.default_rng(4)
-    info = np.finfo(dtype)
-    ends = np.log(np.array([info.max, info.tiny, info.smallest_subnormal], np.float64))
-    parts = [edges(dtype), values(dtype)[::8], [44, 45, 1000, -1000, 1e-6]]
-    parts += [rng.uniform(-reach, reach, COUNT // 4) for reach in (1, 4, 14, 40, -1.1 * ends[2])]
-    parts += [1 + rng.standard_normal(COUNT // 4) * 2.0 ** rng.integers(-52, 0, COUNT // 4)]
-    parts += [end * (1 + info.eps * np.arange(-20, 21) / 2) for end in ends]
-    return np.concatenate([np.asarray(part).astype(dtype) for part in parts])
-
-
-@pytest.mark.parametrize("function", F32_ERRORS)
-def test_f32_functions_are_within_a_few_ulp(function):
-    a = arguments(np.float32)
-    errors = F32_ERRORS[function]
-    if function == "gelu":  # The tail is exp(-x^2 / 2), which magnifies the rounding of x^2.
-        errors += np.clip(np.nan_to_num(a), -14, 0) ** 2 / 4
-    actual = evaluate(f"{function}_f32(a)", np.float32, a)
-    exact = FUNCTIONS[function](a.astype(np.float64))
-    assert_close(actual, exact, errors * 2.0**-23, a)
-
-
-def test_f32_powers_are_those_of_c():
-    rng = np.random.default_rng(5)
-    usual = rng.uniform(-20, 20, (2, COUNT)).astype(np.float32)
-    usual[1, ::2] = np.round(usual[1, ::2] * 2) / 2
-    wide = values(np.float32)[:COUNT], rng.uniform(-3, 3, COUNT).astype(np.float32)
-    a, b = (np.concatenate(each) for each in zip(pairs(np.float32), usual, wide, strict=True))
-    # Comparing a subnormal is arithmetic, which may flush it. NumPy's power quiets a NaN first.
-    b = np.where(is_subnormal(b), 0, b)
-    exact = np.power(a.astype(np.float64) * 1, b.astype(np.float64) * 1)
-    actual = evaluate("pow_f32(a, b)", np.float32, a, b)
-    # The exponent magnifies the error in the logarithm of the base's significand.
-    logarithm = np.log(np.abs(a, dtype=np.float64))
-    fraction = logarithm - np.round(logarithm / math.log(2)) * math.log(2)
-    errors = 4 + 3 * np.minimum(np.nan_to_num(np.abs(b * fraction)), 100)
-    assert_close(actual, exact, errors * 2.0**-23, a, b)
-    signed = ~np.isnan(exact)
-    assert np.array_equal(np.signbit(actual)[signed], np.signbit(exact)[signed])
-    small = np.float32([-3, 3, 1.5, -2, 16]), np.float32([2, 7, 3, 5, 1])
-    assert evaluate("pow_f32(a, b)", np.float32, *small).tolist() == [9, 2187, 3.375, -32, 16]
-
-
 @pytest.mark.parametrize(("name", "build"), variants("f32", "F64"))
 def test_algebra_is_not_simplified(name, build):
     a, b = np.array([[1, 2.5, np.inf, np.nan], [1e20, np.nan, 1, 1]], DTYPES[name])
@@ -367,19 +301,6 @@ def test_f32_division_holds_over_the_whole_range():
     assert_close(actual, a.astype(np.float64) / b, 2.5 * 2.0**-23, a, b)
     signed = ~np.isnan(actual)
     assert np.array_equal(np.signbit(actual)[signed], np.signbit(a / b)[signed])
-
-
-@pytest.mark.parametrize("build", [build for _, build in variants("F64")])
-@pytest.mark.parametrize("function", ["exp", "log", "tanh", "sigmoid", "gelu"])
-def test_f64_functions_are_within_a_few_ulp(function, build):
-    a = arguments(np.float64)
-    errors = 4.0  # As for f32, with one more for the reference.
-    if function == "gelu":
-        a = a[~((a < -37.5) & (a > -38.7))]  # The reference's erfc is subnormal there.
-        # The tail magnifies our rounding of x^2 (0.25) and the reference's of x / sqrt(2) (0.85).
-        errors += 4 + 1.1 * np.clip(np.nan_to_num(a), -40, 0) ** 2
-    actual = evaluate(f"{function}_F64(a)", np.float64, a, build=build)
-    assert_close(actual, FUNCTIONS[function](a), errors * 2.0**-52, a)
 
 
 @pytest.mark.parametrize(("name", "build"), variants("f32", "F64"))

@@ -2,10 +2,10 @@
 
 import pytest
 import test_wgsl_math
+from test_wgsl_accuracy import *  # noqa: F403
 from test_wgsl_complex import *  # noqa: F403
 from test_wgsl_complex_functions import *  # noqa: F403
 from test_wgsl_exact import *  # noqa: F403
-from test_wgsl_functions import *  # noqa: F403
 from test_wgsl_math import *  # noqa: F403
 
 from .planning import TARGETS

@@ -17,8 +17,8 @@ from .planning import TARGETS
 # Each imports from those before it.
 _CHECKS = (
     "test_wgsl_math",
+    "test_wgsl_accuracy",
     "test_wgsl_complex",
-    "test_wgsl_functions",
     "test_wgsl_exact",
     "test_wgsl_complex_functions",
 )
@@ -77,7 +77,10 @@ def sources_checked_on_metal():
 
     modules[0].run = record
     tests = [
-        test for each in modules for name, test in vars(each).items() if name.startswith("test_")
+        test
+        for each in modules
+        for name, test in vars(each).items()
+        if name.startswith("test_") and callable(test)
     ]
     for test in tests:
         for arguments in parameter_sets(test):

@@ -8,19 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from wgrt.checks import accuracy
 from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
 from wgrt.core import registry
-from wgrt.dtypes import C64, DTYPES, F16, F32, F64, FLOATS, DType, as_dtype, dtype_name, part_of
+from wgrt.dtypes import C64, DTYPES, F32, F64, FLOATS, DType, as_dtype, dtype_name, part_of
 from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.spec import Array
 
 _EDGES = [0, 1e-6, 1, -1, 44, 45, 1000, -1000, np.inf, -np.inf, np.nan]
 # A NaN with its sign set, and two ties between f16s, of which one rounds down and one up.
 _F16_EDGES = [-np.nan, 2049, 2051]
-
-
-def _gelu(x: Array) -> Any:
-    return x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2
 
 
 # A row of the table of operations is compared with NumPy's function of its name, or else this one.
@@ -30,37 +27,25 @@ _REFERENCES: dict[str, Callable[..., Any]] = {
     "div": np.true_divide,
     "neg": np.negative,
     "relu": lambda x: np.maximum(x, 0),
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "gelu": _gelu,
     "scalar_mul": np.multiply,
-}
-# Those that are not exact: their error in f32, in units in the last place, and inputs to try.
-_FUNCTIONS = {
-    "exp": (3, -10, 10),
-    "log": (3, 0, 10),
-    "sqrt": (3, 0, 100),
-    "tanh": (5, -5, 5),
-    "sigmoid": (5, -10, 10),
-    "gelu": (12, -2, 6),
 }
 # For complex numbers, in both precisions, and relative to the result's magnitude.
 _COMPLEX_ULPS = {"mul": 1.5, "div": 3, "abs": 2, "exp": 3, "log": 4, "sqrt": 3, "tanh": 5}
 
 
 def expect(kernel: str, *inputs: Any, **params: Any) -> Expected:
+    if kernel in accuracy.FUNCTIONS and inputs[0].dtype.kind == "f":
+        return accuracy.expect(kernel, *inputs)
     function, inputs = _REFERENCES.get(kernel) or getattr(np, kernel), (*inputs, *params.values())
     dtypes = [each.dtype for each in inputs if isinstance(each, np.ndarray)]
     values = np.asarray(function(*inputs))
-    dtype = dtypes[0] if kernel in _FUNCTIONS else values.dtype
+    dtype = values.dtype
     is_narrowed = part_of(dtype) == F64 and F64 not in map(part_of, dtypes)
     if is_narrowed:
         dtype = C64 if dtype.kind == "c" else F32
     if any(each.kind == "c" for each in dtypes) and kernel in _COMPLEX_ULPS:
         # In c128 the reference has as much error again.
         ulps = _COMPLEX_ULPS[kernel] * (2 if part_of(dtype) == F64 else 1)
-    elif kernel in _FUNCTIONS:
-        # f16 is computed in f32 and rounded once. The f64 kernels promise a relative 1e-12.
-        ulps = {F16: 1.0, F32: _FUNCTIONS[kernel][0], F64: 1e-12 / 2**-52}[dtype]
     else:
         # WGSL allows a division 2.5 units. Where f32 stands in for f64, operands are rounded first.
         ulps = (2.5 if kernel == "div" and dtype != F64 else 0) + is_narrowed
@@ -75,10 +60,8 @@ def case(kernel: str, *inputs: Any, **params: Any) -> Case:
 
 def _cases_of(kernel: str, dtype: DType) -> Iterator[Case]:
     """On random values and, in floats, on every pair of special ones."""
-    count, (_, low, high) = (
-        len(OPERATIONS[kernel].operands),
-        _FUNCTIONS.get(kernel, (0, None, None)),
-    )
+    count, rounded = len(OPERATIONS[kernel].operands), accuracy.FUNCTIONS.get(kernel)
+    low, high = (rounded.low, rounded.high) if rounded else (None, None)
     yield case(kernel, *[Random((259,), dtype_name(dtype), low, high)] * count)
     if dtype.kind == "f":
         edges = np.array(_EDGES, dtype)

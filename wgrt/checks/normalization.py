@@ -11,7 +11,7 @@ from wgrt.spec import Array
 
 def _accuracy(dtype: DType) -> float:
     """What a sum promises, relative to the sum of its magnitudes."""
-    return 1e-12 if dtype == F64 else 1e-6
+    return 2e-15 if dtype == F64 else 1e-6
 
 
 def _softmax(x: Array, axis: int = -1) -> Expected:

@@ -15,7 +15,7 @@ _ORDERED = [dtype_name(dtype) for dtype in DTYPES if dtype.kind != "c"]
 
 def _accumulated(values: Array, magnitudes: Array, dtype: DType) -> Expected:
     """Sums promise an error in proportion to the sum of magnitudes, and one last rounding."""
-    relative = 1e-12 if part_of(dtype) == F64 else 1e-6
+    relative = 2e-15 if part_of(dtype) == F64 else 1e-6
     return Expected(values, dtype, relative * magnitudes + rounding(values, dtype, 1))
 
 

@@ -40,11 +40,12 @@ def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ..
     """Enough for those carriers and the casts between them. Each file takes time to parse."""
     complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)
     widening = "math/f16_native" if "shader-f16" in target.features else "math/f16_soft"
+    root = "math/f32_native_root" if target.software else "math/f32_soft_root"
     if _WIDE_CARRIERS.isdisjoint(carriers):
-        return (*_NARROW, widening, *complex_files)
+        return (*_NARROW, widening, root, *complex_files)
     divides_exactly = target.native_f64 and target.software
     wide = _with_64_bits(target.native_f64, target.native_i64, divides_exactly)
-    return (*wide, widening, *complex_files)
+    return (*wide, widening, root, *complex_files)
 
 
 def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> tuple[str, ...]:
@@ -63,6 +64,7 @@ def _with_64_bits(native_f64: bool, native_i64: bool, divides_exactly: bool) -> 
 ALL_IN_SOFTWARE = (
     *_with_64_bits(native_f64=False, native_i64=False, divides_exactly=False),
     "math/f16_soft",
+    "math/f32_soft_root",
     *_COMPLEX.values(),
     *(file for files in _ON_DEMAND.values() for file in files),
 )

@@ -1,6 +1,6 @@
 // exp2 for f32, and what math/exponentials and math/hyperbolic need to know of the type.
 
-#import math/f32
+#import math/f32_exact
 #import math/exponentials R=f32
 #import math/hyperbolic R=f32
 
@@ -13,13 +13,8 @@ const LOG10_2_f32 = array(0.301025390625f, 4.605039e-06f);
 
 // x * 2^power for a normal x, which overflows, or rounds to a subnormal, as IEEE 754 has it.
 fn rescaled_f32(x: f32, power: i32) -> f32 {
-    let exponent = exponent_f32(x) + power;
-    let count = u32(clamp(-126 - exponent, 1, 25));
-    let nudge = (1u << (count - 1u)) - 1u + ((significand_f32(x) >> count) & 1u);
-    let subnormal = (significand_f32(x) + nudge) >> count;
-    let normal = magnitude_bits_f32(x) + (bitcast<u32>(power) << 23u);
-    let bits = select(select(normal, subnormal, exponent < -126), F32_INFINITY, exponent > 127);
-    return f32_from_bits(bits | (bits_of_f32(x) & F32_SIGN));
+    let parts = Parts_f32(significand_f32(x) << 7u, exponent_f32(x) + power);
+    return f32_from_bits(rounded_bits_f32(parts) | (bits_of_f32(x) & F32_SIGN));
 }
 
 fn exp2_f32(x: f32) -> f32 {

@@ -1,7 +1,7 @@
 // pow for f32, and what math/powers needs to know of the type.
 //
-// |x|^y is 2^(y log2 |x|), and the exponent magnifies any error by up to 88. So it is kept in pairs:
-// a head of 12 bits, whose products are exact without a fused multiply-add, and a tail.
+// |x|^y is 2^(y log2 |x|), and the exponent magnifies any error by up to 88. So it is kept as a
+// pair: a head of 12 bits, whose products are exact without a fused multiply-add, and a tail.
 
 #import math/f32_exponentials
 #import math/powers R=f32
@@ -10,33 +10,15 @@
 struct Split_f32 { power: i32, factor: f32 }
 
 fn split_f32(x: f32) -> Split_f32 {
-    let tiny = magnitude_bits_f32(x) < F32_SMALLEST_NORMAL;
-    let normal = pick_f32(x, lifted_f32(x), tiny);
-    let factor = f32_from_bits(significand_f32(normal) | F32_ONE);
-    return Split_f32(exponent_f32(normal) - select(0, 24, tiny), factor);
+    let parts = parts_f32(x);
+    return Split_f32(parts.exponent, f32_from_bits((parts.significand >> 7u) | F32_ONE));
 }
 
 fn parity_f32(y: f32) -> Parity_f32 {
     // The units' bit is moved to the top.
     let last_bits = significand_f32(y) << u32(clamp(exponent_f32(y), 0, 23) + 8);
-    let is_whole = (exponent_f32(y) >= 0) & ((last_bits << 1u) == 0u);
-    return Parity_f32(is_whole, is_whole & (exponent_f32(y) < 24) & (last_bits != 0u));
-}
-
-// 1 / x, rounded to nearest. As in `sqrt_f32`, the driver's own is only the first guess.
-fn inverse_f32(x: f32) -> f32 {
-    let split = split_f32(x);
-    let divisor = significand_f32(split.factor);
-    let inverse = div_ordinary_f32(1.0, split.factor);
-    // In units of 2^-24. The dividend is 2^47, whose low bits are all zero.
-    let guess = bitcast<u32>(i32(inverse * 0x1p24f));
-    let shortfall = f32(bitcast<i32>(0u - guess * divisor)) * inverse * 0x1p-23f;
-    let below = guess + bitcast<u32>(i32(floor(shortfall)));
-    let quotient = below + u32(bitcast<i32>(0u - 2u * below * divisor) > bitcast<i32>(divisor));
-
-    let ordinary = rescaled_f32(f32(bitcast<i32>(quotient)), -24 - split.power);
-    let size = pick_f32(pick_f32(ordinary, highest_f32(), is_zero_f32(x)), 0.0, is_infinite_f32(x));
-    return pick_f32(copy_sign_f32(size, x), x, is_nan_f32(x));
+    let is_whole = exponent_f32(y) >= 0 && (last_bits << 1u) == 0u;
+    return Parity_f32(is_whole, is_whole && exponent_f32(y) < 24 && last_bits != 0u);
 }
 
 // whole + a, as a pair with a short head. `whole` is zero, or the largest term.
@@ -58,7 +40,8 @@ fn log2_pair_f32(x: f32) -> vec2f {
     let head = head_f32(near.excess * inverse);
     let excess_head = head_f32(near.excess);
     let most = fenced_f32(fenced_f32(near.excess - 2.0 * head) - head * excess_head);
-    let tail = fenced_f32(fenced_f32(most - head * fenced_f32(near.excess - excess_head)) * inverse);
+    let remainder = fenced_f32(most - head * fenced_f32(near.excess - excess_head));
+    let tail = fenced_f32(remainder * inverse);
 
     let s = fenced_f32(head + tail);
     let square = s * s;
@@ -81,7 +64,8 @@ fn exp2_of_pair_f32(exponent: vec2f) -> f32 {
     // (2^rest - 1 - rest * ln 2) / rest^2, fitted at Chebyshev nodes.
     let upper = (1.5291369e-05 * rest + 0.00015453192) * rest + 0.0013333522;
     let series = ((upper * rest + 0.009618082) * rest + 0.05550411) * rest + 0.2402265;
-    let small = fenced_f32(rest * rest * series + fenced_f32(tail * 0.6931472 + head * F32_LN2_TAIL));
+    let linear_tail = fenced_f32(tail * 0.6931472 + head * F32_LN2_TAIL);
+    let small = fenced_f32(rest * rest * series + linear_tail);
     return rescaled_f32(fenced_f32(1.0 + fenced_f32(head) * F32_LN2_HEAD) + small, i32(whole));
 }
 

@@ -103,7 +103,8 @@ fn small_growth_F64(r: F64) -> F64 {
     var sum = F64_from_words(F64_EXP_SERIES[0]);
     // The last turn makes series * r + r.
     @unroll_if_quick for (var term = 1u; term < 12u; term++) {
-        let next = select(F64_from_words(F64_EXP_SERIES[min(term, 10u)]), unlike_F64(r), term > 10u);
+        let coefficient = F64_from_words(F64_EXP_SERIES[min(term, 10u)]);
+        let next = select(coefficient, unlike_F64(r), term > 10u);
         sum = step_F64(select(sum, fenced_F64(sum), term > 10u), r, next);
     }
     return fenced_F64(sum);

@@ -66,10 +66,8 @@ fn parity_F64(y: F64) -> Parity_F64 {
     let parts = raw_parts_F64(y);
     let last_bits = shift_left_words(parts.significand, u32(clamp(parts.exponent, 0, 62) + 1));
     let is_whole = (parts.exponent >= 0) & is_zero_words(last_bits & Words(~0u, ~F64_SIGN));
-    return Parity_F64(is_whole, is_whole & !is_zero_words(last_bits));
+    return Parity_F64(is_whole, is_whole && !is_zero_words(last_bits));
 }
-
-fn inverse_F64(x: F64) -> F64 { return div_F64(one_F64(), x); }
 
 fn low_half_U64(x: U64) -> U64 { return U64_from_u32(words_of_U64(x).x); }
 fn high_half_U64(x: U64) -> U64 { return U64_from_u32(words_of_U64(x).y); }
@@ -119,7 +117,8 @@ fn fixed_log2_F64(x: F64) -> Fixed {
 fn fixed_exp2_F64(whole: i32, fraction: U64) -> F64 {
     var series = U64_from_words(FIXED_EXP2_SERIES[0]);
     @unroll_if_quick for (var term = 1u; term < 13u; term++) {
-        series = add_U64(U64_from_words(FIXED_EXP2_SERIES[term]), fixed_product_U64(series, fraction));
+        let product = fixed_product_U64(series, fraction);
+        series = add_U64(U64_from_words(FIXED_EXP2_SERIES[term]), product);
     }
     let parts = parts_U64(series);
     return rounded_F64(0u, Parts_F64(parts.significand, parts.exponent - 62 + whole));

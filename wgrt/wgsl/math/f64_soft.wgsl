@@ -74,3 +74,8 @@ fn mul_ordinary_F64(a: F64, b: F64) -> F64 {
 
 // Rounds twice, as NumPy's a * b + c does.
 fn mul_add_F64(a: F64, b: F64, c: F64) -> F64 { return add_F64(mul_F64(a, b), c); }
+
+// In software, math/angles is the quicker way to take any quarter turns off an angle.
+const QUICK_ANGLE_EXPONENT_F64 = -1;
+fn quarter_turns_F64(x: F64) -> i32 { return 0; }
+fn less_quarter_turns_F64(x: F64, count: i32) -> F64 { return x; }

@@ -92,8 +92,9 @@ const ATAN_SERIES_F64 = array(
 );
 
 fn reduce_angle_F64(x: F64) -> Angle_F64 {
-    if exponent_F64(x) < -1 { return Angle_F64(0u, x); }
-    return reduce_large_angle_F64(x);
+    if exponent_F64(x) >= QUICK_ANGLE_EXPONENT_F64 { return reduce_large_angle_F64(x); }
+    let count = quarter_turns_F64(x);
+    return Angle_F64(bitcast<u32>(count), less_quarter_turns_F64(x, count));
 }
 
 fn quarters_F64(x: F64) -> Quarters {
