@@ -128,4 +128,5 @@ WORKLOADS = [
     Call("_cumulative_sum", [Random((2**22,))]),
     Call("_cumulative_sum", [Random((4096, 1024))], {"axis": 1}),
     Call("_cumulative_sum", [Random((65536, 64))], {"axis": 1}),
+    _nonzero(Random((2**22,), "bool")),
 ]

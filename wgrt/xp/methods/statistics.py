@@ -98,10 +98,12 @@ class Statistics(Base):
         """As `xp.any`."""
         return _run(standard.any, self, out, axis, keepdims)
 
+    @naming_errors
     def cumsum(self, axis: int | None = None, dtype: Wanted = None, out: Out = None) -> Self:
         """As `xp.cumulative_sum`. Without an axis it is of the flattened array."""
         return _run(cumulative.cumulative_sum, self, out, axis, dtype)
 
+    @naming_errors
     def cumprod(self, axis: int | None = None, dtype: Wanted = None, out: Out = None) -> Self:
         """As `xp.cumulative_prod`. Without an axis it is of the flattened array."""
         return _run(cumulative.cumulative_prod, self, out, axis, dtype)
