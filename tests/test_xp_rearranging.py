@@ -53,6 +53,7 @@ def test_the_forms_of_widths_and_constants():
         lambda ns, x: ns.tril(x),
         lambda ns, x: ns.pad(x, 1, "wrap"),
         lambda ns, x: ns.stack([x, x[::-1]], axis=-1),
+        lambda ns, x: ns.concat(x, axis=1),
         lambda ns, x: ns.concat([x.T, x[0]], axis=None),
     ],
 )

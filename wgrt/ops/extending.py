@@ -81,7 +81,9 @@ class _Fold(NamedTuple):
 
     @property
     def period(self) -> int:
-        return {"wrap": self.length, "symmetric": 2 * self.length}.get(self.mode, self._mirror)
+        if self.mode == "wrap":
+            return self.length
+        return 2 * self.length - (2 if self.mode == "reflect" else 0)
 
     @property
     def _mirror(self) -> int:
@@ -99,8 +101,12 @@ class _Fold(NamedTuple):
             inside = apply("sub", apply("maximum", Index((along,)), before), before)
             return apply("minimum", inside, scalar(self.length - 1, U32))
         # Views divide by multiplying, which is far quicker than `%`.
-        periods = View((axis(count // self.period + 2, 0), axis(self.period, 1)))
-        phase = Index((View(along.axes, -self.before % self.period), periods))
+        periods = View((axis(count // self.period + 1, 0), axis(self.period, 1)))
+        place = Index((along, periods) if count > self.period else (along,))
+        # They do so only under 2**31, so the shift comes afterwards.
+        lead, period = scalar(self.before % self.period, U32), scalar(self.period, U32)
+        shifted = apply("sub", place, lead)
+        phase = select(apply("less", place, lead), apply("add", shifted, period), shifted)
         if self.mode == "wrap":
             return phase
         return apply("minimum", phase, apply("sub", scalar(self._mirror, U32), phase))

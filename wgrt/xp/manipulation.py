@@ -97,6 +97,8 @@ def flip(x: ArrayLike, /, *, axis: _Integers | None = None) -> Array:
 
 
 def _parts(arrays: Any) -> list[Array]:
+    if isinstance(arrays, Handle | np.ndarray):
+        arrays = unstack(arrays)
     if not isinstance(arrays, list | tuple):
         raise ArgumentError(f"arrays must be a list or a tuple, not {type(arrays).__name__}")
     if not arrays:

@@ -1,7 +1,7 @@
 """Reads numbers and nested lists, which may hold arrays that are on a device."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from wgrt.dtypes import BOOL, C64, C128, F32, F64, I64, U64, DType, as_dtype, pa
 from wgrt.errors import DTypeError, LimitError, RangeError, ShapeError
 from wgrt.ops import joining
 from wgrt.runtime.engine import Engine
-from wgrt.spec import MAX_RANK, Array, Shape, as_shape
+from wgrt.spec import MAX_ELEMENTS, MAX_RANK, Array, Shape, as_shape
 from wgrt.xp import placing
 
 _DEFAULTS: dict[type, DType] = {bool: BOOL, int: I64, float: F32, complex: C64}
@@ -51,12 +51,16 @@ def _shape_along_first_items(data: Any) -> Shape:
     """What the shape must be. It refuses a list past the limits before that is searched."""
     lengths: list[int] = []
     while isinstance(data, _LISTS) and len(lengths) <= MAX_RANK:
-        try:
-            lengths.append(len(data))
-        except OverflowError:
-            raise LimitError(f"{data} is past the limit on elements") from None
+        lengths.append(_length_of(data))
         data = data[0] if data else None
     return as_shape((*lengths, *_shape_of(data)))
+
+
+def _length_of(items: Sized) -> int:
+    try:
+        return len(items)
+    except OverflowError:
+        raise LimitError(f"{items} is past the limit of {MAX_ELEMENTS:,} elements") from None
 
 
 def _shape_of(item: Any) -> Shape:
@@ -77,7 +81,7 @@ def _find_contents(data: Any, shape: Shape) -> tuple[set[type], list[Any]]:
             break
         arrays += [each for each in level if type(each) not in _DEFAULTS and not _is_list(each)]
         lists = list(filter(_is_list, level))
-        if any(len(each) != length for each in lists):
+        if any(_length_of(each) != length for each in lists):
             raise ShapeError(f"the lists are ragged: not all fit the first items' shape {shape}")
         level = list(itertools.chain.from_iterable(lists))
     return numbers, arrays
