@@ -163,6 +163,7 @@ def test_moving_to_another_device_does_not_wait(kernel_devices):
         (lambda x: xp.moveaxis(x, (0, 1), 0), wgrt.ShapeError, "moveaxis: .* differ in length"),
         (lambda x: xp.unstack(x, axis=2), IndexError, "unstack: axis 2"),
         (lambda x: x.to_device("cpu"), wgrt.ArgumentError, "to_device: device must be"),
+        (lambda x: (x * 1j).astype(x.dtype), wgrt.DTypeError, "astype: complex64 would lose"),
         (lambda x: x.view(">f4"), wgrt.DTypeError, "view: .* big-endian"),
     ],
 )

@@ -154,6 +154,8 @@ class Shaping(Base):
         dtype, engine = as_dtype(dtype), placing.engine_for(device, self)
         if dtype == self.dtype and engine is self._engine:
             return self.copy() if rules.flag(copy, "copy") else self
+        if self.dtype.kind == "c" and dtype.kind not in "bc":
+            raise DTypeError(f"{self.dtype} would lose its imaginary part as {dtype}; take .real")
         converted = self if dtype == self.dtype else elementwise.cast(self, dtype)
         return to_array(type(self), placing.move_to(engine, converted))
 
