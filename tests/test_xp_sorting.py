@@ -154,6 +154,11 @@ def test_a_python_float_takes_the_dtype_of_floats(native):
     assert xp.searchsorted(x, 0.1, side="right").item() == 1
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_list_of_floats_is_as_precise_as_the_array_beside_it(dtype, native):
+    assert xp.isin(np.array([0.1, 0.3], dtype), [0.1]).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("dtype", [F32, C64], ids=dtype_name)
 def test_nans_are_distinct_and_zeros_are_not(dtype, native):
     check_unique(with_ties((50, 3), dtype))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from wgrt.ops.sorting import distinct, search
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.compaction import read_count
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors
+from wgrt.xp.sorting import to_compared
 
 __all__ = ["isin", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
@@ -66,4 +67,4 @@ def unique_all(x: ArrayLike, /) -> UniqueAllResult:
 @naming_errors
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:
     """Whether each of `x1` equals any of `x2`, which a NaN never does. `x2` is sorted for it."""
-    return as_array(search.isin(*to_operands(Array, [x1, x2]), invert))
+    return as_array(search.isin(*to_compared(x1, x2), invert))

@@ -4,14 +4,17 @@ All of it has one order. NaNs come last, also in a descending one, and -0.0 equa
 numbers go by their real and then their imaginary parts, as in NumPy.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from wgrt.dtypes import F32, F64, part_of
 from wgrt.errors import ShapeError
 from wgrt.ops import rules, sorting
 from wgrt.ops.indexing import take
 from wgrt.ops.sorting import search
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors, to_array, to_operands
 
 __all__ = ["argsort", "searchsorted", "sort", "top_k"]
 
@@ -55,6 +58,20 @@ def top_k(
     return TopKResult(*map(as_array, sorting.top_k(as_array(x), k, axis, mode)))
 
 
+def to_compared(*values: ArrayLike) -> list[Any]:
+    """As `to_operands`, but a list of floats keeps its precision beside integers or float64."""
+    operands = to_operands(Array, values)
+    dtypes = [each.dtype for each in operands if isinstance(each, Array)]
+    if F64 not in (part_of(np.result_type(each, 0.0)) for each in dtypes):
+        return operands
+    return [
+        to_array(Array, given, own, np.result_type(own.dtype, F64))
+        if isinstance(given, list | tuple) and part_of(own.dtype) == F32
+        else own
+        for given, own in zip(values, operands, strict=True)
+    ]
+
+
 @naming_errors
 def searchsorted(
     x1: ArrayLike,
@@ -68,10 +85,10 @@ def searchsorted(
 
     That is before its equals, or for "right" after them. `sorter` has the indices that sort `x1`.
     """
-    table, needles, order = to_operands(Array, [x1, x2, 0 if sorter is None else sorter])
+    table, needles = to_compared(x1, x2)
     table = as_array(table)
     if sorter is not None:
-        order = as_array(order, table)
+        order = as_array(sorter, table)
         rules.require_kind(order.dtype, "sorter", "iu")
         if order.shape != table.shape:
             raise ShapeError(f"sorter has shape {order.shape}, and x1 {table.shape}")
