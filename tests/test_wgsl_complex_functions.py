@@ -30,6 +30,9 @@ from test_wgsl_math import (
 )
 
 from wgrt.checks.complex_functions import allowed_errors, join, reference
+from wgrt.dtypes import BOOL, C64, carrier_of
+from wgrt.ops.elementwise.complex_forms import STAGED
+from wgrt.planning.formulas import Argument, steps_in
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
 SAMPLES = 500
@@ -50,6 +53,20 @@ FUNCTIONS = [
 ROTATED = {"sin": "sinh", "cos": "cosh", "tan": "tanh", "asin": "asinh", "atan": "atanh"}
 ODD, EVEN = ("sinh", "tanh", "asinh", "atanh"), ("cosh",)
 PERIODIC = ("exp", "expm1", "sinh", "cosh", "tanh")
+
+
+def compute(function, build, *inputs):
+    """c128 goes a stage at a time, as it does in software."""
+    dtype, names = inputs[0].dtype, "abcd"
+    if dtype == C64 or function not in STAGED:
+        call = f"{function}_{carrier_of(dtype)}({', '.join(names[: len(inputs)])})"
+        return evaluate(call, dtype, *inputs, build=build)
+    values = {Argument(dtype, place): each for place, each in enumerate(inputs)}
+    for step in steps_in(STAGED[function](*values)):
+        own = [values[argument] for argument in step.arguments]
+        result = np.uint32 if step.dtype == BOOL else step.dtype
+        values[step] = evaluate(step.code.expression.format(*names), result, *own, build=build)
+    return values[step]
 
 
 def times_i(z):
@@ -110,24 +127,26 @@ def assert_listed_values(function, z, actual):
     assert_same_parts(actual, expected, z)
 
 
-def check_function(function, compute, name, build):
+def check_function(function, apply, name, build):
     """Its special values, its symmetries, and its accuracy."""
     base = ROTATED.get(function, function)
 
     def run(z):
         """The value of `base`, by way of the function under test."""
         if function not in ROTATED:
-            return compute(z)
-        return times_i(compute(over_i(z))) if base in ODD else compute(over_i(z))
+            return apply(z)
+        return times_i(apply(over_i(z))) if base in ODD else apply(over_i(z))
 
-    assert_listed_values(base, specials(name), run(specials(name)))
-
-    z = without_subnormals(np.concatenate([specials(name), hard_arguments(name)]), name, build)
+    listed = specials(name)
+    z = without_subnormals(np.concatenate([listed, hard_arguments(name)]), name, build)
     z = z[~np.isnan(z)]
-    actual = run(z)
-    assert_same_parts(run(z.conj()), actual.conj(), z)
+    results = run(np.concatenate([listed, z, z.conj(), -z]))
+    assert_listed_values(base, listed, results[: len(listed)])
+
+    actual, of_conjugate, of_negative = np.split(results[len(listed) :], 3)
+    assert_same_parts(of_conjugate, actual.conj(), z)
     if base in ODD + EVEN:
-        assert_same_parts(run(-z), -actual if base in ODD else actual, z)
+        assert_same_parts(of_negative, -actual if base in ODD else actual, z)
 
     # The reference must not overflow.
     kept = np.isfinite(z) & ((abs(z.real) < 4 * np.finfo(z.dtype).maxexp) | (base not in PERIODIC))
@@ -138,10 +157,7 @@ def check_function(function, compute, name, build):
 @BOTH_TYPES
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_function_has_its_special_values_symmetries_and_accuracy(function, name, build):
-    def compute(z):
-        return evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
-
-    check_function(function, compute, name, build)
+    check_function(function, functools.partial(compute, function, build), name, build)
 
 
 @BOTH_TYPES
@@ -172,7 +188,7 @@ def test_sign_is_exact_on_the_axes_and_near_elsewhere(name, build):
 def test_subnormal_parts_are_not_read_as_zero(function, name, build):
     steps = np.random.default_rng(0).integers(-(2**24), 2**24, (2, SAMPLES)).astype(PARTS[name])
     z = join(*steps * np.finfo(steps.dtype).smallest_subnormal)
-    actual = evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
+    actual = compute(function, build, z)
     exact = reference(function, widen(z))
     assert_near(actual, exact, allowed_errors(function, z.dtype), z, hardware=False)
 
@@ -186,7 +202,7 @@ def test_a_logarithm_keeps_its_real_part_on_the_unit_circle(function, name, buil
     z = join(*np.array(points, PARTS[name]))
     excess = [(Fraction(w.real) + centre) ** 2 + Fraction(w.imag) ** 2 - 1 for w in z.tolist()]
     exact = np.log1p(np.array(excess, float)) / 2
-    actual = evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
+    actual = compute(function, build, z)
     assert_close(actual.real, exact, allowed_errors(function, z.dtype) * np.finfo(z.dtype).eps, z)
 
 
@@ -197,7 +213,7 @@ def test_each_part_is_accurate_beside_an_axis(function, name, build):
     along, across = rng.uniform(-3, 3, SAMPLES), 10 ** rng.uniform(-30, -12, SAMPLES)
     z = join(*np.array([along, across], PARTS[name]))
     z = np.concatenate([z, times_i(z)])
-    actual = evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
+    actual = compute(function, build, z)
     exact, errors = reference(function, widen(z)), allowed_errors(function, z.dtype)
     assert_close(parts_of(actual), parts_of(exact), errors * np.finfo(z.dtype).eps, z.repeat(2))
 
@@ -207,25 +223,26 @@ def test_each_part_is_accurate_beside_an_axis(function, name, build):
 def test_a_part_overflows_only_if_it_should(function, name, build):
     info = np.finfo(PARTS[name])
     z = join(np.linspace(1, 1.9, 50, dtype=PARTS[name]) * np.log(info.max), info.tiny)
-    actual = evaluate(f"{function}_{name}(a)", z.dtype, z, build=build)
+    actual = compute(function, build, z)
     exact = reference(function, widen(z))
     assert_close(actual.imag, exact.imag, allowed_errors(function, z.dtype) * info.eps, z)
 
 
 def power(name, build, a, b):
     a, b = (np.array(each, np.result_type(PARTS[name], 1j)) for each in np.broadcast_arrays(a, b))
-    return evaluate(f"pow_{name}(a, b)", a.dtype, a, b, build=build)
+    return compute("pow", build, a, b)
 
 
 @BOTH_TYPES
 def test_small_whole_powers_are_products(name, build):
     z = np.concatenate([specials(name), numbers(name, 0)[-SAMPLES:]])
     square = multiply(z, z)
-    for count, expected in enumerate([np.ones_like(z), z, square, multiply(square, z)]):
-        assert_same_parts(power(name, build, z, count), expected, z)
-    counts, exact = np.arange(100), np.cumprod([1, *[1 + 1j] * 99])
-    assert (power(name, build, 1 + 1j, counts) == exact).all()
-    assert (power(name, build, 1 + 1j, -counts) == 1 / exact).all()
+    expected = np.concatenate([np.ones_like(z), z, square, multiply(square, z)])
+    actual = power(name, build, np.tile(z, 4), np.arange(4).repeat(len(z)))
+    assert_same_parts(actual, expected, np.tile(z, 4))
+
+    exact = np.cumprod([1, *[1 + 1j] * 99])
+    assert (power(name, build, 1 + 1j, np.arange(-99, 100)) == [*1 / exact[:0:-1], *exact]).all()
 
 
 @BOTH_TYPES

@@ -95,7 +95,7 @@ def shader_for(expression, dtype, inputs, build):
         "@compute @workgroup_size(64)",
         "fn main(@builtin(global_invocation_id) id: vec3u) {",
         "if id.x >= arrayLength(&results) { return; }",
-        *(f"let {'abc'[i]} = input{i}[id.x];" for i in range(len(inputs))),
+        *(f"let {'abcd'[i]} = input{i}[id.x];" for i in range(len(inputs))),
         f"results[id.x] = {expression};",
         "}",
     ]

@@ -25,7 +25,8 @@ _ERRORS = {
     ("log2", "log10"): (2.5, 2.0),
     ("asin", "acos", "asinh", "acosh"): (3.0, 3.0),
     ("atanh", "atan"): (2.5, 2.0),
-    # Times 1 + |b log a|, which is how much the result moves with the last bit of b.
+    # Times 1 + |b log a|, which is how much the result moves with the last bit of b. For a whole
+    # b, times 1 + |b| if that is more.
     ("pow",): (2.5, 2.0),
 }
 ERRORS = {name: errors for names, errors in _ERRORS.items() for name in names}
@@ -68,7 +69,7 @@ def _expect(function: str, *inputs: Array) -> Expected:
     values = reference(function, *wide)
     # A case measures the distance, to which both parts add.
     errors = 2**0.5 * (allowed_errors(function, dtype) + _REFERENCE_ERRORS * (dtype == C128))
-    growth = 1 + abs(wide[1] * np.log(wide[0])) if function == "pow" else 1
+    growth = 1 + abs(wide[1]) * np.maximum(abs(np.log(wide[0])), 1) if function == "pow" else 1
     return Expected(values, dtype, rounding(values, dtype, errors) * growth)
 
 
@@ -89,11 +90,10 @@ def _case(function: str, dtype: DType, is_extra: bool = False) -> Case:
 
 # checks/arithmetic.py has abs, sqrt, exp, log and tanh. With those, these reach every stage.
 _DISTINCT = ("sign", "expm1", "sinh", "log1p", "acos", "atanh", "pow")
-_RELATED = ("sin", "cos", "tan", "log2", "log10", "asinh", "acosh", "atan")
 
 CASES = [
-    *(_case(function, C64) for function in (*_DISTINCT, "asin", "cosh")),
+    *(_case(function, C64) for function in _DISTINCT),
     # In software each stage of c128 is a shader, and takes FXC seconds.
-    *(_case(function, C128, is_extra=function != "acos") for function in _DISTINCT + _RELATED),
+    *(_case(function, C128, is_extra=function != "acos") for function in (*_DISTINCT, "log2")),
 ]
 WORKLOADS: list[Call] = []

@@ -2,7 +2,7 @@
 
 Some are another function, turned or scaled. And in software f64 a whole function is too much for
 one shader, while a formula is cut only between steps. So for c128 each is put together here from
-the stages that the function of its name in `wgsl/math` calls. With native f64 they fuse again.
+its stages, as `math/c64_functions.wgsl` does for c64. With native f64 they fuse again.
 """
 
 from collections.abc import Callable

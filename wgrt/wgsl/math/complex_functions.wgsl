@@ -1,9 +1,8 @@
 // sqrt, exp, expm1, sinh, cosh and tanh for the complex type T, as in math/complex.
 //
 // Special values, branch cuts and signed zeros are those of the array API standard, which follows
-// C99's Annex G. With software F64 most functions are too large for FXC, so each is made of stages
-// that fit. ops/elementwise/complex_forms.py puts the same stages together as steps of a formula,
-// and has the functions that are one of these turned or scaled, such as sin and log2.
+// C99's Annex G. With software F64 most functions are too large for FXC, so here they are in stages
+// that fit. math/c64_functions shows how those go together.
 
 fn sqrt_T(z: T) -> T {
     let size = size_T(z) & -2;
@@ -64,8 +63,6 @@ fn stretched_T(cis: T, factors: T, power: i32) -> T {
     return result;
 }
 
-fn exp_T(z: T) -> T { return exp_from_cis_T(z, cis_T(imag_T(z))); }
-
 fn exp_from_cis_T(z: T, cis: T) -> T {
     let x = real_T(z);
     let y = imag_T(z);
@@ -79,11 +76,6 @@ fn exp_from_cis_T(z: T, cis: T) -> T {
     return select(result, T_from_parts(re, im), is_nan_R(x) | !is_finite_R(y));
 }
 
-fn expm1_T(z: T) -> T {
-    let cis = cis_T(imag_T(z));
-    return expm1_from_exp_T(z, cis, exp_from_cis_T(z, cis), expm1_R(real_T(z)));
-}
-
 // Near 1, the real part is expm1(x) cos(y) - (1 - cos(y)), and `growth` is the first factor.
 fn expm1_from_exp_T(z: T, cis: T, grown: T, growth: R) -> T {
     let cosine = real_T(cis);
@@ -94,9 +86,6 @@ fn expm1_from_exp_T(z: T, cis: T, grown: T, growth: R) -> T {
     let re = sub_R(first, pick_R(one_R(), versine, is_near));
     return T_from_parts(pick_R(re, R(), is_zero_T(z)), imag_T(grown));
 }
-
-fn sinh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), true); }
-fn cosh_T(z: T) -> T { return hyperbolic_T(z, cis_T(imag_T(z)), false); }
 
 // sinh(x) cos(y) + i cosh(x) sin(y) if it `is_odd`, and otherwise with sinh and cosh exchanged.
 fn hyperbolic_T(z: T, cis: T, is_odd: bool) -> T {
@@ -123,8 +112,6 @@ fn hyperbolic_T(z: T, cis: T, is_odd: bool) -> T {
     let special = T_from_parts(re, pick_R(nan_R(), zero, has_zero_im));
     return select(result, special, is_nan_R(x) | !is_finite_R(y));
 }
-
-fn tanh_T(z: T) -> T { return tanh_from_terms_T(z, decay_T(z), wave_T(z)); }
 
 // cos(y)^2 + i cos(y) sin(y).
 fn wave_T(z: T) -> T {

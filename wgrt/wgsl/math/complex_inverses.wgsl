@@ -5,15 +5,6 @@
 // and Tang. If its major semi-axis is m, the imaginary part is acosh(m), and a / m is the sine of
 // the real part. All is made from m - max(a, 1), so that no sum cancels.
 
-fn asin_T(z: T) -> T {
-    let terms = ellipse_terms_T(z, bulge_T(z));
-    return asin_from_terms_T(z, terms, ellipse_log_T(z, terms));
-}
-fn acos_T(z: T) -> T {
-    let terms = ellipse_terms_T(z, bulge_T(z));
-    return acos_from_terms_T(z, terms, ellipse_log_T(z, terms));
-}
-
 // From 2^30 on, doubling z only adds ln 2 to the imaginary part.
 fn doublings_past_limit_T(z: T) -> i32 { return max(exponent_T(z) - 30, 0); }
 
@@ -99,10 +90,7 @@ fn acos_from_terms_T(z: T, terms: T, logarithm: R) -> T {
     return T_from_parts(angle, copy_sign_R(logarithm, neg_R(imag_T(z))));
 }
 
-// atanh is log(1 + 4 a / |1 - z|^2) / 4, and half the angle of (1 + z) times 1 - z's conjugate.
-fn atanh_T(z: T) -> T {
-    return atanh_from_terms_T(z, atanh_log_T(z, pole_ratio_T(z)), pole_product_T(z));
-}
+// The parts of atanh are log(1 + 4 a / |1 - z|^2) / 4, and half the angle of (1 + z) conj(1 - z).
 
 // Within 2^-30 of a pole, halving b only adds to the logarithm. These are such halvings.
 fn halvings_past_limit_T(z: T) -> i32 {

@@ -3,15 +3,8 @@
 // The real part is half the logarithm of |z|^2. Near the unit circle, rounding that square would
 // lose the result, so its excess over 1 is summed from exact products.
 
-fn log_T(z: T) -> T { return T_from_parts(log_abs_T(z, circle_excess_T(z)), angle_T(z)); }
-
 fn in_base_2_T(logarithm: T) -> T { return scale_T(logarithm, constant_R(LOG2_E_R)); }
 fn in_base_10_T(logarithm: T) -> T { return scale_T(logarithm, constant_R(LOG10_E_R)); }
-
-fn log1p_T(z: T) -> T {
-    let point = plus_one_T(z);
-    return log1p_from_log_T(z, log_abs_T(point, excess_plus_one_T(z, point)), angle_T(point));
-}
 
 fn plus_one_T(z: T) -> T { return T_from_parts(add_R(one_R(), real_T(z)), imag_T(z)); }
 
