@@ -126,6 +126,8 @@ def test_wrong_values_raise():
         x[[0]] = 256
     with pytest.raises(wgrt.DTypeError, match="add_at: values of f32"):
         xp.add_at(x, [0], 0.5)
+    with pytest.raises(wgrt.LimitError, match="getitem"):
+        x[range(10**30)]
     with pytest.raises(IndexError, match="empty axis"):
         x[:0][xp.asarray([0])]
 
@@ -153,6 +155,26 @@ def test_values_and_indices_may_be_views_of_the_target(each_device):
     xp.add_at(x, x, x)
     np.add.at(expected, expected.copy(), expected.copy())
     assert_same(x, expected)
+
+
+def test_a_target_may_start_inside_an_element_of_its_memory(each_device):
+    raw = wgrt.array(np.zeros(3 + 4 * 40 + 1, np.uint8))
+    x = xp.asarray(raw[3:-1].view("f32"))
+    x[xp.asarray([39, 0, 39])] = [1, 2, 3]
+    xp.add_at(x, xp.arange(40) // 20 * 39, 1)
+    assert raw.numpy().tobytes() == bytes(3) + np.float32([22, *[0] * 38, 23]).tobytes() + bytes(1)
+
+
+def test_new_numbers_are_assigned_as_the_first_was():
+    expected = counting(3, 4, dtype=np.float32)
+    x, integers = xp.asarray(expected), xp.zeros(2, dtype=xp.int32)
+    for number in (1.5, 2.5, -7.25):
+        for array in (x, expected):
+            array[0], array.T[array.T > 8] = number, 9 * number
+            array[2] += 9
+        integers[0], integers[1] = number, int(number) * 3
+        assert_same(x, expected)
+        assert integers.tolist() == [int(number), int(number) * 3]
 
 
 def test_assignment_keeps_every_bit_of_what_it_moves_and_of_its_neighbours():
@@ -250,7 +272,7 @@ def test_take_and_take_along_axis():
     for indices, axis in [(ROWS[None], 1), (COLUMNS[:, None, None], 0), (COLUMNS, None)]:
         taken = np.take_along_axis(expected, indices, axis)
         assert_same(xp.take_along_axis(x, xp.asarray(indices), axis=axis), taken)
-    with pytest.raises(IndexError, match="index 60"):
+    with pytest.raises(IndexError, match="take: index 60"):
         xp.take(x, [60])
     with pytest.raises(IndexError, match="index 3"):
         xp.take_along_axis(x, [[[3]]])

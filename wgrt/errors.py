@@ -21,6 +21,10 @@ class AxisError(ShapeError, IndexError):
     """An axis is out of range. It is an `IndexError` too, as NumPy's is."""
 
 
+class IndexingError(Error, IndexError):
+    """Indices are out of range, of the wrong kind, or do not fit the array or each other."""
+
+
 class RangeError(ArgumentError, OverflowError):
     """An integer does not fit a dtype. It is an `OverflowError` too, as in NumPy."""
 

@@ -103,7 +103,7 @@ def _bin_edges(dtype: str, is_extra: bool = True) -> Case:
     def program(space: Any, x: Any) -> Any:
         return space.histogram(x, 97)[1]
 
-    return _like_numpy("_bin_edges", program, [Random((9,), dtype)], is_extra)
+    return _like_numpy("_bin_edges", program, [Random((9,), dtype, -999, 999)], is_extra)
 
 
 _AROUND_ZERO = np.array([-1e-45, -0.0, 0, 1e-45, -1, 1, 1 + 2**-23, np.nan, np.inf], np.float32)

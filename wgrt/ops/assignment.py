@@ -1,4 +1,4 @@
-"""The kernel behind `array[index] = value`, where the index gives a view."""
+"""The kernels behind `array[index] = value`, where the index gives a view or masks all of it."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from wgrt.errors import DTypeError
 from wgrt.ops.indexing import broadcast_into
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Formula, Scalar
+from wgrt.planning.formulas import Formula, Scalar, select
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
@@ -38,3 +38,12 @@ def _plan_setitem(builder: Builder, x: Tensor, value: Any) -> None:
 @builtin(_plan_setitem, "elementwise", inputs=2, listed=False)
 def setitem(x: Input, value: Operand) -> None:
     """Writes `value` to all of `x`."""
+
+
+def _plan_setitem_where(builder: Builder, x: Tensor, mask: Tensor, value: Any) -> None:
+    builder.store(select(mask, as_assigned(value, x.shape, x.dtype), x), x)
+
+
+@builtin(_plan_setitem_where, "elementwise", inputs=3, listed=False)
+def setitem_where(x: Input, mask: Input, value: Operand) -> None:
+    """Writes `value` where `mask`, which has the shape of `x`, is true."""

@@ -215,16 +215,16 @@ def blocks_of(
 def stretches(target: Target, tensor: Tensor, reach: range) -> Iterator[tuple[int, Tensor]]:
     """Parts that can be bound and cover the elements in `reach`, each with the index of its first.
 
-    They start on aligned offsets, which may be before the start of `tensor`.
+    They start on aligned offsets, perhaps before `tensor`, which starts on a whole element.
     """
     itemsize = tensor.dtype.itemsize
     if can_bind(target, tensor):
         reach = range(tensor.size)
-    skip, rest = divmod((tensor.offset + reach.start * itemsize) % target.alignment, itemsize)
-    most = (capacity(target) // target.alignment - bool(rest)) * target.alignment // itemsize
-    if most <= 0:
+    skip = (tensor.offset + reach.start * itemsize) % target.alignment // itemsize
+    most = capacity(target) // target.alignment * target.alignment // itemsize
+    if not most:
         raise _too_small(target)
-    for first in range(reach.start - (0 if rest else skip), reach.stop, most):
+    for first in range(reach.start - skip, reach.stop, most):
         yield first, tensor.part(first, min(most, reach.stop - first))
 
 

@@ -86,7 +86,7 @@ def histogram(
     """The count of values in each bin, or their weights' sum, and the edges: both as NumPy's.
 
     `bins` is the edges, or a number of equal bins over `range`, by default from the least value to
-    the largest. It never blocks, so what is on the device is not checked: a range there that is not
+    the largest. So as not to block, it checks nothing on the device: a range there that is not
     finite gives edges of NaN and counts of 0, and edges there must not decrease.
     """
     x = _with_precision(x, _first_handle(weights, bins))
@@ -131,7 +131,7 @@ def _equal_edges(x: Array, bins: Any, limits: Any) -> Array:
 
 
 def _edges_between(limits: Any, count: int, dtype: DType) -> Any:
-    if not all(map(hostdata.is_real, limits)):
+    if not all(hostdata.is_real(np.asarray(each)[()]) for each in limits):
         raise ArgumentError(f"range must be a pair of real numbers, not {limits!r}")
     try:
         with np.errstate(all="ignore"):

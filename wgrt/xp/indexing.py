@@ -7,7 +7,7 @@ import numpy as np
 from wgrt.core import hostdata
 from wgrt.core.handles import Handle
 from wgrt.dtypes import U8
-from wgrt.errors import ArgumentError, ShapeError
+from wgrt.errors import ArgumentError, IndexingError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.scatter import gathering, scattering
 from wgrt.ops.scatter.selections import Selection, axes_of
@@ -19,14 +19,14 @@ from wgrt.xp.operands import naming_errors
 __all__ = ["add_at", "take", "take_along_axis"]
 
 
-def _integers(name: str, x: Array, indices: Any) -> Any:
+def _integers(x: Array, indices: Any) -> Any:
     """As an array, which stays on the host if it is there."""
     item = keys.as_item(x, indices)
     if type(item) is int:
         # Whatever is past this is out of range all the same.
         return np.asarray(min(max(item, -(2**63)), 2**63 - 1))
     if keys.is_basic([item]):
-        raise IndexError(f"{name}: indices must be integers, not {item!r}")
+        raise IndexingError(f"indices must be integers, not {item!r}")
     return item
 
 
@@ -42,7 +42,7 @@ def take(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = None) -> Arr
     device nothing can raise, so one that is out of range gives NaN, or 0 if `x` holds integers.
     """
     x = as_array(x, _beside(indices))
-    view, positions = view_in(x), _integers("take", x, indices)
+    view, positions = view_in(x), _integers(x, indices)
     if positions.dtype.kind == "b":
         positions = positions.astype(U8)
     first = 0 if axis is None else rules.axis_of(axis, x.shape or (1,))
@@ -58,16 +58,16 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, *, axis: int | None = -
     The two have one rank, and broadcast on the other axes. Indices out of range do as in `take`.
     """
     x = as_array(x, _beside(indices))
-    positions = _integers("take_along_axis", x, indices)
+    positions = _integers(x, indices)
     if positions.dtype.kind == "b":
-        raise IndexError("take_along_axis: indices must be integers, not bool")
+        raise IndexingError("indices must be integers, not bool")
     x, axis = (x.reshape(-1), 0) if axis is None else (x, rules.axis_of(axis, x.shape))
     shapes = f"x has shape {x.shape} and indices {positions.shape}"
     if positions.ndim != x.ndim:
         raise ShapeError(f"{shapes}; they must have as many axes")
     others = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
     if any(1 != own != other != 1 for own, other in zip(others, positions.shape, strict=True)):
-        raise IndexError(f"take_along_axis: {shapes}, which do not broadcast beside axis {axis}")
+        raise IndexingError(f"{shapes}, which do not broadcast beside axis {axis}")
     is_used = positions.size > 0 and 0 not in others
     positions = keys.within(positions, x.shape[axis], x.shape, is_used)
     return as_array(gathering.take_along_axis(x, positions, axis))

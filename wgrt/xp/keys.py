@@ -12,10 +12,11 @@ import numpy as np
 from wgrt.core.arguments import find_all
 from wgrt.core.handles import Handle
 from wgrt.dtypes import I32, U32
+from wgrt.errors import IndexingError
 from wgrt.ops.indexing import view_at
 from wgrt.ops.scatter.selections import Axes, Selection, axes_of, size_of
+from wgrt.spec import MAX_ELEMENTS, Shape, as_shape
 from wgrt.spec import Array as HostArray
-from wgrt.spec import Shape
 from wgrt.xp.base import Base, view_in
 from wgrt.xp.compaction import flat_nonzero
 from wgrt.xp.operands import to_array
@@ -59,18 +60,25 @@ def as_item(x: Base, item: Any) -> Any:
         if not getattr(item, "ndim", 0):
             with suppress(TypeError):
                 return operator.index(item)
-        try:
-            indices = np.asarray(item)
-        except ValueError as error:
-            raise IndexError(f"a {type(item).__name__} of indices is ragged: {error}") from None
-        indices = indices if indices.size else indices.astype(I32)
+        indices = _listed(item)
     if indices.dtype.kind not in "biu":
         held = f" of {indices.dtype}" * (indices.ndim > 0 or isinstance(item, Handle | np.ndarray))
-        raise IndexError(
+        raise IndexingError(
             "an index holds integers, slices, ..., None, and arrays of integers or bool, "
             f"not {type(item).__name__}{held}"
         )
     return indices
+
+
+def _listed(item: Any) -> HostArray:
+    if isinstance(item, range):
+        # It is refused by its length, before it takes any memory.
+        as_shape(len(item[: MAX_ELEMENTS + 1]))
+    try:
+        indices = np.asarray(item)
+    except ValueError as error:
+        raise IndexingError(f"a {type(item).__name__} of indices is ragged: {error}") from None
+    return indices if indices.size else indices.astype(I32)
 
 
 def _is_on_device(item: Any) -> bool:
@@ -118,7 +126,7 @@ def _check_mask(indices: Indices, axes: Axes, shape: Shape) -> None:
     lengths = tuple([length for length, _ in axes])
     pairs = zip(indices.shape, lengths, strict=False)
     if indices.dtype.kind == "b" and any(own not in (0, length) for own, length in pairs):
-        raise IndexError(
+        raise IndexingError(
             f"a mask of shape {indices.shape} does not match the axes {lengths} of shape {shape}"
         )
 
@@ -144,18 +152,18 @@ def _broadcast_shape(indices: Sequence[Indices]) -> Shape:
         return shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " and ".join(map(str, shapes))
-        raise IndexError(f"indices of shapes {listed} do not broadcast") from None
+        raise IndexingError(f"indices of shapes {listed} do not broadcast") from None
 
 
 def within(indices: Indices, length: int, shape: Shape, is_used: bool = True) -> Indices:
     """Ready for a kernel. Raises if the host can tell that one is outside an axis of `length`."""
     if not isinstance(indices, np.ndarray):
         if is_used and not length:
-            raise IndexError(f"no index is in range for an empty axis of shape {shape}")
+            raise IndexingError(f"no index is in range for an empty axis of shape {shape}")
         return indices
     for extreme in (indices.min(), indices.max()) if is_used else ():
         if not -length <= int(extreme) < length:
-            raise IndexError(
+            raise IndexingError(
                 f"index {extreme} is out of range for an axis of length {length} of shape {shape}"
             )
     return indices.astype(I32, copy=False)

@@ -1,18 +1,18 @@
 """Reads and writes what a key picks: the calls of the kernels behind indexing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from wgrt.core import hostdata
 from wgrt.core.handles import parts_of, strided_view_of
 from wgrt.errors import ArgumentError
+from wgrt.ops.assignment import setitem_where
 from wgrt.ops.indexing import aligned_shape
 from wgrt.ops.scatter import gathering, scattering
 from wgrt.ops.scatter.selections import Axes, Selection, axes_of, view_along
-from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape
 from wgrt.xp.base import AnyArray, Base, view_in, with_view
-from wgrt.xp.keys import Picks, with_positions
+from wgrt.xp.keys import Picks, picks_of, with_positions
 from wgrt.xp.operands import to_array
 
 
@@ -26,13 +26,25 @@ def read(name: str, x: AnyArray, picks: Picks) -> AnyArray:
     return to_array(type(x), gathering.gather(memory_of(x), indices, tuple(selection)))
 
 
-def assign(x: Base, picks: Picks, value: Any) -> None:
+def assign(x: Base, items: Sequence[Any], value: Any) -> None:
     """`value` is an array or a number."""
+    # The commonest case has a kernel that costs the host less, and no new plan for a new number.
+    if hostdata.is_number(value) and _is_whole_mask(x, items) and not _repeats_memory(x):
+        return setitem_where(x, items[0], value)
+    picks = picks_of(x, items)
     if picks.is_one_mask and picks.indices[0].size and _is_same_for_all(picks.selection, value):
         selection, value = _fit(picks.selection, (1,), value)
-        scattering.fill_where(memory_of(x), picks.indices[0], value, tuple(selection))
-    else:
-        update(scattering.scatter, "setitem", x, picks, value)
+        return scattering.fill_where(memory_of(x), picks.indices[0], value, tuple(selection))
+    return update(scattering.scatter, "setitem", x, picks, value)
+
+
+def _is_whole_mask(x: Base, items: Sequence[Any]) -> bool:
+    return len(items) == 1 and items[0].dtype.kind == "b" and items[0].shape == x.shape
+
+
+def _repeats_memory(x: Base) -> bool:
+    view = strided_view_of(x)
+    return view is not None and any(length > 1 and not stride for length, stride, _ in view.axes)
 
 
 def update(kernel: Callable[..., None], name: str, x: Base, picks: Picks, value: Any) -> None:
@@ -61,9 +73,9 @@ def _fit(selection: Selection, indices: Shape, value: Any) -> tuple[Selection, A
 
 def without_repeats(target: AnyArray, value: Any) -> tuple[AnyArray, Any]:
     """The two for a write to all of a view, with one of the elements that share each address."""
-    view = strided_view_of(target)
-    if view is None or all(stride or length == 1 for length, stride, _ in view.axes):
+    if not _repeats_memory(target):
         return target, value
+    view = view_in(target)
     value, lengths = _without_broadcasting(value, target.shape)
     return with_view(target, view_along(_unrepeated(axes_of(view), lengths), view.offset)), value
 
@@ -75,7 +87,7 @@ def _without_broadcasting(value: Any, shape: Shape) -> tuple[Any, Shape]:
     lengths = aligned_shape(value.shape, shape)
     if strided_view_of(value) is None:
         return value, lengths
-    view: View = view_in(value)
+    view = view_in(value)
     value = with_view(value, view.select([range(n if step else 1) for n, step, _ in view.axes]))
     return value, aligned_shape(value.shape, shape)
 

@@ -226,7 +226,10 @@ def _in_blocks(
     slots: Formula,
     values: Formula,
 ) -> None:
-    assert isinstance(output.place, Tensor)
+    place = output.place
+    assert isinstance(place, Tensor)
+    # A view of bytes may start inside an element, where no binding can find it.
+    x = builder.evaluate(place, place.shape) if place.offset % place.dtype.itemsize else place
     lengths = dict(zip(("outer", "entries", "inner"), places.shape, strict=True))
 
     def footprint(*axes: str, itemsize: int = 1) -> Footprint:
@@ -242,4 +245,6 @@ def _in_blocks(
         starts = parts["starts"].formula
         assert isinstance(starts, Index)
         own = Places(outer, entries, inner, starts, places.step, places.slots)
-        method(Update(builder, output.place, own), parts["slots"].formula, parts["values"].formula)
+        method(Update(builder, x, own), parts["slots"].formula, parts["values"].formula)
+    if x is not place:
+        builder.store(x, place)

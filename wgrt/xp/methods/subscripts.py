@@ -65,7 +65,7 @@ class Subscripts(Base):
             is_number = hostdata.is_number(value)
             source: Any = value if is_number else to_array(type(self), value, self, self.dtype)
             if target is None:
-                picking.assign(self, keys.picks_of(self, items), source)
+                picking.assign(self, items, source)
             # Python follows `x[key] += y` with an assignment of the view to itself.
             elif is_number or not are_same_elements(source, target):
                 setitem(*picking.without_repeats(target, source))
