@@ -134,7 +134,7 @@ def sort_rows(
         run, length = step.groups.kept, step.groups.kept_in_row
         results, temporaries = new_items(builder, order, rows * length)
         _launch(builder, order, step, items, temporaries, first_place)
-        in_tiles = tile is not None and run >= min(_SHORTEST_RUN_IN_TILES, tile.size)
+        in_tiles = tile is not None and run >= _SHORTEST_RUN_IN_TILES
         groups = Groups.of(rows, length, run * (2 if in_tiles else order.seats // 2), kept)
         items, step = results, _merge_pass(target, order, tile if in_tiles else None, groups, run)
     _launch(builder, order, step, items, outputs, first_place)

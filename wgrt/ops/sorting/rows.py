@@ -1,6 +1,6 @@
 """The planners of sorts: `sort_values`, `sort_places` and `sort_both`. All are stable.
 
-They take rows of `shape`, and give the first `kept` of each sorted row, or all of it.
+Each takes rows of `shape`, of any size, and adds one task.
 """
 
 from collections.abc import Callable
@@ -44,7 +44,10 @@ def sort_places(
 def sort_both(
     builder: Builder, x: Formula, shape: Rows, kept: int | None = None, descending: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """The values, and their places as u32. A task has one result, so they are parts of one slot."""
+    """The first `kept` values of each sorted row, or all, and their places as u32.
+
+    A task has one result, so the two are parts of one slot.
+    """
     rows, kept = shape[0], shape[1] if kept is None else kept
     start = round_up(rows * kept * U32.itemsize, builder.target.alignment)
 

@@ -1,15 +1,15 @@
 // What a pass of a sort moves, and which of it each invocation or workgroup makes.
 //
 // x has rows of `length` items, in groups of `span`. A pass puts each group in order, passes over
-// its first `skipped` items and keeps the next `kept`, which are made in shares of `chunk`.
+// its first `skipped` items and keeps the next `kept`. Those are made in `parts` shares of `chunk`.
 //
 // With ARE_KEYS x holds keys, and otherwise bits that `key_of` makes keys of. Ties go by place,
 // so no two items are equal and the sort is stable. Without HAS_PLACES an item's address stands in.
 
 #type T
 #const ARE_KEYS, HAS_PLACES, STORES_BITS, STORES_PLACES
-#param length, span, skipped, kept_in_row, chunk, shares, kept: Divisor, groups: Divisor, parts: Divisor
-#param first_place
+#param length, span, skipped, kept_in_row, chunk, shares, first_place
+#param kept: Divisor, groups: Divisor, parts: Divisor
 #input x, places
 #output y, y_places
 #needs key_of, is_less
@@ -47,7 +47,9 @@ fn precedes(a: Item, b: Item) -> bool {
 
 fn select_item(a: Item, b: Item, takes_b: bool) -> Item {
   return Item(
-    select(a.key, b.key, takes_b), select(a.bits, b.bits, takes_b), select(a.place, b.place, takes_b)
+    select(a.key, b.key, takes_b),
+    select(a.bits, b.bits, takes_b),
+    select(a.place, b.place, takes_b),
   );
 }
 

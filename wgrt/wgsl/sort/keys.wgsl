@@ -22,7 +22,9 @@ fn wide_float_key(bits: vec2u, flip: u32) -> vec2u {
   return select(key, vec2(NAN_KEY), less_words(vec2(0u, 0x7ff00000u), magnitude));
 }
 
-fn key_of_f16(bits: u32, flip: u32) -> u32 { return narrow_float_key(bits, 0x8000u, 0x7c00u, flip); }
+fn key_of_f16(bits: u32, flip: u32) -> u32 {
+  return narrow_float_key(bits, 0x8000u, 0x7c00u, flip);
+}
 fn key_of_f32(bits: u32, flip: u32) -> u32 {
   return narrow_float_key(bits, F32_SIGN, F32_INFINITY, flip);
 }

@@ -18,7 +18,8 @@ fn taken_from_first(share: Share, run: u32, rank: u32) -> u32 {
     let width = high - low;
     @unroll for (var probe = 1u; probe < PROBES + 1u; probe++) {
       let at = base + probe * width / (PROBES + 1u);
-      let is_among = precedes(item_at(share.start + at), item_at(share.start + run + rank - at - 1u));
+      let rival = item_at(share.start + run + rank - at - 1u);
+      let is_among = precedes(item_at(share.start + at), rival);
       low = select(low, at + 1u, is_among);
       high = select(min(high, at), high, is_among);
     }

@@ -10,7 +10,8 @@ fn in_order(items: array<Item, SEATS>) -> array<Item, SEATS> {
       const gap = 1u << (level - round);
       @unroll for (var low = 0u; low < SEATS; low++) {
         const high = min(low + gap, SEATS - 1u);
-        if high - low == gap && ((low & gap) == 0u) == (round == 0u) && (low ^ high) < (2u << level) {
+        const is_in_one_merge = high - low == gap && (low ^ high) < (2u << level);
+        if is_in_one_merge && ((low & gap) == 0u) == (round == 0u) {
           let first = seats[low];
           let is_swapped = precedes(seats[high], first);
           seats[low] = select_item(first, seats[high], is_swapped);
