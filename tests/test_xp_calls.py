@@ -86,6 +86,28 @@ def test_one_array_among_the_arguments_gives_arrays_and_out_stays_what_it_is():
     np.testing.assert_array_equal(buffer, [VALUES[:, 0], *(VALUES.T + 1 + VALUES)[1:]])
 
 
+def test_an_array_answers_a_buffers_comparison():
+    x, buffer = xp.asarray(VALUES), wgrt.array(VALUES)
+    assert_array(buffer < x.T, VALUES < VALUES.T)
+    assert_array(buffer == x.T, VALUES == VALUES.T)
+
+
+def test_a_list_of_floats_keeps_its_digits_where_the_result_is_double():
+    assert_array(xp.zeros(1, dtype=xp.float64) + [0.1], np.array([0.1]))  # noqa: RUF005
+    assert_array(xp.add([0.1j], xp.zeros(1, dtype=xp.int32)), np.array([0.1j]))
+    assert_array(xp.add([0.1], xp.zeros(1)), np.array([0.1], "f4"))
+
+
+def test_errors_name_dtypes_as_numpy_does_only_in_xp():
+    x = xp.zeros(2, dtype=xp.uint8)
+    with pytest.raises(OverflowError, match=r"300 does not fit uint8"):
+        x[0] = 300
+    with pytest.raises(OverflowError, match=r"of 20,001 bits does not fit uint8"):
+        xp.full_like(x, 2**20000)
+    with pytest.raises(OverflowError, match=r"300 does not fit u8"):
+        ops.add(x, 300)
+
+
 def test_a_custom_kernel_keeps_the_contents_of_a_strided_out(each_device):
     x, expected = xp.asarray(VALUES), VALUES.copy()
     column = x[:, 1]

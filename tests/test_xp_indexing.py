@@ -124,7 +124,7 @@ def test_wrong_values_raise():
         x[mask] = xp.zeros((3, 3))
     with pytest.raises(OverflowError, match="setitem"):
         x[[0]] = 256
-    with pytest.raises(wgrt.DTypeError, match="add_at: values of f32"):
+    with pytest.raises(wgrt.DTypeError, match="add_at: values of float32"):
         xp.add_at(x, [0], 0.5)
     with pytest.raises(wgrt.LimitError, match="getitem"):
         x[range(10**30)]

@@ -28,7 +28,7 @@ BLOCKING = {
     "complex": lambda x: complex(x[0, 0]),
     "operator.index": lambda x: range(x[0, 0]),
     "format": lambda x: f"{x[0, 0]:d}",
-    "in": lambda x: 3 in x,
+    "contains": lambda x: 3 in x,
     "np.asarray": lambda x: wgrt.array([x, x]),
     "__dlpack__": lambda x: np.from_dlpack(x, device="cpu"),
     "np.cbrt": np.cbrt,
@@ -191,6 +191,7 @@ def test_from_dlpack_asks_another_device_for_a_copy_on_the_cpu():
         lambda a: VALUES[0] < a,
         lambda a: np.float32(2) * a,
         lambda a: np.maximum(a, 1),
+        lambda a: VALUES.T @ a,
     ],
 )
 def test_a_ufunc_that_xp_has_runs_on_the_device(function):

@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
@@ -180,6 +180,8 @@ def key_of(value: Any, buffers: list[Handle]) -> Any:
     # 1, 1.0 and True are equal, as are 0.0 and -0.0, and NaN equals nothing.
     if kind is float:
         return kind, value.hex()
+    if kind is bool:
+        return kind, value
     if isinstance(value, Viewed):
         buffers.append(value)
         return Viewed, strided_view_of(value)
@@ -190,9 +192,8 @@ def key_of(value: Any, buffers: list[Handle]) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return kind, value.dtype, value.shape, value.tobytes()
     if kind is slice:
-        # Planners take a bound by its value, so that of an array belongs in the key.
-        bounds = replace_all((value.start, value.stop, value.step), Viewed, operator.index)
-        return kind, key_of(bounds, buffers)
+        bounds = value.start, value.stop, value.step
+        return kind, *[key_of(_as_bound(each), buffers) for each in bounds]
     if isinstance(value, Command):
         raise ArgumentError("a command is not a buffer; pass its .output, or await it first")
     try:
@@ -203,6 +204,11 @@ def key_of(value: Any, buffers: list[Handle]) -> Any:
             "wgrt.array() converts other arrays"
         ) from None
     return kind, value, _numbers_in(value)
+
+
+def _as_bound(value: Any) -> Any:
+    """Planners take a slice's bound by its value, so that of an array belongs in the key."""
+    return operator.index(cast(SupportsIndex, value)) if isinstance(value, Viewed) else value
 
 
 def _numbers_in(value: Any) -> Any:

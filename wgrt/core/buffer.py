@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from wgrt.core import hostdata
 from wgrt.core.device import Device, engine_of
-from wgrt.core.handles import RELEASED, Handle, allocation_of, parts_of, refuse_released
+from wgrt.core.handles import RELEASED, Handle, Viewed, allocation_of, parts_of, refuse_released
 from wgrt.core.mapping import Mapped
 from wgrt.core.upward import upward
 from wgrt.dtypes import DType, as_dtype, dtype_name, is_big_endian
@@ -228,7 +228,9 @@ class Buffer(Handle):
     def __bool__(self) -> NoReturn:
         raise TypeError("a buffer has no truth value; read it, or test it with `is None`")
 
-    def _compare(self, other: object) -> NoReturn:
+    def _compare(self, other: object) -> Any:
+        if isinstance(other, Viewed):
+            return NotImplemented
         raise TypeError(
             "buffers cannot be compared; read them first, or use `is`, ops.equal or ops.less"
         )

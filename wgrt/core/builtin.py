@@ -12,6 +12,7 @@ from wgrt.core.buffer import Buffer
 from wgrt.core.handles import Handle, Viewed
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import Work
+from wgrt.dtypes import with_numpy_names
 from wgrt.errors import ArgumentError, Error, named
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, deliver
@@ -43,13 +44,14 @@ class Builtin(Kernel, Generic[Signature, Result]):
         shaders: Sequence[str],
         inputs: int,
         convert: _Convert | None,
-        key: str,
+        listed: bool,
     ) -> None:
         Work.__init__(self)
         functools.update_wrapper(self, declaration)
         self.__signature__ = inspect.signature(declaration)
         parameters = [p for p in self.__signature__.parameters.values() if p.name != "out"]
-        self._key = key
+        self._is_listed = listed
+        self._key = _key_of(declaration, listed)
         self.name = self._key.removeprefix("_")
         self.inputs = tuple(parameter.name for parameter in parameters[:inputs])
         self._defaults = {p.name: p.default for p in parameters}
@@ -108,7 +110,7 @@ class Builtin(Kernel, Generic[Signature, Result]):
             since = builder.begin(self.name)
             return deliver(builder, since, self._planner(builder, **values), out)
         except Error as error:
-            raise named(self.name, error) from None
+            raise (named if self._is_listed else named_for_xp)(self.name, error) from None
 
     def _by_name(self, inputs: Sequence[Any], params: dict[str, Any]) -> dict[str, Any]:
         given = dict(zip(self._positional, inputs, strict=False), **params)
@@ -143,6 +145,15 @@ class Builtin(Kernel, Generic[Signature, Result]):
             raise ArgumentError(f"{error}; it takes {takes}") from None
 
 
+def named_for_xp(name: str, error: Error) -> Error:
+    """As `named`, with NumPy's names for dtypes."""
+    return named(name, type(error)(with_numpy_names(str(error))))
+
+
+def _key_of(declaration: Callable[..., Any], listed: bool) -> str:
+    return declaration.__name__ if listed else f"_{declaration.__name__}"
+
+
 def builtin(
     planner: Planner,
     *shaders: str,
@@ -160,9 +171,8 @@ def builtin(
     """
 
     def define(declaration: Callable[Signature, Result]) -> Builtin[Signature, Result]:
-        key = declaration.__name__ if listed else f"_{declaration.__name__}"
-        kernel = Builtin(declaration, planner, shaders, inputs, convert, key)
-        for name in (key, *aliases):
+        kernel = Builtin(declaration, planner, shaders, inputs, convert, listed)
+        for name in (_key_of(declaration, listed), *aliases):
             registry.builtins[name] = kernel
         return kernel
 

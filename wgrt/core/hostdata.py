@@ -133,7 +133,10 @@ def as_scalar(value: Any, dtype: DType, name: str) -> np.generic:
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         exact = value.item() if isinstance(value, np.generic) else value
         if not least <= exact <= most or exact != int(exact):
-            raise RangeError(f"{name} {value} does not fit {dtype_name(dtype)}")
+            # Python refuses to print an integer of thousands of digits.
+            is_huge = isinstance(exact, int) and exact.bit_length() > 256
+            shown = f"of {exact.bit_length():,} bits" if is_huge else value
+            raise RangeError(f"{name} {shown} does not fit {dtype_name(dtype)}")
     try:
         with np.errstate(over="ignore"):
             result: np.generic = dtype.type(value)

@@ -129,7 +129,9 @@ class Work:
         layouts: list[Any] = []
         allocations: list[Allocation] = []
         for value in inputs:
-            if isinstance(value, Handle):
+            if value is None:
+                key += len(layouts), None
+            elif isinstance(value, Handle):
                 home, allocation, layout = parts_of(value)
                 if home is not engine or allocation.guard is not None or allocation in allocations:
                     return None

@@ -8,8 +8,11 @@ import numpy as np
 import numpy.typing as npt
 
 from wgrt.core import hostdata
+from wgrt.core.builtin import named_for_xp
 from wgrt.core.handles import Handle, parts_of
-from wgrt.errors import Error, named
+from wgrt.dtypes import C64, C128, F32, F64, part_of
+from wgrt.errors import Error
+from wgrt.ops import rules
 from wgrt.xp import nesting, placing
 from wgrt.xp.base import AnyArray
 
@@ -18,6 +21,7 @@ ArrayLike: TypeAlias = Handle | npt.NDArray[Any] | np.generic | complex | Sequen
 Signature = ParamSpec("Signature")
 Result = TypeVar("Result")
 PYTHON_NUMBERS = frozenset({bool, int, float, complex})
+_WIDER = {F32: F64, C64: C128}
 
 
 def to_array(
@@ -38,7 +42,13 @@ def to_array(
 def to_operands(kind: type[AnyArray], values: Sequence[Any]) -> list[Any]:
     """Arrays on one device, except that numbers stay numbers."""
     beside = next((each for each in values if isinstance(each, Handle)), None)
-    return [each if hostdata.is_number(each) else to_array(kind, each, beside) for each in values]
+    operands = [v if hostdata.is_number(v) else to_array(kind, v, beside) for v in values]
+    for place, value in enumerate(values):
+        # Python's floats keep all their digits where the result has room for them.
+        wide = _WIDER.get(operands[place].dtype) if isinstance(value, list | tuple) else None
+        if wide is not None and part_of(rules.numpy_dtype(*operands)) == F64:
+            operands[place] = to_array(kind, value, beside, wide)
+    return operands
 
 
 def naming_errors(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
@@ -49,6 +59,6 @@ def naming_errors(function: Callable[Signature, Result]) -> Callable[Signature, 
         try:
             return function(*arguments, **keywords)
         except Error as error:
-            raise named(function.__name__.strip("_"), error) from None
+            raise named_for_xp(function.__name__.strip("_"), error) from None
 
     return call

@@ -74,10 +74,6 @@ class Conversions(Base):
     def __complex__(self) -> complex:
         return complex(self._scalar("complex").item())
 
-    def __contains__(self, value: object) -> bool:
-        """It blocks, but only once, where Python would for each element."""
-        return value in self._contents("in")
-
     def __format__(self, spec: str) -> str:
         """With a specification, such as ".3f", it formats the value of a 0-d array, and blocks."""
         return format(self._scalar("format"), spec) if spec else str(self)
