@@ -28,7 +28,7 @@ soak: $(VENV)/.dev driver
 
 bench: $(VENV)/.bench driver
 	for name in $(or $(ONLY),runtime streams images neighbourhoods thumbnails video \
-		tensors convolutions soft64 embeddings service); do \
+		tensors arrays convolutions soft64 embeddings service); do \
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done
 

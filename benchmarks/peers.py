@@ -53,9 +53,10 @@ class OnnxRuntime:
         return keeping(run, lambda _: binding.copy_outputs_to_cpu()[0])
 
     def _upload(self, array):
-        session = self._session([self._node("Neg", ["x0"])], [array])
+        kind, opposite = ("Not", ~array) if array.dtype == bool else ("Neg", -array)
+        session = self._session([self._node(kind, ["x0"])], [array], array.dtype)
         binding = session.io_binding()
-        binding.bind_cpu_input("x0", -array)
+        binding.bind_cpu_input("x0", opposite)
         binding.bind_output("y", "webgpu")
         session.run_with_iobinding(binding)
         return (session, binding), binding.get_outputs()[0]
@@ -79,6 +80,11 @@ class OnnxRuntime:
             return [
                 node("Conv", inputs, pads=[w.shape[-1] // 2] * 4, group=x.shape[1] // w.shape[1])
             ]
+        if operation == "sort":
+            length = node("Constant", [], "k", value_ints=[arrays[0].shape[-1]])
+            return [length, self._onnx.helper.make_node("TopK", ["x0", "k"], ["y", "i"], largest=0)]
+        if operation == "cumulative_sum":
+            return [node("Constant", [], "axis", value_int=0), node("CumSum", ["x0", "axis"])]
         kind, attributes = {
             "add": ("Add", {}),
             "sum": ("ReduceSum", {"keepdims": 0}),
@@ -86,15 +92,19 @@ class OnnxRuntime:
             "softmax": ("Softmax", {}),
             "layer_norm": ("LayerNormalization", {"epsilon": EPSILON}),
             "transpose": ("Transpose", {}),
+            "where": ("Where", {}),
         }[operation]
         return [node(kind, inputs, **attributes)]
 
-    def _session(self, nodes, arrays):
-        helper, f32 = self._onnx.helper, self._onnx.TensorProto.FLOAT
-        inputs = [
-            helper.make_tensor_value_info(f"x{n}", f32, a.shape) for n, a in enumerate(arrays)
-        ]
-        output = helper.make_tensor_value_info("y", f32, None)
+    def _session(self, nodes, arrays, dtype=np.float32):
+        helper = self._onnx.helper
+
+        def describe(name, dtype, shape):
+            kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+            return helper.make_tensor_value_info(name, kind, shape)
+
+        inputs = [describe(f"x{n}", array.dtype, array.shape) for n, array in enumerate(arrays)]
+        output = describe("y", dtype, None)
         graph = helper.make_graph(nodes, "workload", inputs, [output])
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=10)
         options = self._runtime.SessionOptions()
@@ -136,6 +146,9 @@ class Tinygrad:
                 w, padding=w.shape[-1] // 2, groups=x.shape[1] // w.shape[1]
             ),
             "chain": lambda a, b: ((a + b) * a - b).relu() * 0.5,
+            "sort": lambda x: x.sort()[0],
+            "cumulative_sum": lambda x: x.cumsum(),
+            "where": lambda condition, a, b: condition.where(a, b),
         }[operation]
         tensors = [self._tinygrad.Tensor(array).realize() for array in arrays]
         jitted = self._tinygrad.TinyJit(lambda *inputs: function(*inputs).realize())
