@@ -69,6 +69,18 @@ def test_only_adapters_that_share_memory_map_it(laptop):
     assert [bool(choosing.features_for(each, False)) for each in laptop] == [True] + [False] * 4
 
 
+@pytest.mark.parametrize(
+    ("name", "lanes"),
+    [
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", 8),
+        ("llvmpipe (LLVM 19.1.7, 128 bits)", 4),
+        ("Microsoft Basic Render Driver", None),
+    ],
+)
+def test_a_software_drivers_width_is_read_from_its_name(laptop, name, lanes):
+    assert choosing.simd_lanes_of(dataclasses.replace(laptop[0], name=name)) == lanes
+
+
 def test_no_adapter_gives_the_install_command(monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
     with pytest.raises(wgrt.NoDeviceError, match="apt install mesa-vulkan-drivers"):

@@ -27,8 +27,7 @@ def test_an_operator_takes_any_array_on_either_side(name):
     expected = function(LEFT, RIGHT)
     for convert in (xp.asarray, wgrt.array, np.asarray):
         assert_same(function(xp.asarray(LEFT), convert(RIGHT)), expected)
-        if name in ARITHMETIC or convert is not wgrt.array:
-            assert_same(function(convert(LEFT), xp.asarray(RIGHT)), expected)
+        assert_same(function(convert(LEFT), xp.asarray(RIGHT)), expected)
 
 
 def test_lists_and_numbers_may_be_on_either_side():
@@ -41,6 +40,11 @@ def test_lists_and_numbers_may_be_on_either_side():
         divmod(x, -3) + divmod(7, x), divmod(RIGHT, -3) + divmod(7, RIGHT), strict=True
     ):
         assert_same(actual, expected)
+
+
+def test_a_list_beside_float64_keeps_its_digits():
+    x = xp.zeros(1, dtype=xp.float64)
+    assert (x + [0.1]).tolist() == xp.add([0.1], x).tolist() == [0.1]  # noqa: RUF005
 
 
 def test_another_class_may_answer():

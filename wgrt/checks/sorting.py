@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def _exactly(values: Any) -> Expected:
     return Expected(np.asarray(values), np.asarray(values).dtype)
 
 
-def _joined_bytes(results: Any) -> Buffer:
+def _joined_bytes(results: Sequence[Buffer]) -> Buffer:
     """Bytes tell the zeros apart, and the NaNs."""
     return concatenate([each.reshape(-1).view(U8) for each in results])
 

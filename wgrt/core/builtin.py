@@ -72,15 +72,35 @@ class Builtin(Kernel, Generic[Signature, Result]):
         ) -> _AnyArray: ...
         @overload
         def __call__(
-            self: "Builtin[..., Buffer]", x: _AnyArray, /, *inputs: Any, **params: Any
+            self: "Builtin[..., Buffer]",
+            x: _AnyArray | Sequence[_AnyArray],
+            /,
+            *inputs: Any,
+            out: None = None,
+            **params: Any,
         ) -> _AnyArray: ...
         @overload
         def __call__(
-            self: "Builtin[..., Buffer]", a: Operand, b: _AnyArray, /, *inputs: Any, **params: Any
+            self: "Builtin[..., Buffer]",
+            a: Operand,
+            b: _AnyArray,
+            /,
+            *inputs: Any,
+            out: None = None,
+            **params: Any,
         ) -> _AnyArray: ...
         @overload
+        def __call__(
+            self: "Builtin[..., tuple[Buffer, ...]]",
+            x: _AnyArray,
+            /,
+            *inputs: Any,
+            out: None = None,
+            **params: Any,
+        ) -> tuple[_AnyArray, ...]: ...
+        @overload
         def __call__(self, *inputs: Signature.args, **params: Signature.kwargs) -> Result: ...
-        def __call__(self, *inputs: Any, **params: Any) -> Any: ...
+        def __call__(*inputs: Any, **params: Any) -> Any: ...
 
     @property
     def source(self) -> str:  # type: ignore[override]

@@ -129,8 +129,11 @@ class Work:
         layouts: list[Any] = []
         allocations: list[Allocation] = []
         for value in inputs:
+            # The commonest defaults, without a call of `key_of`.
             if value is None:
                 key += len(layouts), None
+            elif value is False:
+                key += len(layouts), (bool, False)
             elif isinstance(value, Handle):
                 home, allocation, layout = parts_of(value)
                 if home is not engine or allocation.guard is not None or allocation in allocations:

@@ -183,6 +183,12 @@ def _install_hint() -> str:
     )
 
 
+def simd_lanes_of(adapter: Adapter) -> int | None:
+    """Mesa's software drivers have the width of their vectors in their name."""
+    width = re.match(r"llvmpipe \(.*, (128|256|512) bits\)", adapter.name)
+    return int(width[1]) // 32 if width else None
+
+
 def cuts_long_loops(adapter: Adapter) -> bool:
     """Whether loops silently end after 65,535 turns per invocation, as in older llvmpipe.
 

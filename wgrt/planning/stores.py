@@ -11,6 +11,7 @@ from wgrt.planning.formulas import (
     Leaf,
     Strided,
     as_bits,
+    has_loops,
     in_units,
     nodes,
     relocate,
@@ -23,6 +24,7 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.operations import Move, Output, Place, Store
 from wgrt.planning.pixels import as_samples, is_pixel
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import ceil_div, round_up
@@ -130,6 +132,14 @@ def _compute(builder: Builder, formula: Formula, place: Place) -> None:
     _launch(builder, formula if is_copy else rewrite_leaves(formula, in_order), place)
 
 
+def _is_light(target: Target, formula: Formula) -> bool:
+    """Whether memory limits its speed, and an invocation has the turns for many elements."""
+    # An integer power loops for up to 64 turns.
+    most_steps = 3 if target.cuts_long_loops else 16
+    is_native = all(target.computes_natively(node.dtype) for node in nodes(formula))
+    return is_native and len(steps_in(formula)) <= most_steps and not has_loops(formula)
+
+
 def _launch(builder: Builder, formula: Formula, place: Place) -> None:
     target, quads, in_pixels = builder.target, ceil_div(place.size, 4), is_pixel(place.dtype)
     variants = ["run", "coalesced"] if target.software else ["coalesced", "run"]
@@ -137,6 +147,10 @@ def _launch(builder: Builder, formula: Formula, place: Place) -> None:
     any_size = (in_pixels or builder.has_general_form) and not builder.may_specialize()
     in_runs = builder.choose("elementwise", [place.size], variants, tunable=not any_size) == "run"
     threads, run = (64, 16 if in_pixels else 4) if in_runs else (256, 1)
+    is_interleaved = in_pixels
+    if in_runs and not in_pixels and target.simd_lanes and _is_light(target, formula):
+        # A workgroup that is one vector walks straight through memory, as a CPU likes best.
+        threads, run, is_interleaved = target.simd_lanes, threads * run // target.simd_lanes, True
     while not target.fits_workgroup(threads):
         threads //= 2
     builder.launch(
@@ -146,5 +160,10 @@ def _launch(builder: Builder, formula: Formula, place: Place) -> None:
         inputs={"x": formula},
         outputs={"y": Output.to(place)},
         params={"quads": quads},
-        constants={"THREADS": threads, "RUN": run, "INTERLEAVED": in_pixels, "ANY_SIZE": any_size},
+        constants={
+            "THREADS": threads,
+            "RUN": run,
+            "INTERLEAVED": is_interleaved,
+            "ANY_SIZE": any_size,
+        },
     )

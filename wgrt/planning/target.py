@@ -33,6 +33,8 @@ class Target:
     vendor: str | None = None
     # Whether a user chose `memory_limit`, and so may count on every byte of it.
     has_chosen_limit: bool = False
+    # How many invocations a software driver runs side by side, where it says.
+    simd_lanes: int | None = None
 
     @property
     def software(self) -> bool:

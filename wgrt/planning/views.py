@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,6 +38,13 @@ class View:
 
     axes: tuple[Axis, ...]
     offset: int = 0
+    # An array's view is in the key of every call on it, and ranges are slow to hash.
+    _hash: int = field(default=0, init=False, compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        if not self._hash:
+            object.__setattr__(self, "_hash", hash((self.axes, self.offset)))
+        return self._hash
 
     @staticmethod
     def of(shape: Shape, offset: int = 0) -> "View":

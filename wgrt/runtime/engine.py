@@ -54,6 +54,7 @@ class Engine:
             chooser=tuned.chooser(tuned.load(adapter)),
             has_chosen_limit=memory_limit is not None,
             vendor=choosing.vendor_of(adapter),
+            simd_lanes=choosing.simd_lanes_of(adapter),
         )
         self.gpu, self.scheduler, self.driver, self._finalizer = adapters.call(
             lambda: _start(adapter, target)

@@ -69,11 +69,5 @@ def with_view(x: AnyArray, view: View) -> AnyArray:
     return type(x)(engine, allocation, layout, View(view.axes, view.offset - span.start))
 
 
-def are_alike(first: Base, second: Base) -> bool:
-    """A quick test for the same shape and dtype, which some such arrays fail."""
-    is_laid_alike = layout_of(first)[:2] == layout_of(second)[:2]
-    return is_laid_alike and strided_view_of(first) is strided_view_of(second)
-
-
 def are_same_elements(first: Base, second: Base) -> bool:
     return parts_of(first) == parts_of(second) and strided_view_of(first) == strided_view_of(second)

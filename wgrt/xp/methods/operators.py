@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from wgrt.core.handles import Handle
+from wgrt.core.handles import Handle, parts_of, strided_view_of
 from wgrt.core.kernel import Kernel
 from wgrt.errors import DTypeError, Error, ShapeError, named
 from wgrt.ops import rules
@@ -19,6 +19,8 @@ from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array, to_operands
 from wgrt.xp.picking import without_repeats
 
 _OPERANDS = (Handle, np.ndarray, list, tuple, range, int, float, complex, np.number, np.bool_)
+# The kinds of dtype that a Python number leaves as they are.
+_KEPT_BY: dict[type, str] = {int: "iufc", float: "fc"}
 
 
 def _operand(x: Base, other: Any, kernel: Kernel) -> Any:
@@ -58,6 +60,8 @@ def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
     kept_kinds = ROWS[kernel.name].kinds
 
     def operate(self: AnyArray, other: Any, /) -> Any:
+        if _updates_plainly(self, other, kept_kinds):
+            return kernel(self, other, out=self)
         other = _operand(self, other, kernel)
         if other is None:
             return NotImplemented
@@ -78,6 +82,20 @@ def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
         return self
 
     return operate
+
+
+def _updates_plainly(x: Base, other: Any, kinds: str) -> bool:
+    """A quick test that nothing needs converting or broadcasting, which most updates pass."""
+    (_, _, layout), view = parts_of(x), strided_view_of(x)
+    kind = layout.dtype.kind
+    if kind not in kinds:
+        return False
+    for _, stride, _ in view.axes if view else ():
+        if not stride:
+            return False
+    if type(other) is type(x):
+        return strided_view_of(other) is view and parts_of(other)[2][:2] == layout[:2]
+    return kind in _KEPT_BY.get(type(other), "")
 
 
 def _broadcasts_to(shape: Shape, target: Shape) -> bool:
