@@ -20,6 +20,7 @@ def around(edges):
     return np.concatenate([np.nextafter(edges, -np.inf), edges, np.nextafter(edges, np.inf)])
 
 
+@pytest.mark.parametrize("each_device", ["native", "cramped"], indirect=True)
 @pytest.mark.parametrize("bins", [7, 6001])
 def test_values_on_and_beside_each_edge_get_numpys_bin(bins, each_device):
     x = around(np.histogram_bin_edges(np.float32([]), bins, (-0.3, 1.1)))

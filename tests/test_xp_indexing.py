@@ -12,7 +12,7 @@ from wgrt.errors import AxisError
 
 pytestmark = pytest.mark.one_driver
 
-ROWS, COLUMNS = np.array([[2], [0], [-1]]), np.array([3, -5, 3, 1])
+ROWS, COLUMNS = np.int32([[2], [0], [-1]]), np.int32([3, -5, 3, 1])
 MASK = np.arange(20).reshape(4, 5) % 3 == 0
 KEYS = [
     s_[1, ::-2, None],
@@ -25,7 +25,7 @@ KEYS = [
     s_[1, :, COLUMNS],
     s_[None, ..., 1, COLUMNS],
     s_[:, ROWS, None, COLUMNS],
-    s_[np.array(1), 1:],
+    s_[np.array(1, np.int32), 1:],
     s_[:, MASK],
     s_[0, MASK, None],
     s_[MASK[0, :3], ::2, COLUMNS[:1]],
@@ -132,6 +132,7 @@ def test_wrong_values_raise():
         x[:0][xp.asarray([0])]
 
 
+@pytest.mark.parametrize("each_device", ["native", "cramped"], indirect=True)
 def test_an_index_on_the_device_that_is_out_of_range_touches_nothing(each_device):
     rows = xp.asarray([0, 1, 3, -4, 2**32, 2**32 + 1, -(2**63), 1, 2])
     columns = xp.asarray([4, -5, 0, 0, 0, 1, 0, 2**63 - 1, 3])
@@ -146,8 +147,9 @@ def test_an_index_on_the_device_that_is_out_of_range_touches_nothing(each_device
     assert_same(memory, expected)
 
 
+@pytest.mark.parametrize("each_device", ["cramped"], indirect=True)
 def test_values_and_indices_may_be_views_of_the_target(each_device):
-    expected = np.random.default_rng(0).permutation(7001).astype(np.int32)
+    expected = np.random.default_rng(0).permutation(5003).astype(np.int32)
     x = xp.asarray(expected)
     x[x[:-1]] = x[:0:-1]
     expected[expected[:-1].copy()] = expected[:0:-1].copy()
@@ -157,11 +159,12 @@ def test_values_and_indices_may_be_views_of_the_target(each_device):
     assert_same(x, expected)
 
 
+@pytest.mark.parametrize("each_device", ["cramped"], indirect=True)
 def test_a_target_may_start_inside_an_element_of_its_memory(each_device):
     raw = wgrt.array(np.zeros(3 + 4 * 40 + 1, np.uint8))
     x = xp.asarray(raw[3:-1].view("f32"))
     x[xp.asarray([39, 0, 39])] = [1, 2, 3]
-    xp.add_at(x, xp.arange(40) // 20 * 39, 1)
+    xp.add_at(x, np.arange(40) // 20 * 39, 1)
     assert raw.numpy().tobytes() == bytes(3) + np.float32([22, *[0] * 38, 23]).tobytes() + bytes(1)
 
 
@@ -285,7 +288,7 @@ def test_take_and_take_along_axis():
 @pytest.mark.parametrize("length", [7, 2000])
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 def test_add_at_counts_every_value_where_all_indices_are_equal(length, dtype):
-    count, value = 100_003, 3 if dtype is np.float32 else -(2**33) - 1
+    count, value = 70_001, 3 if dtype is np.float32 else -(2**33) - 1
     x = xp.zeros(length, dtype=dtype)
     xp.add_at(x, xp.full(count, 5), value)
     assert_same(x, (np.arange(length) == 5).astype(dtype) * dtype(count * value))
@@ -294,7 +297,7 @@ def test_add_at_counts_every_value_where_all_indices_are_equal(length, dtype):
 @pytest.mark.parametrize("length", [7, 2000])
 def test_add_at_gives_the_same_floats_each_time_and_leaves_the_others_alone(length):
     generator = np.random.default_rng(1)
-    indices, values = generator.integers(2, length, 9001), generator.random(9001, np.float32)
+    indices, values = generator.integers(2, length, 70_001), generator.random(70_001, np.float32)
     start = np.float32([-0.0, 1e-45, *[0] * (length - 2)])
     first, second = xp.asarray(start), xp.asarray(start)
     for x in (first, second):

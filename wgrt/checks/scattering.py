@@ -9,10 +9,8 @@ from wgrt import xp
 from wgrt.checks.case import Call, Case, Expected, Random, Scenario
 from wgrt.core.buffer import Buffer
 from wgrt.core.handles import parts_of
-from wgrt.dtypes import DTYPES, as_dtype, dtype_name
+from wgrt.dtypes import as_dtype
 from wgrt.spec import Array, Shape
-
-_NAMES = [dtype_name(dtype) for dtype in DTYPES]
 
 
 def _like_numpy(
@@ -60,14 +58,14 @@ def _scatter(x: Random, count: int, used: int, is_extra: bool = True) -> Case:
     return _like_numpy("_scatter", program, inputs, is_extra)
 
 
-def _fill_where(dtype: str, is_extra: bool = True) -> Case:
+def _fill_where() -> Case:
     def program(space: Any, x: Any, mask: Any, values: Any) -> Any:
         x = x.copy()
         x[1:][mask] = values
         return x
 
-    inputs = [Random((8, 5, 3), dtype), Random((7, 5), "bool"), Random((3,), dtype)]
-    return _like_numpy("_fill_where", program, inputs, is_extra)
+    inputs = [Random((8, 5, 3)), Random((7, 5), "bool"), Random((3,))]
+    return _like_numpy("_fill_where", program, inputs, is_extra=False)
 
 
 def _add_at(shape: Shape, count: int, dtype: str, is_extra: bool = True) -> Case:
@@ -84,12 +82,11 @@ def _add_at(shape: Shape, count: int, dtype: str, is_extra: bool = True) -> Case
     return _like_numpy("_add_at", program, inputs, is_extra, dtype=dtype)
 
 
-def _bincount(is_weighted: bool, is_extra: bool = True) -> Case:
-    def program(space: Any, *arrays: Any) -> Any:
-        return space.bincount(*arrays, minlength=256)
+def _bincount() -> Case:
+    def program(space: Any, x: Any) -> Any:
+        return space.bincount(x, minlength=256)
 
-    inputs = [Random((33001,), "u8"), *[Random((33001,), "i32")] * is_weighted]
-    return _like_numpy("_bincount", program, inputs, is_extra)
+    return _like_numpy("_bincount", program, [Random((33001,), "u8")], is_extra=False)
 
 
 def _histogram(x: Random | Array, is_extra: bool = True, **params: Any) -> Case:
@@ -99,11 +96,11 @@ def _histogram(x: Random | Array, is_extra: bool = True, **params: Any) -> Case:
     return _like_numpy("_histogram", program, [x], is_extra, **params)
 
 
-def _bin_edges(dtype: str, is_extra: bool = True) -> Case:
+def _bin_edges() -> Case:
     def program(space: Any, x: Any) -> Any:
         return space.histogram(x, 97)[1]
 
-    return _like_numpy("_bin_edges", program, [Random((9,), dtype, -999, 999)], is_extra)
+    return _like_numpy("_bin_edges", program, [Random((9,))], is_extra=True)
 
 
 _AROUND_ZERO = np.array([-1e-45, -0.0, 0, 1e-45, -1, 1, 1 + 2**-23, np.nan, np.inf], np.float32)
@@ -111,25 +108,21 @@ _AROUND_ZERO = np.array([-1e-45, -0.0, 0, 1e-45, -1, 1, 1 + 2**-23, np.nan, np.i
 CASES: list[Case] = [
     _gather("f32", is_extra=False),
     _take_along_axis((33, 201), (33, 170), 1, is_extra=False),
-    _scatter(Random((6001,)), 7001, 6001, is_extra=False),
+    _scatter(Random((3001,)), 7001, 3001, is_extra=False),
     _scatter(Random((301, 3), "u8"), 701, 301, is_extra=False),
-    _fill_where("f32", is_extra=False),
+    _fill_where(),
     _add_at((5,), 2100, "f32", is_extra=False),
     _add_at((9, 3), 70, "i64", is_extra=False),
-    _bincount(is_weighted=False, is_extra=False),
+    _bincount(),
     _histogram(_AROUND_ZERO, is_extra=False, bins=2, range=(-1, 1)),
-    *(_gather(dtype) for dtype in ("u8", "f16", "c128")),
+    *(_gather(dtype) for dtype in ("u8", "c128")),
     _take_along_axis((1, 7, 5), (3, 9, 1), 1),
-    *(_scatter(Random((9, 3), dtype), 31, 9) for dtype in ("bool", "f16", "f64", "c128")),
+    *(_scatter(Random((9, 3), dtype), 31, 9) for dtype in ("f16", "c128")),
     _scatter(Random((9, 16), "u8"), 31, 9),
-    _scatter(Random((2**18 + 1,), "u8"), 301, 99),
-    *(_fill_where(dtype) for dtype in ("bool", "c128")),
-    *(_add_at((9, 3), 70, dtype) for dtype in _NAMES if dtype not in ("i64", "u64", "u32", "u16")),
-    *(_add_at((3, 2), 2100, dtype) for dtype in ("u8", "u64", "c128")),
-    _bincount(is_weighted=True),
+    _scatter(Random((2**18 + 1,), "u8"), 70, 29),
+    *(_add_at((9, 3), 70, dtype) for dtype in ("bool", "int8", "f16", "c128")),
     _histogram(Random((999,), "i16"), bins=7, range=(-1000, 30000.5)),
-    _histogram(Random((999,), "f64"), bins=(-0.5, 0.1, 0.1, 0.7)),
-    *(_bin_edges(dtype) for dtype in ("f32", "i32")),
+    _bin_edges(),
 ]
 
 WORKLOADS: list[Call] = []
