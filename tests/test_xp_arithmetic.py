@@ -146,7 +146,7 @@ def test_the_longest_remainders_can_be_summed(traced):
 
     x = np.linspace(1e300, 9e300, 4096)
     actual = (wgrt.pipeline(total) if traced else total)(xp.asarray(x))
-    assert float(actual) == pytest.approx(np.sum(x % 3e-300 / 3e-300), rel=1e-12)
+    assert float(actual) == pytest.approx(np.sum(x % 3e-300 / 3e-300), rel=4e-15)
 
 
 @pytest.mark.parametrize(

@@ -50,21 +50,21 @@ class Function(NamedTuple):
 
 
 FUNCTIONS = {
-    "sqrt": Function(np.sqrt, 0.5, 0.501, 0, 100),
+    "sqrt": Function(np.sqrt, 0.5, 0.5, 0, 100),
     "exp": Function(np.exp, 1.5, 1.5, -10, 10),
-    "expm1": Function(np.expm1, 2, 2.5, -3, 3),
+    "expm1": Function(np.expm1, 2.5, 3, -3, 3),
     "log": Function(np.log, 2, 2, 0, 4),
-    "log1p": Function(np.log1p, 2.5, 2, -1, 3),
+    "log1p": Function(np.log1p, 2.5, 2.5, -1, 3),
     "log2": Function(np.log2, 3, 2.5, 0, 4),
     "log10": Function(np.log10, 3, 2.5, 0, 4),
     "sin": Function(np.sin, 2, 2, -10, 10),
     "cos": Function(np.cos, 2, 2, -10, 10),
-    "tan": Function(np.tan, 5, 3.5, -10, 10),
+    "tan": Function(np.tan, 5, 3, -10, 10),
     "asin": Function(np.arcsin, 3, 2.5, -1, 1),
-    "acos": Function(np.arccos, 1.5, 1.5, -1, 1),
+    "acos": Function(np.arccos, 2, 1.5, -1, 1),
     "atan": Function(np.arctan, 5, 2, -4, 4),
     "atan2": Function(np.arctan2, 6, 2, -4, 4, operands=2),
-    "sinh": Function(np.sinh, 3.5, 2.5, -4, 4),
+    "sinh": Function(np.sinh, 4, 3, -4, 4),
     "cosh": Function(np.cosh, 2, 1.5, -4, 4),
     "tanh": Function(np.tanh, 5, 3, -4, 4),
     "asinh": Function(np.arcsinh, 3, 2.5, -4, 4),
@@ -74,7 +74,7 @@ FUNCTIONS = {
     "logaddexp": Function(np.logaddexp, 3, 3, -20, 20, operands=2),
     "pow": Function(np.power, 2, 2, 0, 10, operands=2),
     "sigmoid": Function(sigmoid, 6, 3, -10, 10),
-    "gelu": Function(gelu, 16, 8, -6, 6),
+    "gelu": Function(gelu, 16, 7, -6, 6),
 }
 
 

@@ -40,7 +40,9 @@ def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ..
     """Enough for those carriers and the casts between them. Each file takes time to parse."""
     complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)
     widening = "math/f16_native" if "shader-f16" in target.features else "math/f16_soft"
-    root = "math/f32_native_root" if target.software else "math/f32_soft_root"
+    # Direct3D allows its software driver's root an error too.
+    has_exact_root = target.software and target.backend != "D3D12"
+    root = "math/f32_native_root" if has_exact_root else "math/f32_soft_root"
     if _WIDE_CARRIERS.isdisjoint(carriers):
         return (*_NARROW, widening, root, *complex_files)
     divides_exactly = target.native_f64 and target.software
