@@ -67,7 +67,7 @@ class Update:
     ) -> None:
         """The last two are atomic, on unsigned integers."""
         places, count = self.places, math.prod(self.places.shape)
-        threads, run = _THREADS, 16 if self.builder.target.software else 1
+        threads, run = self._interleaved, 128 if self.builder.target.software else 1
         columns = View.of((places.outer, 1, places.inner)).broadcast(places.shape)
         entries = View.of((places.entries, 1)).broadcast(places.shape)
         inputs = {"starts": view_of(places.starts, columns), "slots": view_of(slots, entries)}
@@ -117,7 +117,7 @@ class Update:
         outer, entries, inner = places.shape
         # A GPU wants many invocations, and a software driver few tables to add up.
         run = max(places.slots, _CHUNK) * (16 if target.software else 2)
-        group = 8 if target.software else _THREADS
+        group = self._interleaved
         if target.cuts_long_loops:
             # Fused functions have loops of their own, which would share the 65,535 turns.
             slots = builder.evaluate(slots, [entries])
@@ -177,6 +177,12 @@ class Update:
         if chunks > 1:
             firsts = view_of(slots, View.of((entries,)).select([range(0, entries, _CHUNK)]))
             self._with_entries(chunks).add_runs(firsts, carries, skips_zeros=skips_zeros)
+
+    @property
+    def _interleaved(self) -> int:
+        """The invocations that take turns along a row. On a software driver it is one vector."""
+        target = self.builder.target
+        return (target.simd_lanes or 8) if target.software else _THREADS
 
     def _with_entries(self, entries: int) -> "Update":
         return replace(self, places=self.places._replace(entries=entries))
