@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from wgrt.checks.accuracy import FUNCTIONS, exact_values, last_places
+from wgrt.checks.accuracy import FUNCTIONS, REFERENCE_ULPS, exact_values, last_places
 
 
 def exact_pi(bits=1300):
@@ -77,7 +77,10 @@ def hard_arguments(name, dtype, count, seed=0):
     with np.errstate(all="ignore"):
         a = _one_operand(name, dtype, count, rng)
         if FUNCTIONS[name].operands == 1:
-            angles = [near_quarter_turns(dtype)] if name in ("sin", "cos", "tan") else []
+            # At these, NumPy's sine in f64 is itself thousands of units off.
+            has_reference = dtype != np.float64 or not REFERENCE_ULPS
+            is_periodic = name in ("sin", "cos", "tan")
+            angles = [near_quarter_turns(dtype)] if is_periodic and has_reference else []
             return [np.concatenate([specials, a, *angles, *map(np.negative, angles)])]
         left, right = (grid.ravel() for grid in np.meshgrid(specials, specials))
         others = _one_operand(name, dtype, count, rng), _partners(name, a, rng).astype(dtype)

@@ -19,6 +19,14 @@ def sigmoid(x: Array) -> Any:
     return np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
 
 
+def logaddexp(a: Array, b: Array) -> Any:
+    """NumPy's own magnifies the rounding of `a - b`."""
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    gap = low - high
+    lost = np.where(np.abs(low) > np.abs(high), (low - gap) - high, low - (gap + high))
+    return np.where(np.isfinite(gap), high + np.log1p(np.exp(gap) * (1 + lost)), high)
+
+
 def gelu(x: Array) -> Any:
     """In the precision of `x`: by Taylor's series up to 1, then Laplace's continued fraction."""
     size = np.minimum(np.abs(x), 50)
@@ -31,8 +39,9 @@ def gelu(x: Array) -> Any:
         series = 1 + series * size * size / term
     for term in range(600, 0, -1):
         fraction = size + term / fraction
-    tail = np.where(size < 1, 0.5 - density * size * series, density / fraction)
-    return np.where(x == -np.inf, np.nan, np.where(np.signbit(x), -size * tail, x * (1 - tail)))
+    # The tail beyond |x|, times |x|.
+    loss = np.where(size < 1, size * (0.5 - density * size * series), density * (size / fraction))
+    return np.where(x == -np.inf, np.nan, np.where(np.signbit(x), -loss, x - loss))
 
 
 class Function(NamedTuple):
@@ -71,7 +80,7 @@ FUNCTIONS = {
     "acosh": Function(np.arccosh, 3, 3, 1, 4),
     "atanh": Function(np.arctanh, 3, 2.5, -1, 1),
     "hypot": Function(np.hypot, 1.5, 1.5, -4, 4, operands=2),
-    "logaddexp": Function(np.logaddexp, 3, 3, -20, 20, operands=2),
+    "logaddexp": Function(logaddexp, 3, 3, -20, 20, operands=2),
     "pow": Function(np.power, 2, 2, 0, 10, operands=2),
     "sigmoid": Function(sigmoid, 6, 3, -10, 10),
     "gelu": Function(gelu, 16, 7, -6, 6),
