@@ -1,10 +1,13 @@
 """`xp.random`: published vectors, distributions, and drawing anew in pipelines."""
 
 import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from scipy import stats
+from support import held
 
 import wgrt
 from wgrt import xp
@@ -32,7 +35,7 @@ def test_the_generator_gives_the_published_blocks(vector, each_device):
     state = np.array(counter + key, np.uint32)
     # A draw counts itself first.
     state[2:4].view(np.uint64)[:] -= 1
-    bits = kernels.integers(state, 0, 2**64, 2, "u64", False)
+    bits = kernels.random_bits(state, 2)
     assert bits.numpy().view(np.uint32).tolist() == block
 
 
@@ -40,7 +43,8 @@ def test_a_seed_keeps_its_numbers(each_device):
     state = np.zeros(6, np.uint32)
     state[[4, 5, 1]] = np.random.SeedSequence(7).generate_state(3)
     rng = xp.random.default_rng(7)
-    for number in (1, 2):
+    # A range of more than 2**32 values takes two draws.
+    for number in (1, 3):
         bits = rng.integers(2**64, size=9001, dtype=xp.uint64)
         assert (bits.numpy() == drawn(state, 9001, np.uint64, number)).all()
 
@@ -87,9 +91,77 @@ def test_parameters_broadcast():
     assert (rng.uniform([0, 10], [1, 11], (50, 2)).numpy() // 1 == [0, 10]).all()
 
 
+def test_lists_keep_their_digits_in_float64():
+    rng = xp.random.default_rng(5)
+    assert rng.normal([0.1], 0, dtype=xp.float64).tolist() == [0.1]
+    assert rng.uniform([xp.zeros(()), 0.1], [0, 0.1], dtype=xp.float64).tolist() == [0, 0.1]
+
+
+@pytest.mark.parametrize("place", [np.asarray, xp.asarray])
+def test_integers_take_arrays_of_bounds(place):
+    rng = xp.random.default_rng(5)
+    values = rng.integers(place([-2, 2**62]), place([1, 2**62 + 2]), np.array([99, 2])).numpy()
+    assert [set(column) for column in values.T] == [{-2, -1, 0}, {2**62, 2**62 + 1}]
+    values = rng.integers(place([254, 255]), 256, (99, 2), xp.uint8).numpy()
+    assert [set(column) for column in values.T] == [{254, 255}, {255}]
+    assert set(rng.integers(2**63 - 2, place([2**63] * 99)).tolist()) == {2**63 - 2, 2**63 - 1}
+
+
+def test_an_empty_range_that_cannot_be_refused_gives_its_start():
+    rng = xp.random.default_rng(5)
+    assert rng.integers(3, xp.asarray([4, 3, -9])).tolist() == [3, 3, 3]
+    assert rng.integers(0, size=0).tolist() == []
+
+
+def test_new_numbers_need_no_new_plan(monkeypatch):
+    def draw(n):
+        return rng.normal(n, 0), rng.uniform(n, n + 1) // 1, rng.integers(n, n + 2) // 2 * 2
+
+    rng = xp.random.default_rng(5)
+    draw(2)
+    monkeypatch.setattr("wgrt.ops.random.draw", None)
+    assert [each.item() for each in draw(8)] == [8, 8, 8]
+
+
+def test_a_draw_that_is_cancelled_or_fails_leaves_the_generator_as_it_was():
+    def draw(x):
+        return x + rng.random(2)
+
+    with wgrt.Stream().use() as stream, held():
+        rng = xp.random.default_rng(7)
+        cancelled = rng.random(2)
+        assert stream.cancel() == 1
+    for lost in (cancelled, wgrt.pipeline(draw)(cancelled)):
+        with pytest.raises(wgrt.CommandCancelledError):
+            lost.numpy()
+    assert rng.random(2).tolist() == xp.random.default_rng(7).random(2).tolist()
+
+
+def test_threads_and_streams_share_out_the_draws():
+    def draw(rng):
+        with wgrt.Stream():
+            return [rng.random(2) for _ in range(20)]
+
+    rng, alone = xp.random.default_rng(8), xp.random.default_rng(8)
+    with ThreadPoolExecutor(3) as pool:
+        shared = [each.tolist() for draws in pool.map(draw, [rng] * 3) for each in draws]
+    assert sorted(shared) == sorted(alone.random(2).tolist() for _ in range(60))
+
+
+def test_a_generator_stays_on_its_device(kernel_devices):
+    other = kernel_devices["baseline"]
+    rng = xp.random.default_rng(0, device=other)
+    draws = rng.normal([1, 2]), rng.integers(5), rng.permutation([1, 2])
+    assert {each.device for each in draws} == {other}
+    with pytest.raises(wgrt.ArgumentError, match="cannot move"):
+        xp.random.default_rng(rng, device=wgrt.device())
+    with pytest.raises(wgrt.ArgumentError, match="another device"):
+        wgrt.pipeline(lambda: xp.random.default_rng(0, device=other).random())()
+
+
 def test_a_pipeline_draws_what_plain_calls_would():
     def draw(rng):
-        return rng.random(99) * 2, rng.normal(size=9), rng.permutation(9)
+        return rng.random(99) * 2, rng.normal(1, 2, 9), rng.integers(-3, 9), rng.permutation(9)
 
     plain, traced, pipeline = (
         xp.random.default_rng(6),
@@ -118,7 +190,9 @@ def test_a_draw_and_what_follows_it_share_a_dispatch():
 def test_a_copy_goes_on_by_itself():
     rng = xp.random.default_rng(9)
     assert copy.deepcopy(rng).random(9).tolist() == rng.random(9).tolist()
-    assert xp.random.default_rng(rng) is rng
+    assert xp.random.default_rng(rng) is rng is copy.copy(rng)
+    with pytest.raises(TypeError, match="send a seed"):
+        pickle.dumps(rng)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +206,12 @@ def test_a_copy_goes_on_by_itself():
         (lambda rng: rng.uniform(2, 1), ValueError, "uniform: high is 1"),
         (lambda rng: rng.uniform([[0], [0]], 1, 3), ValueError, r"uniform: .*\(2, 1\).*\(3,\)"),
         (lambda rng: rng.normal(0, -1), ValueError, "normal: scale must not be negative"),
+        (lambda rng: rng.normal(0, [1, -1]), ValueError, "normal: scale must not be negative"),
+        (lambda rng: rng.uniform([0, 2], 1), ValueError, "uniform: high is 1"),
+        (lambda rng: rng.integers([1, 3], 3), ValueError, "integers: no integer"),
+        (lambda rng: rng.integers([1, 2], [3] * 3), ValueError, "integers: shapes"),
+        (lambda rng: rng.integers([-1, 0], 3, dtype=xp.uint8), ValueError, "integers: low -1"),
+        (lambda rng: rng.integers(xp.ones(2)), TypeError, "integers: high must be an integer"),
         (lambda rng: rng.normal(1j), TypeError, "normal: loc must be real"),
         (lambda rng: rng.integers(3, 3), ValueError, "integers: no integer"),
         (lambda rng: rng.integers(257, dtype=xp.uint8), ValueError, "integers: .* 256 does not"),

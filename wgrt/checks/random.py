@@ -68,11 +68,18 @@ def _normal(state: Array, loc: float, scale: float, size: int, dtype: str) -> Ex
     return Expected(loc + radius * np.cos(angle), own, 8 * np.finfo(own).eps * (radius + abs(loc)))
 
 
-def _integers(state: Array, low: int, high: int, size: int, dtype: str, endpoint: bool) -> Expected:
+def _integers(
+    state: Array, low: Any, high: Any, size: int, dtype: str, endpoint: bool, is_narrow: bool
+) -> Expected:
+    low, high = low.astype(object), high.astype(object)
     count, fractions = high - low + endpoint, drawn(state, size, U64).astype(object) << 64
-    if 2**32 < count < 2**64:
+    if not is_narrow:
         fractions += drawn(state, size, U64, 2).astype(object)
     return Expected((low + (fractions * count >> 128)).astype(as_dtype(dtype)), as_dtype(dtype))
+
+
+def _bits(state: Array, size: int) -> Expected:
+    return Expected(drawn(state, size, U64), U64)
 
 
 def _on_a_copy(kernel: Kernel, state: Buffer, *inputs: Any, **params: Any) -> Buffer:
@@ -94,14 +101,11 @@ def _case(
     )
 
 
-_RANGES = [
-    ("i64", -(2**62), 2**62 + 12345, False),
-    ("int8", -128, 127, True),
-    ("bool", 0, 2, False),
-    ("i32", -5, 7, False),
-    ("u32", 0, 2**32, False),
-    ("u64", 0, 2**64 - 1, True),
-]
+def _integers_case(dtype: str, low: int, last: int, extra: bool = True) -> Case:
+    bounds = (np.array([each], as_dtype(dtype)) for each in (low, last))
+    options = {"dtype": dtype, "endpoint": True, "is_narrow": last - low < 2**32}
+    return _case(kernels.integers, _integers, *bounds, extra=extra, **options)
+
 
 CASES = [
     *(_case(kernels.random, _random, extra=n != "f32", dtype=n) for n in ("f16", "f32", "f64")),
@@ -110,9 +114,12 @@ CASES = [
         for name in ("f32", "f64")
     ),
     *(_case(kernels.normal, _normal, 1.5, 2.0, extra=n != "f32", dtype=n) for n in ("f32", "f64")),
-    *(
-        _case(kernels.integers, _integers, extra=n != "i64", low=a, high=b, dtype=n, endpoint=end)
-        for n, a, b, end in _RANGES
-    ),
+    _integers_case("i64", -(2**62), 2**62 + 12345, extra=False),
+    _integers_case("i32", -5, 7, extra=False),
+    _integers_case("int8", -128, 127),
+    _integers_case("bool", 0, 1),
+    _integers_case("u32", 0, 2**32 - 1),
+    _integers_case("u64", 0, 2**64 - 1),
+    _case(kernels.random_bits, _bits, extra=True),
 ]
 WORKLOADS: list[Call] = []

@@ -238,4 +238,6 @@ def _touching(slot: int, nbytes: int) -> tuple[Step, ...]:
 def spoil_outputs(job: Job, failure: Failure) -> None:
     if job.extras is None or job.extras.spoils:
         for slot, start, stop in job.plan.writes:
-            job.allocations[slot].spoil(start, stop, failure)
+            allocation = job.allocations[slot]
+            if not (allocation.is_counter and any(each.slot == slot for each in job.plan.reads)):
+                allocation.spoil(start, stop, failure)

@@ -93,6 +93,7 @@ class Allocation(Finalizer):
     __slots__ = (
         "_dead",
         "guard",
+        "is_counter",
         "kept",
         "nbytes",
         "readers",
@@ -118,6 +119,8 @@ class Allocation(Finalizer):
         self.readers: dict[Lane, int] | None = None
         # (start, stop, why) for each range of bytes that a failed job should have written.
         self.spoiled: list[tuple[int, int, Failure]] | None = None
+        # Whether a job that would have advanced it may fail, and leave it as good as before.
+        self.is_counter = False
         # On free-threaded Python, the references of its past jobs, until its last job is encoded.
         self.kept: list[Allocation] | None = None
 

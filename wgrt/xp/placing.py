@@ -25,7 +25,7 @@ def engine_for(device: Device | None, beside: Any = None) -> Engine:
     return engine_of(device)
 
 
-def _is_traced(engine: Engine) -> bool:
+def is_traced(engine: Engine) -> bool:
     """Whether a trace is running, which must then be on `engine`."""
     if context.current.get().tracer is None:
         return False
@@ -36,13 +36,13 @@ def _is_traced(engine: Engine) -> bool:
 
 def run_on(engine: Engine, kernel: Kernel, *arguments: Any) -> Handle:
     """For a kernel whose arguments may not say where it runs."""
-    _is_traced(engine)
+    is_traced(engine)
     result: Handle = submit_work(kernel, arguments, None, {}, engine).output
     return result
 
 
 def zeros_on(engine: Engine, shape: Shape, dtype: DType) -> Handle:
-    if _is_traced(engine):
+    if is_traced(engine):
         # These fuse into their readers.
         return construction.full(0, shape, dtype)
     result: Buffer = context.call_with({"engine": engine}, lambda: creation.zeros(shape, dtype))
@@ -50,7 +50,7 @@ def zeros_on(engine: Engine, shape: Shape, dtype: DType) -> Handle:
 
 
 def upload_to(engine: Engine, data: Any, dtype: DType | None) -> Buffer:
-    if _is_traced(engine):
+    if is_traced(engine):
         return creation.array(data, dtype)
     return creation.upload_array(engine, context.current_channel(engine), data, dtype)
 

@@ -1,4 +1,7 @@
-"""The kernels of `xp.random`: distributions, as formulas over random bits."""
+"""The kernels of `xp.random`: distributions, as formulas over random bits.
+
+`xp.random` checks the dtypes, and the values of the parameters.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.dtypes import F16, F32, F64, U32, U64, DType, accumulator_of, as_dtype
-from wgrt.errors import ArgumentError, DTypeError, RangeError, ShapeError
+from wgrt.dtypes import F32, F64, I64, U32, U64, DType, accumulator_of, as_dtype
+from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise import transcendental  # noqa: F401 (it has the row "cos")
 from wgrt.ops.elementwise.rows import apply, as_formulas
@@ -26,9 +28,10 @@ from wgrt.spec import Shape, as_shape
 _SHADER = "random/philox"
 _LOW_WORD, _HIGH_WORD = Code("words_of_U64({0}).x"), Code("words_of_U64({0}).y")
 _TOP_53_BITS = Code("U64_from_words(shift_right_words(words_of_U64({0}), 11u))")
-_BELOW = Code(
-    "U64_from_words(below_words(words_of_U64({0}), words_of_U64({1}), words_of_U64({2})))",
-    ("random/below",),
+_UP_TO_WORD = Code("up_to_word(words_of_U64({0}), {1})", ("random/scaling",))
+_UP_TO_WORDS = Code(
+    "U64_from_words(up_to_words(words_of_U64({0}), words_of_U64({1}), words_of_U64({2})))",
+    ("random/scaling",),
 )
 
 
@@ -45,18 +48,8 @@ def _fused(describe: Callable[..., tuple[Formula, Shape]]) -> Callable[..., Tens
     return plan
 
 
-def _float_dtype(dtype: Any) -> DType:
-    if (own := as_dtype(dtype)).kind != "f":
-        raise DTypeError(f"dtype must be float16, float32 or float64, not {own}")
-    return own
-
-
 def _shape(size: Any, **parameters: Any) -> Shape:
     """`size`, to which the parameters must broadcast, or without one their own shape."""
-    for name, value in parameters.items():
-        is_tensor = isinstance(value, Tensor)
-        if value.dtype.kind == "c" if is_tensor else not hostdata.is_real(value):
-            raise DTypeError(f"{name} must be real, not {value!r}")
     own = rules.shape_of(list(parameters.values()))
     shape = own if size is None else as_shape(size)
     if rules.broadcast_shape(own, shape) != shape:
@@ -77,7 +70,7 @@ def _draw_fraction(builder: Builder, state: Tensor, shape: Shape, dtype: DType) 
 
 @_fused
 def _plan_random(builder: Builder, state: Tensor, size: Any, dtype: Any) -> tuple[Formula, Shape]:
-    dtype, shape = _float_dtype(dtype), _shape(size)
+    dtype, shape = as_dtype(dtype), _shape(size)
     return cast(_draw_fraction(builder, state, shape, dtype), dtype), shape
 
 
@@ -90,14 +83,8 @@ def random(state: Input, size: Any, dtype: Any, *, out: Buffer | None = None) ->
 def _plan_uniform(
     builder: Builder, state: Tensor, low: Any, high: Any, size: Any, dtype: Any
 ) -> tuple[Formula, Shape]:
-    dtype, shape = _float_dtype(dtype), _shape(size, low=low, high=high)
+    dtype, shape = as_dtype(dtype), _shape(size, low=low, high=high)
     wide = accumulator_of(dtype)
-    if hostdata.is_number(low) and hostdata.is_number(high):
-        start, stop = (float(hostdata.as_scalar(each, dtype, "a bound")) for each in (low, high))
-        if not abs(stop - start) <= float(np.finfo(wide).max):
-            raise RangeError(f"the range from {low} to {high} is not finite in {dtype}")
-        if stop < start:
-            raise ArgumentError(f"high is {high}, which is below low, {low}")
     low, high = as_formulas([low, high], shape, dtype)
     width = apply("sub", cast(high, wide), cast(low, wide))
     offset = apply("mul", width, _draw_fraction(builder, state, shape, wide))
@@ -132,10 +119,8 @@ def _draw_normal(builder: Builder, state: Tensor, shape: Shape, dtype: DType) ->
 def _plan_normal(
     builder: Builder, state: Tensor, loc: Any, scale: Any, size: Any, dtype: Any
 ) -> tuple[Formula, Shape]:
-    dtype, shape = _float_dtype(dtype), _shape(size, loc=loc, scale=scale)
-    if hostdata.is_number(scale) and scale < 0:
-        raise ArgumentError(f"scale must not be negative, and is {scale}")
-    wide = F32 if dtype == F16 else dtype
+    dtype, shape = as_dtype(dtype), _shape(size, loc=loc, scale=scale)
+    wide = accumulator_of(dtype)
     loc, scale = as_formulas([loc, scale], shape, wide)
     value = apply("add", loc, apply("mul", scale, _draw_normal(builder, state, shape, wide)))
     return cast(value, dtype), shape
@@ -150,34 +135,52 @@ def normal(
 
 @_fused
 def _plan_integers(
-    builder: Builder, state: Tensor, low: Any, high: Any, size: Any, dtype: Any, endpoint: Any
-) -> tuple[Formula, Shape]:
-    dtype, shape = as_dtype(dtype), _shape(size)
-    if dtype.kind not in "biu":
-        raise DTypeError(f"dtype must be an integer type or bool, not {dtype}")
-    low, high = rules.integer(low, "low"), rules.integer(high, "high")
-    count = high - low + rules.flag(endpoint, "endpoint")
-    if count <= 0:
-        raise ArgumentError(f"no integer lies in the range from {low} to {high}")
-    hostdata.as_scalar(low, dtype, "low")
-    hostdata.as_scalar(low + count - 1, dtype, "the highest value")
-    offset: Formula = draw(builder, state, shape, U64)
-    if count < 2**64:
-        # With 32 bits to spare, no value is likelier than another by more than one part in 2**32.
-        more = draw(builder, state, shape, U64) if count > 2**32 else scalar(0, U64)
-        offset = Apply(_BELOW, (offset, more, scalar(count, U64)), U64)
-    return cast(apply("add", offset, scalar(low % 2**64, U64)), dtype), shape
-
-
-@builtin(_plan_integers, _SHADER, listed=False)
-def integers(
-    state: Input,
-    low: int,
-    high: int,
+    builder: Builder,
+    state: Tensor,
+    low: Any,
+    high: Any,
     size: Any,
     dtype: Any,
     endpoint: bool,
+    is_narrow: bool,
+) -> tuple[Formula, Shape]:
+    dtype, shape = as_dtype(dtype), _shape(size, low=low, high=high)
+    low, high = as_formulas([low, high], shape, U64)
+    highest = apply("sub", high, scalar(not endpoint, U64))
+    # Signed, `high` may have wrapped around; unsigned, `highest` may have.
+    ends = (low, high) if dtype == U64 else (cast(low, I64), cast(highest, I64))
+    last = select(apply("less", *ends), apply("sub", highest, low), scalar(0, U64))
+    fraction = draw(builder, state, shape, U64)
+    # With 32 bits to spare, no value is likelier than another by more than one part in 2**32.
+    if is_narrow:
+        offset = Apply(_UP_TO_WORD, (fraction, cast(last, U32)), U32)
+    else:
+        offset = Apply(_UP_TO_WORDS, (fraction, draw(builder, state, shape, U64), last), U64)
+    return cast(apply("add", low, cast(offset, U64)), dtype), shape
+
+
+@builtin(_plan_integers, _SHADER, inputs=3, listed=False)
+def integers(
+    state: Input,
+    low: Operand,
+    high: Operand,
+    size: Any,
+    dtype: Any,
+    endpoint: bool,
+    is_narrow: bool,
     *,
     out: Buffer | None = None,
 ) -> Buffer:
-    """`Generator.integers`."""
+    """`Generator.integers`, with numbers as u64. A narrow range has at most 2**32 values.
+
+    An empty range gives `low`.
+    """
+
+
+def _plan_bits(builder: Builder, state: Tensor, size: int) -> Tensor:
+    return draw(builder, state, (size,), U64)
+
+
+@builtin(_plan_bits, _SHADER, listed=False)
+def random_bits(state: Input, size: int, *, out: Buffer | None = None) -> Buffer:
+    """A vector of u64."""

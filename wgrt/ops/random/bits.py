@@ -47,7 +47,7 @@ def _in_blocks(dtype: DType, builder: Builder, output: Output, state: Formula) -
             outputs={"y": y},
             params={"quads": len(quads), "first": quads.start},
             constants={"THREADS": threads, "RUN": run, "IS_WIDE": dtype == U64},
-            types={"T": dtype},
+            types={"T": dtype, "W": U64},
         )
 
     size = output.place.size

@@ -4,18 +4,23 @@
 //
 // Each invocation makes RUN quads, which follow the `params.first` of earlier launches.
 
-#type T
+#type T, W
 #const THREADS, RUN, IS_WIDE
 #param quads, first
 #input state
 #output y
 
+// W is u64. Where that is native, compilers find their widening multiplication in this.
+fn whole_product(a: u32, b: u32) -> vec2u {
+  return words_of_W(mul_W(W_from_words(vec2(a, 0u)), W_from_words(vec2(b, 0u))));
+}
+
 fn philox(counter: vec4u, first_key: vec2u) -> vec4u {
   var block = counter;
   var key = first_key;
   @unroll for (var round_number = 0u; round_number < 10u; round_number++) {
-    let left = product_words(0xd2511f53u, block.x);
-    let right = product_words(0xcd9e8d57u, block.z);
+    let left = whole_product(0xd2511f53u, block.x);
+    let right = whole_product(0xcd9e8d57u, block.z);
     block = vec4(right.y ^ block.y ^ key.x, right.x, left.y ^ block.w ^ key.y, left.x);
     key += vec2(0x9e3779b9u, 0xbb67ae85u);
   }

@@ -1,23 +1,26 @@
 """`Generator`, and how a seed becomes its state."""
 
-import contextlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, final
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, final
 
 import numpy as np
 import numpy.typing as npt
 
 from wgrt.core import creation
-from wgrt.core.device import Device, current_engine
-from wgrt.dtypes import F32, I64, U32, U64
-from wgrt.errors import ArgumentError
+from wgrt.core.device import Device
+from wgrt.core.handles import allocation_of, parts_of
+from wgrt.core.kernel import Kernel
+from wgrt.dtypes import F32, I64, U32, DType, accumulator_of, as_dtype
+from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import random as kernels
 from wgrt.ops import rules
 from wgrt.ops.random.bits import STATE_WORDS
-from wgrt.runtime import context
+from wgrt.spec import as_shape
+from wgrt.xp import placing
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.indexing import take
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors
+from wgrt.xp.random import parameters
 from wgrt.xp.sorting import argsort
 
 Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | None"
@@ -37,27 +40,37 @@ def _first_state(seed: Seed) -> npt.NDArray[np.uint32]:
     return state
 
 
+def _float_dtype(dtype: npt.DTypeLike) -> DType:
+    if (own := as_dtype(dtype)).kind != "f":
+        raise DTypeError(f"dtype must be float16, float32 or float64, not {own}")
+    return own
+
+
 @final
 class Generator:
     """Random arrays on one device. `default_rng` makes one.
 
-    Its state is on the device too, so nothing blocks, and a pipeline draws anew on each run.
+    Its state is on the device too, so nothing blocks, and a pipeline draws anew on each run. Draws
+    run in the order of their calls, even across streams. One that is cancelled or fails does not
+    harm the later ones. Parameters that are on the device are not checked.
     """
 
     __slots__ = ("_state",)
 
-    def __init__(self, seed: Seed = None) -> None:
-        state = _first_state(seed)
-        if seed is None and context.current.get().tracer is not None:
-            # What a trace makes starts afresh on each run, which would repeat the numbers.
-            engine = current_engine()
-            self._state = as_array(creation.upload_array(engine, engine.service_channel, state))
+    def __init__(self, seed: Seed = None, *, device: Device | None = None) -> None:
+        values, engine = _first_state(seed), placing.engine_for(device)
+        # What a trace makes starts afresh on each run, which repeats the numbers.
+        if placing.is_traced(engine) and seed is not None:
+            state = creation.array(values)
         else:
-            self._state = as_array(state)
+            # No scope's cancellation reaches this channel.
+            state = creation.upload_array(engine, engine.service_channel, values)
+        self._adopt(as_array(state))
 
+    @naming_errors
     def random(self, size: Size = None, dtype: npt.DTypeLike = F32) -> Array:
         """Floats from 0 up to, but without, 1."""
-        return as_array(kernels.random(self._state, size, dtype))
+        return self._draw(kernels.random, (), size, _float_dtype(dtype))
 
     @naming_errors
     def uniform(
@@ -69,7 +82,11 @@ class Generator:
         dtype: npt.DTypeLike = F32,
     ) -> Array:
         """Floats from `low` up to, but without, `high`. The bounds broadcast."""
-        return as_array(kernels.uniform(*self._with_state(low, high), size=size, dtype=dtype))
+        dtype = _float_dtype(dtype)
+        low = parameters.reals(low, "low", dtype, self._state)
+        high = parameters.reals(high, "high", dtype, self._state)
+        parameters.check_real_bounds(low, high, dtype)
+        return self._draw(kernels.uniform, (low, high), size, dtype)
 
     @naming_errors
     def normal(
@@ -81,19 +98,38 @@ class Generator:
         dtype: npt.DTypeLike = F32,
     ) -> Array:
         """Floats with the mean `loc` and the standard deviation `scale`, which broadcast."""
-        return as_array(kernels.normal(*self._with_state(loc, scale), size=size, dtype=dtype))
+        dtype = _float_dtype(dtype)
+        loc = parameters.reals(loc, "loc", accumulator_of(dtype), self._state)
+        scale = parameters.reals(scale, "scale", accumulator_of(dtype), self._state)
+        parameters.check_scale(scale)
+        return self._draw(kernels.normal, (loc, scale), size, dtype)
 
+    @naming_errors
     def integers(
         self,
-        low: int,
-        high: int | None = None,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
         size: Size = None,
         dtype: npt.DTypeLike = I64,
         endpoint: bool = False,
     ) -> Array:
-        """Integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end."""
-        low, high = (0, low) if high is None else (low, high)
-        return as_array(kernels.integers(self._state, low, high, size, dtype, endpoint))
+        """Integers from `low` up to `high`, or from 0 up to `low`. `endpoint` includes the end.
+
+        The bounds broadcast. Where bounds on the device leave no integer, the result is `low`.
+        """
+        dtype, endpoint = as_dtype(dtype), rules.flag(endpoint, "endpoint")
+        if dtype.kind not in "biu":
+            raise DTypeError(f"dtype must be an integer type or bool, not {dtype}")
+        first = parameters.integers(0 if high is None else low, "low", self._state)
+        end = parameters.integers(low if high is None else high, "high", self._state)
+        if size is None or all(as_shape(size)):
+            parameters.check_integer_bounds(first, end, endpoint, dtype)
+        if isinstance(end, int) and not endpoint:
+            # The end itself may be past what 64 bits hold.
+            end, endpoint = end - 1, True
+        are_numbers = isinstance(first, int) and isinstance(end, int)
+        is_narrow = end - first < 2**32 if are_numbers else dtype.itemsize <= 4
+        return self._draw(kernels.integers, (first, end), size, dtype, endpoint, is_narrow)
 
     @naming_errors
     def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
@@ -107,11 +143,28 @@ class Generator:
     def __repr__(self) -> str:
         return f"<wgrt.xp.random.Generator on {self._state.device.adapter.name}>"
 
-    def _with_state(self, *parameters: ArrayLike) -> list[Any]:
-        return to_operands(Array, [self._state, *parameters])
+    def __copy__(self) -> "Generator":
+        """As in NumPy, only a deep copy goes on by itself."""
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "Generator":
+        twin = object.__new__(Generator)
+        twin._adopt(self._state.copy())
+        return twin
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Generator's state is on its device, and cannot be pickled; send a seed")
+
+    def _adopt(self, state: Array) -> None:
+        self._state = state
+        allocation_of(state).is_counter = True
+
+    def _draw(self, kernel: Kernel, values: Sequence[Any], size: Size, *options: Any) -> Array:
+        shape = None if size is None else as_shape(size)
+        return as_array(kernel(self._state, *map(parameters.as_input, values), shape, *options))
 
     def _order(self, length: int) -> Array:
-        return argsort(self.integers(2**64, size=length, dtype=U64))
+        return argsort(kernels.random_bits(self._state, length))
 
     if not TYPE_CHECKING:
 
@@ -131,9 +184,8 @@ def default_rng(seed: "Seed | Generator" = None, *, device: Device | None = None
 
     A seed gives the same random bits on every device. They are not NumPy's.
     """
-    if isinstance(seed, Generator):
-        return seed
-    if not isinstance(device, Device | None):
-        raise ArgumentError(f"device must be a wgrt.Device, not {device!r}")
-    with contextlib.nullcontext() if device is None else device.use():
-        return Generator(seed)
+    if not isinstance(seed, Generator):
+        return Generator(seed, device=device)
+    if placing.engine_for(device, seed._state) is not parts_of(seed._state)[0]:
+        raise ArgumentError(f"{seed!r} is not on {device!r}, and a generator cannot move")
+    return seed
