@@ -135,6 +135,18 @@ def test_linspace_is_numpys_bit_for_bit(num, endpoint):
         assert_same(actual, np.linspace(*ends, num, endpoint=endpoint))
 
 
+def test_linspace_keeps_the_digits_of_lists():
+    assert_same(xp.linspace([0.1], [0.7], 4, dtype=xp.float64), np.linspace([0.1], [0.7], 4))
+    assert_same(xp.linspace([0.1], [0.7], 4), np.linspace([0.1], [0.7], 4, dtype=np.float32))
+
+
+def test_an_end_that_linspace_leaves_out_need_not_fit():
+    assert xp.linspace(0, 256, 4, dtype=xp.uint8, endpoint=False).tolist() == [0, 64, 128, 192]
+    assert xp.linspace(0, 2**64, 2, dtype=xp.uint64, endpoint=False).tolist() == [0, 2**63]
+    with pytest.raises(OverflowError, match="linspace: the last value 256"):
+        xp.linspace(0, 512.5, 2, dtype=xp.uint8, endpoint=False)
+
+
 def test_linspace_spans_the_whole_of_a_dtype():
     wide = xp.linspace(-1.5e308, 1.5e308, 5, dtype=xp.float64)
     assert wide.tolist() == [-1.5e308, -7.5e307, 0, 7.5e307, 1.5e308]

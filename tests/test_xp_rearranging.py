@@ -68,6 +68,19 @@ def test_joining_promotes_as_numpy_does():
     assert_agree(lambda ns, *parts: ns.concat(parts, axis=1), *parts)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda ns, x: ns.concat([x, [0.1]]),
+        lambda ns, x: ns.stack([x[0], 0.1, 2]),
+        lambda ns, x: ns.vecdot(x, [0.1]),
+        lambda ns, x: x.dot([0.1]) + ns.matmul([0.1], x),
+    ],
+)
+def test_pythons_floats_keep_their_digits_beside_float64(function):
+    assert_agree(function, np.ones(1))
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_thousand_parts_need_no_dispatch_each(axis, fresh_device):
     assert_agree(lambda ns, x: ns.stack(ns.unstack(x), axis=axis), numbered(1000, 5))

@@ -167,18 +167,22 @@ def _end_as(end: Any, shape: Shape, dtype: DType) -> Formula:
     return as_assigned(np.floor(end) if is_floored else end, shape, dtype)
 
 
+def _require_last_fits(start: Any, stop: Any, count: int, dtype: DType) -> None:
+    """`stop` is left out, so it need not fit."""
+    start, stop = (hostdata.kind_of(each)(each) for each in (start, stop))
+    hostdata.as_scalar((start + stop * (count - 1)) // count, dtype, "the last value")
+
+
 def _plan_linspace(
     builder: Builder, start: Any, stop: Any, num: Any, endpoint: Any, dtype: Any
 ) -> Tensor:
     count, has_stop = rules.integer(num, "num", least=0), rules.flag(endpoint, "endpoint")
-    own = rules.numpy_dtype(start, stop, 0.0)
-    dtype = own if dtype is None else dtype
-    if own.kind == "c" and dtype.kind != "c":
+    if rules.numpy_dtype(start, stop).kind == "c" and dtype.kind != "c":
         raise DTypeError(f"complex ends would lose their imaginary parts as {dtype}")
     result = builder.new((count, *rules.shape_of([start, stop])), dtype)
     if not result.size:
         return result
-    values, last = (_end_as(each, result.shape, dtype) for each in (start, stop))
+    values = _end_as(start, result.shape, dtype)
 
     def are_in(rows: range) -> Index:
         inner = views.axis(result.size // count, 0)
@@ -187,7 +191,10 @@ def _plan_linspace(
     if count > 1:
         between = _between(builder, result.shape, [start, stop], count - has_stop, dtype)
         values = select(are_in(range(1)), values, between)
-        values = select(are_in(range(count - 1)), values, last) if has_stop else values
+        if has_stop:
+            values = select(are_in(range(count - 1)), values, _end_as(stop, result.shape, dtype))
+        elif dtype.kind in "iu" and not any(isinstance(each, Tensor) for each in (start, stop)):
+            _require_last_fits(start, stop, count, dtype)
     builder.store(values, result)
     return result
 
@@ -198,7 +205,7 @@ def linspace(
     stop: Operand,
     num: int,
     endpoint: bool,
-    dtype: DType | None,
+    dtype: DType,
     *,
     out: Buffer | None = None,
 ) -> Buffer:

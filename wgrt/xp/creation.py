@@ -226,10 +226,13 @@ def linspace(
     The ends may be arrays, which broadcast and give the axes after the first. Nothing blocks.
     """
     engine = placing.engine_for(device, start if isinstance(start, Handle) else stop)
-    ends = (_operand_on(engine, end) for end in (start, stop))
-    return as_array(
-        placing.run_on(engine, ramps.linspace, *ends, num, endpoint, _dtype_or_none(dtype))
-    )
+    ends = [_operand_on(engine, end) for end in (start, stop)]
+    wanted = rules.numpy_dtype(*ends, 0.0) if dtype is None else as_dtype(dtype)
+    for place, end in enumerate((start, stop)):
+        # A list's floats must not be rounded before the computation.
+        if isinstance(end, list | tuple) and ends[place].dtype.kind in "fc":
+            ends[place] = _operand_on(engine, end, np.promote_types(ends[place].dtype, F64))
+    return as_array(placing.run_on(engine, ramps.linspace, *ends, num, endpoint, wanted))
 
 
 @naming_errors

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wgrt.core import hostdata
 from wgrt.core.handles import Handle
 from wgrt.errors import ArgumentError
 from wgrt.ops import extending, joining, rules
@@ -13,7 +14,7 @@ from wgrt.spec import Shape, as_shape
 from wgrt.xp import views
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.base import view_in, with_view
-from wgrt.xp.operands import naming_errors
+from wgrt.xp.operands import naming_errors, to_operands
 
 __all__ = [
     "broadcast_arrays",
@@ -35,9 +36,14 @@ _Integers: TypeAlias = int | Sequence[int]
 
 
 def as_arrays(values: Sequence[Any]) -> list[Array]:
-    """Host data goes to the device of the first that is on one."""
-    beside = next((each for each in values if isinstance(each, Handle)), None)
-    return [as_array(each, beside) for each in values]
+    """As `to_operands`, except that numbers become arrays too."""
+    are_numbers = list(map(hostdata.is_number, values))
+    # In a list a number keeps its digits beside float64.
+    listed = [
+        [each] if is_number else each for each, is_number in zip(values, are_numbers, strict=True)
+    ]
+    pairs = zip(to_operands(Array, listed), are_numbers, strict=True)
+    return [x.reshape(()) if is_number else x for x, is_number in pairs]
 
 
 @naming_errors

@@ -20,7 +20,7 @@ _INSTEAD = {
     "argpartition": "xp.top_k",
     "around": "xp.round",
     "array": "xp.asarray(obj, copy=True)",
-    "array_equal": "xp.all(a == b)",
+    "array_equal": "a.shape == b.shape and xp.all(a == b)",
     "ascontiguousarray": "x.copy()",
     "bitwise_not": "xp.bitwise_invert",
     "bool_": "xp.bool",
@@ -38,9 +38,9 @@ _INSTEAD = {
     "flatnonzero": "xp.nonzero(x.ravel())[0]",
     "fliplr": "xp.flip(x, axis=1)",
     "flipud": "xp.flip(x, axis=0)",
-    "hstack": "xp.concat",
+    "hstack": "xp.concat(arrays, axis=1), or axis=0 for vectors",
     "identity": "xp.eye",
-    "inner": "xp.vecdot",
+    "inner": "xp.tensordot(a, b, axes=(-1, -1))",
     "invert": "xp.bitwise_invert",
     "left_shift": "xp.bitwise_left_shift",
     "mod": "xp.remainder",
@@ -63,7 +63,7 @@ def refuse(name: str) -> NoReturn:
     """The `__getattr__` of `wgrt.xp`."""
     # `dir`, since asking NumPy for a name can import a module or warn.
     is_numpy_s = name in dir(np) and not name.startswith("_")
-    advice = _INSTEAD.get(name, f"np.{name} on x.numpy(), which blocks")
+    advice = _INSTEAD.get(name, f"np.{name}, and x.numpy() for an array's values, which blocks")
     _refuse("wgrt.xp", name, advice if is_numpy_s else None)
 
 

@@ -21,7 +21,7 @@ from wgrt.runtime.layout import Layout
 from wgrt.spec import fill_in_shape
 from wgrt.xp import placing, views
 from wgrt.xp.base import AnyArray, Base, view_in, with_view
-from wgrt.xp.operands import ArrayLike, naming_errors, to_array
+from wgrt.xp.operands import ArrayLike, naming_errors, to_array, to_operands
 
 
 def _as_dtype(x: AnyArray, view: View, dtype: DType) -> AnyArray:
@@ -124,7 +124,7 @@ class Shaping(Base):
     @naming_errors
     def dot(self, other: ArrayLike, /) -> Self:
         """NumPy's `dot`: sums over the last axis, and over `other`'s only or last but one."""
-        operand: Any = other if hostdata.is_number(other) else to_array(type(self), other, self)
+        _, operand = to_operands(type(self), (self, other))
         has_axes = self.ndim and isinstance(operand, Base) and operand.ndim
         return to_array(type(self), (standard.dot if has_axes else exact.multiply)(self, operand))
 
@@ -152,8 +152,9 @@ class Shaping(Base):
         Without `copy` it is this very array if nothing is to change.
         """
         dtype, engine = as_dtype(dtype), placing.engine_for(device, self)
+        copy = rules.flag(copy, "copy")
         if dtype == self.dtype and engine is self._engine:
-            return self.copy() if rules.flag(copy, "copy") else self
+            return self.copy() if copy else self
         if self.dtype.kind == "c" and dtype.kind not in "bc":
             raise DTypeError(f"{self.dtype} would lose its imaginary part as {dtype}; take .real")
         converted = self if dtype == self.dtype else elementwise.cast(self, dtype)
