@@ -7,8 +7,8 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.core.hostdata import as_scalar
 from wgrt.dtypes import F64, accumulator_of, part_of
 from wgrt.ops import rules
-from wgrt.ops.elementwise import exact  # noqa: F401 (it adds rows to the table)
-from wgrt.ops.elementwise.rows import apply
+from wgrt.ops.elementwise import exact  # noqa: F401 (it fills ROWS)
+from wgrt.ops.elementwise.standard import ROWS
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import Scalar, scalar, select
@@ -22,13 +22,15 @@ def _plan_round(builder: Builder, x: Tensor, decimals: Any) -> Tensor:
     parts, result = x.reinterpret(part_of(x.dtype)), builder.new(x.shape, x.dtype)
     wide = accumulator_of(parts.dtype) if parts.dtype.kind == "f" else F64
     values, unit = cast(parts, wide), Scalar(as_scalar(float(f"1e{abs(decimals)}"), wide, ""), wide)
-    whole = apply("round", apply("mul" if decimals >= 0 else "div", values, unit))
+    # Only a correctly rounded division makes 123 / 100 the float that is written 1.23.
+    multiply, divide, is_finite = ROWS["multiply"], ROWS["divide"], ROWS["isfinite"]
+    whole = ROWS["round"]((multiply if decimals >= 0 else divide)(values, unit))
     if decimals >= 0:
         # What overflows has no digits that far after the point.
-        rounded = select(apply("isfinite", whole), apply("div", whole, unit), values)
+        rounded = select(is_finite(whole), divide(whole, unit), values)
     else:
-        rounded = select(apply("equal", whole, scalar(0, wide)), whole, apply("mul", whole, unit))
-        rounded = select(apply("isfinite", values), rounded, values)
+        rounded = select(ROWS["equal"](whole, scalar(0, wide)), whole, multiply(whole, unit))
+        rounded = select(is_finite(values), rounded, values)
     builder.store(cast(rounded, parts.dtype), result.reinterpret(parts.dtype))
     return result
 

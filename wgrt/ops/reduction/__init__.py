@@ -1,6 +1,7 @@
 """Reductions on any axes."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.dtypes import F32, I64, U64, DType, accumulator_of
+from wgrt.dtypes import F32, I32, I64, U64, DType, accumulator_of
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, apply
@@ -18,7 +19,7 @@ from wgrt.ops.reduction.passes import combine_axes, extreme, summing, without_ax
 from wgrt.planning import costs
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Argument, Formula, scalar
+from wgrt.planning.formulas import Apply, Argument, Code, Formula, scalar
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
@@ -68,7 +69,12 @@ def reduce_sum(
 
 
 def plan_mean(
-    builder: Builder, x: Tensor, axis: Any, keepdims: Any, dtype: DType | None = None
+    builder: Builder,
+    x: Tensor,
+    axis: Any,
+    keepdims: Any,
+    dtype: DType | None = None,
+    share: Callable[[Formula, int], Formula] = passes.share,
 ) -> Tensor:
     dtype = fractions_for(x.dtype) if dtype is None else dtype
     axes = rules.axes_of(axis, x.shape)
@@ -78,7 +84,7 @@ def plan_mean(
         return builder.evaluate(scalar(nan, dtype), without_axes(x.shape, axes, keepdims))
     # Narrow integers add up exactly, where a sum of 64-bit ones could wrap around.
     values = cast(x, I64 if x.dtype.kind in "biu" and x.dtype.itemsize < 8 else wide)
-    finish = cast(passes.share(cast(Argument(values.dtype), wide), count), dtype)
+    finish = cast(share(cast(Argument(values.dtype), wide), count), dtype)
     return combine_axes(builder, values, x.shape, axes, keepdims, summing(values.dtype), finish)
 
 
@@ -92,11 +98,22 @@ def reduce_mean(
     """
 
 
+def _contenders(x: Tensor, largest: bool, key: str) -> Formula:
+    """An f32 is compared by its integer `key`, since a driver may take subnormals for zero."""
+    if x.dtype != F32:
+        return cast(x, accumulator_of(x.dtype))
+    winner = "highest_i32()" if largest else "lowest_i32()"
+    return Apply(Code(f"select({key}({{0}}), {winner}, is_nan_f32({{0}}))"), (x,), I32)
+
+
 def plan_extreme(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims: Any) -> Tensor:
-    axes, dtype = rules.axes_of(axis, x.shape), accumulator_of(x.dtype)
+    axes = rules.axes_of(axis, x.shape)
     _require_values(x, axes)
-    rule, finish = extreme(dtype, largest), cast(Argument(dtype), x.dtype)
-    return combine_axes(builder, cast(x, dtype), x.shape, axes, keepdims, rule, finish)
+    values = _contenders(x, largest, "ordinal_f32")
+    best = Argument(values.dtype)
+    finish = Apply(Code("f32_from_ordinal({0})"), (best,), F32) if x.dtype == F32 else best
+    rule = extreme(values.dtype, largest)
+    return combine_axes(builder, values, x.shape, axes, keepdims, rule, cast(finish, x.dtype))
 
 
 @builtin(partial(plan_extreme, True), *SHADERS, "reduce/values")
@@ -118,7 +135,8 @@ def plan_search(largest: bool, builder: Builder, x: Tensor, axis: Any, keepdims:
     _require_values(x, axes)
     result = builder.new(without_axes(x.shape, axes, keepdims), I64)
     shape = (1, x.size, 1) if axis is None else rules.split_at(x.shape, axes[0])
-    inputs = {"values": cast(x, accumulator_of(x.dtype))}
+    # The two zeros have one rank, so the first of them wins.
+    inputs = {"values": _contenders(x, largest, "rank_f32")}
     builder.task(
         partial(passes.search, shape, largest),
         Output.to(result),

@@ -12,6 +12,8 @@ from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Builtin, Input, builtin
 from wgrt.dtypes import (
     BOOL,
+    C64,
+    F32,
     F64,
     I64,
     U32,
@@ -22,7 +24,7 @@ from wgrt.dtypes import (
     carrier_of,
     part_of,
 )
-from wgrt.errors import ArgumentError
+from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, apply, renamed
 from wgrt.ops.reduction import SHADERS, fractions_for, plan_extreme, plan_mean, plan_search, totals
@@ -42,6 +44,13 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
+
+_EXACT_SHARES = {
+    F32: Code("exact_div_f32({0}, {1})"),
+    C64: Code(
+        "C64_from_parts(exact_div_f32(real_C64({0}), {1}), exact_div_f32(imag_C64({0}), {1}))"
+    ),
+}
 
 
 def _plain(x: Input, axis: Any = None, keepdims: bool = False, *, out: Any = None) -> Buffer:
@@ -98,12 +107,20 @@ def _fractions(x: Tensor, wanted: Any) -> DType:
     if wanted is None:
         return fractions_for(x.dtype)
     dtype = totals.total_dtype(x, wanted)
-    rules.require_kind(dtype, "dtype", "fc")
+    if dtype.kind not in "fc":
+        raise DTypeError(f"dtype must be a float or complex one, not {dtype}")
     return dtype
 
 
+def _exact_share(total: Formula, count: int) -> Formula:
+    """As `share`, but rounded as `xp.divide` is, so the mean of three sixes is six on any GPU."""
+    if total.dtype not in _EXACT_SHARES:
+        return share(total, count)
+    return Apply(_EXACT_SHARES[total.dtype], (total, scalar(count, F32)), total.dtype)
+
+
 def _plan_mean(builder: Builder, x: Tensor, axis: Any, keepdims: Any, dtype: Any) -> Tensor:
-    return plan_mean(builder, x, axis, keepdims, _fractions(x, dtype))
+    return plan_mean(builder, x, axis, keepdims, _fractions(x, dtype), _exact_share)
 
 
 def _offsets(x: Tensor, axes: tuple[int, ...], dtype: DType) -> Formula:

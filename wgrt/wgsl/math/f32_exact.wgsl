@@ -26,6 +26,13 @@ fn exact_min_f32(a: f32, b: f32) -> f32 {
     return pick_f32(a, b, exact_less_f32(b, a) | is_nan_f32(b));
 }
 
+// An integer that sorts as x does, with -0 before 0. `f32_from_ordinal` undoes it.
+fn ordinal_f32(x: f32) -> i32 { return rank_f32(x) - i32(has_sign_f32(x)); }
+fn f32_from_ordinal(ordinal: i32) -> f32 {
+    let magnitude = bitcast<u32>(select(ordinal, ~ordinal, ordinal < 0));
+    return f32_or_nan(magnitude | (bitcast<u32>(ordinal) & F32_SIGN), magnitude > F32_INFINITY);
+}
+
 fn sign_f32(x: f32) -> f32 {
     let unit = F32_ONE | (bits_of_f32(x) & F32_SIGN);
     return f32_or_nan(select(unit, 0u, is_zero_f32(x)), is_nan_f32(x));
