@@ -2,18 +2,19 @@
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.dtypes import I64, U32, U64
+from wgrt.dtypes import BOOL, I64, U32, U64
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.indexing import add_take
 from wgrt.ops.reduction import SHADERS
 from wgrt.ops.reduction.passes import combine_axes, extreme, summing
 from wgrt.ops.scan import passes
-from wgrt.ops.sorting.search import search
+from wgrt.ops.scatter import methods
+from wgrt.ops.scatter.launches import Places
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Argument, Index, scalar, select, view_of
-from wgrt.planning.operations import Output
+from wgrt.planning.formulas import Argument, scalar, select, view_of
+from wgrt.planning.operations import Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import MAX_ELEMENTS
@@ -40,6 +41,20 @@ def repeated_length(repeats: Input, *, out: Buffer | None = None) -> Buffer:
     """The sum of `repeats`, or the least of them if that is negative."""
 
 
+def _sources(builder: Builder, repeats: Tensor, length: int) -> Tensor:
+    """For each position of the result, the index of the element that it copies.
+
+    That index is put where the element's copies start, and a running maximum spreads it over them.
+    """
+    counts, marks = cast(repeats, U32), builder.new([length], U32)
+    starts = passes.scan(builder, counts, (repeats.size,), 0, summing(U32), exclusive=True)
+    slots = select(cast(counts, BOOL), starts, scalar(length, U32))
+    builder.add(Zero(marks))
+    places = Places.in_row(repeats.size, length)
+    methods.assign(builder, marks, places, slots, methods.counting(repeats.size), may_clash=False)
+    return passes.scan(builder, marks, (length,), 0, extreme(U32, largest=True))
+
+
 def _plan_repeat(
     builder: Builder, x: Tensor, repeats: Tensor | int, axis: int | None, length: int
 ) -> Tensor:
@@ -52,17 +67,13 @@ def _plan_repeat(
         view = View.of((outer * own_length, 1, inner))
         builder.store(view_of(x, view.broadcast((outer * own_length, repeats, inner))), result)
         return result
-    # Each position takes the first element whose copies end after it.
-    ends = passes.scan(builder, cast(repeats, U32), (own_length,), 0, summing(U32))
-    sources, positions = builder.new([length], U32), Index((View.of((length,)),))
-    search(builder, ends, own_length, positions, "right", Output.to(sources))
     lengths = {"outer": outer, "length": own_length, "inner": inner, "indices": length}
-    add_take(builder, result, x, sources, lengths)
+    add_take(builder, result, x, _sources(builder, repeats, length), lengths)
     return result
 
 
 @builtin(
-    _plan_repeat, "elementwise", "sort/search", "take", *passes.SHADERS, inputs=2, listed=False
+    _plan_repeat, "elementwise", "scatter/put", "take", *passes.SHADERS, inputs=2, listed=False
 )
 def repeat(
     x: Input, repeats: Operand, axis: int | None, length: int, *, out: Buffer | None = None
