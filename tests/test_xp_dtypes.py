@@ -121,7 +121,11 @@ def test_the_inspection_namespace(kernel_devices):
     made = [xp.asarray(number).dtype for number in (1.0, 1j, 1)]
     assert list(info.default_dtypes().values()) == [*made, xp.argmax(xp.asarray([1.0])).dtype]
     with kernel_devices["baseline"].use() as device:
-        assert info.default_device() is device and info.devices() == (device,)
+        assert info.default_device() is device is info.devices()[0]
+    with wgrt.Device() as device:
+        listed = info.devices()
+    assert {device, *kernel_devices.values()} <= set(listed) and len(set(listed)) == len(listed)
+    assert device not in info.devices()
 
 
 @pytest.mark.parametrize(

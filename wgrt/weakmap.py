@@ -25,5 +25,9 @@ class WeakKeyMap(Generic[Key, Value]):
     def get(self, key: Key) -> Value | None:
         return self._entries.get(weakref.ref(key))
 
+    def living_keys(self) -> list[Key]:
+        """Oldest first. Other threads may change the map meanwhile."""
+        return [key for reference in self._entries.copy() if (key := reference()) is not None]
+
     def setdefault(self, key: Key, value: Value) -> Value:
         return self._entries.setdefault(weakref.ref(key, self._entries.pop), value)

@@ -14,6 +14,7 @@ from wgrt.runtime.blocks import tracked_exit
 from wgrt.runtime.engine import Engine
 from wgrt.scheduler.interrupts import Lock
 from wgrt.scheduler.promise import off_loop
+from wgrt.weakmap import WeakKeyMap
 
 
 class Device:
@@ -38,6 +39,7 @@ class Device:
             raise ArgumentError(f"limits is a mapping from names to integers, not {limits!r}")
         self._engine = Engine(self, adapters.choose(adapter), baseline, limits or {}, memory_limit)
         self._default_stream = upward.make_default_stream(self._engine)
+        _opened[self] = None
 
     @property
     def adapter(self) -> Adapter:
@@ -101,6 +103,11 @@ def engine_of(device: Device) -> Engine:
     return device._engine
 
 
+def open_devices() -> list[Device]:
+    return [device for device in _opened.living_keys() if not device.closed]
+
+
+_opened: WeakKeyMap[Device, None] = WeakKeyMap()
 _default: Device | None = None
 _default_options: dict[str, Any] = {}
 _default_lock = Lock()

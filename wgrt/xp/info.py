@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wgrt.core.device import Device
+from wgrt.core.device import Device, open_devices
 from wgrt.core.device import device as current_device
 from wgrt.dtypes import C64, DTYPES, F16, F32, I64, DType
 from wgrt.errors import ArgumentError
@@ -24,8 +24,8 @@ class Info:
         return current_device()
 
     def devices(self) -> tuple[Device, ...]:
-        """The current device. To use another of `wgrt.devices()`, open it with `wgrt.Device`."""
-        return (current_device(),)
+        """The current device, then the others that are open. `wgrt.Device` opens another."""
+        return tuple(dict.fromkeys([current_device(), *open_devices()]))
 
     @naming_errors
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
