@@ -143,6 +143,30 @@ def test_a_spread_keeps_its_digits(values):
     assert_allclose(xp.std(values).numpy(), (exact - exact[0]).astype(float).std(), rtol=2e-6)
 
 
+@pytest.mark.parametrize("name", ["max", "min", "argmax", "argmin"])
+def test_extremes_of_subnormals_zeros_and_nans(name):
+    rows = [
+        [0, 1e-45, 3e-45, -1e-45],
+        [-0.0] * 4,
+        [np.inf, -np.nan, np.nan, -np.inf],
+        [-np.inf] * 4,
+    ]
+    values = np.float32([*rows, [-1, -0.0, 0, -1], [1, 0, -0.0, 1]])
+    result, expected = getattr(xp, name)(values, axis=1), getattr(np, name)(values, axis=1)
+    assert_same(result, expected)
+    assert np.signbit(result.numpy()[1]) == np.signbit(expected[1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_means_and_decimals_do_not_rest_on_the_division_of_the_driver(dtype, fresh_device):
+    """A GPU's may be 2.5 units off, where a software driver's gives the right values too."""
+    assert_same(xp.mean(np.full(3, 6, dtype)), dtype(6))
+    assert_same(xp.asarray(dtype(1.234)).round(2), dtype(1.23))
+    sources = [shader.source for shader in fresh_device._engine.gpu.compiled]
+    assert sum("fn exact_div_f32" in source for source in sources) == 2
+    assert not any("fn div_f32" in source for source in sources)
+
+
 def test_equal_values_have_no_spread_at_all():
     assert_same(xp.std(xp.full(3000, 0.1)), np.float32(0))
 
@@ -176,6 +200,11 @@ def test_differences_with_empty_pieces():
     assert_same(xp.diff(xp.zeros(0), prepend=1, append=[3.0, 4.0]), np.float32([2, 1]))
     assert_same(xp.diff(xp.zeros((0, 3)), append=1), np.zeros((0, 3), np.float32))
     assert_same(xp.diff(xp.zeros(0), append=xp.zeros(0)), np.zeros(0, np.float32))
+
+
+def test_differences_are_taken_on_the_device_of_any_piece(kernel_devices):
+    result = xp.diff([3.0, 7.0], prepend=xp.ones(1, device=kernel_devices["baseline"]))
+    assert result.device is kernel_devices["baseline"] and result.tolist() == [2, 4]
 
 
 @pytest.mark.parametrize("each_device", ["native", "cramped"], indirect=True)
@@ -242,13 +271,17 @@ def test_a_shape_that_depends_on_the_data_cannot_be_traced(name, function):
         (lambda x: xp.argmin(x, axis=1), ValueError, "^argmin: axis 1"),
         (xp.cumulative_sum, ValueError, r"^cumulative_sum: x has shape \(2, 0\)"),
         (lambda x: xp.var(x, correction="1"), TypeError, "^var: the correction"),
-        (lambda x: x.mean(dtype=xp.int32), TypeError, "^mean: dtype must be"),
+        (lambda x: x.mean(dtype=xp.int32), TypeError, "^mean: dtype must be .* not int32$"),
         (lambda x: xp.prod([1j], dtype=xp.float32), TypeError, "^prod: .* imaginary"),
         (lambda x: xp.diff(x, n=-1), ValueError, "^diff: n must be at least 0"),
         (lambda x: xp.diff(x, append=[1]), ValueError, r"^diff: append has shape \(1,\)"),
         (lambda x: xp.nonzero(1), ValueError, r"^nonzero: x has shape \(\)"),
         (lambda x: xp.repeat(x, -1), ValueError, "^repeat: repeats must not be negative"),
         (lambda x: xp.repeat(x, 2**70, axis=0), wgrt.LimitError, "^repeat: "),
+        (lambda x: x.cumsum(2), IndexError, "^cumsum: axis 2"),
+        (lambda x: x.round(1, x[0]), ValueError, "^round: out has shape"),
+        (lambda x: np.sum(x, where=x > 0), TypeError, r"^sum: where= .* xp.where\(mask"),
+        (lambda x: np.max(x, initial=0), TypeError, "^max: initial= is not supported"),
         (lambda x: x.sort(order="a"), ValueError, "^sort: order"),
     ],
 )

@@ -166,8 +166,10 @@ class Builtin(Kernel, Generic[Signature, Result]):
 
 
 def named_for_xp(name: str, error: Error) -> Error:
-    """As `named`, with NumPy's names for dtypes."""
-    return named(name, type(error)(with_numpy_names(str(error))))
+    """As `named`, with NumPy's names for dtypes, and without that of a kernel that `name` ran."""
+    kernel, _, problem = str(error).partition(": ")
+    message = problem if f"_{kernel}" in registry.builtins else str(error)
+    return named(name, type(error)(with_numpy_names(message)))
 
 
 def _key_of(declaration: Callable[..., Any], listed: bool) -> str:

@@ -2,7 +2,7 @@
 
 from wgrt.ops.elementwise import clipping, exact
 from wgrt.xp.array import Array, ArrayLike, apply, as_array
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors, with_options
 
 
 def abs(x: ArrayLike, /) -> Array:
@@ -56,10 +56,7 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
 
     Either bound may be left out. NaN wins.
     """
-    values, *bounds = to_operands(Array, [x, *(each for each in (min, max) if each is not None)])
-    lower = None if min is None else bounds[0]
-    upper = None if max is None else bounds[-1]
-    return as_array(clipping.clip(values, lower, upper))
+    return as_array(clipping.clip(*with_options(Array, x, min, max)))
 
 
 def conj(x: ArrayLike, /) -> Array:

@@ -51,6 +51,12 @@ def to_operands(kind: type[AnyArray], values: Sequence[Any]) -> list[Any]:
     return operands
 
 
+def with_options(kind: type[AnyArray], x: Any, *options: Any) -> list[Any]:
+    """As `to_operands`, where any but `x` may be None."""
+    operands = iter(to_operands(kind, [x, *(each for each in options if each is not None)]))
+    return [next(operands), *(None if each is None else next(operands) for each in options)]
+
+
 def naming_errors(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
     """Puts the function's name in front of the errors that it raises."""
 

@@ -9,7 +9,7 @@ from wgrt.errors import ShapeError
 from wgrt.ops.reduction import Axes, standard
 from wgrt.ops.scan import cumulative
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors, with_options
 
 __all__ = [
     "all",
@@ -151,8 +151,4 @@ def diff(
 
     `prepend` and `append` are joined to `x` first, and may be numbers.
     """
-    x = as_array(x)
-    before, after = (
-        each if each is None else to_operands(Array, (x, each))[1] for each in (prepend, append)
-    )
-    return as_array(cumulative.diff(x, before, after, axis, n))
+    return as_array(cumulative.diff(*with_options(Array, x, prepend, append), axis, n))

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from wgrt.core.handles import Handle, parts_of, strided_view_of
+from wgrt.core.builtin import named_for_xp
+from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
-from wgrt.errors import DTypeError, Error, ShapeError, named
+from wgrt.errors import DTypeError, Error, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.assignment import setitem
 from wgrt.ops.elementwise import exact, transcendental
@@ -30,7 +31,7 @@ def _operand(x: Base, other: Any, kernel: Kernel) -> Any:
     try:
         return to_operands(type(x), (x, other))[1] if isinstance(other, _OPERANDS) else None
     except Error as error:
-        raise named(kernel.name, error) from None
+        raise named_for_xp(kernel.name, error) from None
 
 
 def _factor(x: Base, other: Any) -> Any:
@@ -57,45 +58,29 @@ def reflected(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
 
 
 def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
-    kept_kinds = ROWS[kernel.name].kinds
-
     def operate(self: AnyArray, other: Any, /) -> Any:
-        if _updates_plainly(self, other, kept_kinds):
-            return kernel(self, other, out=self)
         other = _operand(self, other, kernel)
         if other is None:
             return NotImplemented
-        if isinstance(other, Base) and not _broadcasts_to(other.shape, self.shape):
-            raise ShapeError(
-                f"{kernel.name}: in place, the second shape must broadcast to the first; "
-                f"got {describe([self, other])}"
-            )
         try:
-            target, other = without_repeats(self, other)
+            _update(kernel, self, other)
         except Error as error:
-            raise named(kernel.name, error) from None
-        dtype = self.dtype
-        if dtype.kind in kept_kinds and rules.numpy_dtype(self, other) == dtype:
-            kernel(target, other, out=target)
-        else:
-            _store(kernel, target, other)
+            raise named_for_xp(kernel.name, error) from None
         return self
 
     return operate
 
 
-def _updates_plainly(x: Base, other: Any, kinds: str) -> bool:
-    """A quick test that nothing needs converting or broadcasting, which most updates pass."""
-    (_, _, layout), view = parts_of(x), strided_view_of(x)
-    kind = layout.dtype.kind
-    if kind not in kinds:
-        return False
-    for _, stride, _ in view.axes if view else ():
-        if not stride:
-            return False
-    if type(other) is type(x):
-        return strided_view_of(other) is view and parts_of(other)[2][:2] == layout[:2]
-    return kind in _KEPT_BY.get(type(other), "")
+def _update(kernel: Kernel, x: Base, other: Any) -> None:
+    if isinstance(other, Base) and not _broadcasts_to(other.shape, x.shape):
+        raise ShapeError(
+            f"in place, the second shape must broadcast to the first; got {describe([x, other])}"
+        )
+    x, other = without_repeats(x, other)
+    if x.dtype.kind in ROWS[kernel.name].kinds and rules.numpy_dtype(x, other) == x.dtype:
+        kernel(x, other, out=x)
+    else:
+        _store(kernel, x, other)
 
 
 def _broadcasts_to(shape: Shape, target: Shape) -> bool:
@@ -105,20 +90,15 @@ def _broadcasts_to(shape: Shape, target: Shape) -> bool:
     return shape == target or all(length in (1, wanted) for length, wanted in ends)
 
 
-def _store(kernel: Kernel, x: AnyArray, other: Any) -> AnyArray:
+def _store(kernel: Kernel, x: Base, other: Any) -> None:
     """Computes in new memory, and converts the result as NumPy's in-place operators do."""
     result = kernel(x, other)
-    if result.shape == x.shape and np.can_cast(result.dtype, x.dtype, "same_kind"):
-        try:
-            setitem(x, result)
-        except Error as error:
-            raise named(kernel.name, error) from None
-        return x
-    problem = (
-        f"{kernel.name}: {describe([x, other])} give {describe([result])}, which cannot be "
-        "stored in place in the first; assign the result to a name instead"
-    )
-    raise DTypeError(problem) if result.shape == x.shape else ShapeError(problem)
+    if result.shape != x.shape or not np.can_cast(result.dtype, x.dtype, "same_kind"):
+        raise (DTypeError if result.shape == x.shape else ShapeError)(
+            f"{describe([x, other])} give {describe([result])}, which cannot be stored in place "
+            "in the first; assign the result to a name instead"
+        )
+    setitem(x, result)
 
 
 class Operators(Base):
@@ -185,7 +165,13 @@ class Operators(Base):
 
     def __imatmul__(self, other: ArrayLike, /) -> Self:
         factor = _factor(self, other)
-        return NotImplemented if factor is None else _store(matmul, self, factor)
+        if factor is None:
+            return NotImplemented
+        try:
+            _store(matmul, self, factor)
+        except Error as error:
+            raise named_for_xp(matmul.name, error) from None
+        return self
 
     def __divmod__(self, other: ArrayLike, /) -> tuple[Self, Self]:
         operand = _operand(self, other, exact.floor_divide)

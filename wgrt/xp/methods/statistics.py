@@ -1,5 +1,7 @@
 """Methods that reduce, accumulate, sort and search. They take their arguments as NumPy's do."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 import numpy.typing as npt
@@ -14,10 +16,33 @@ from wgrt.ops.reduction import Axes, standard
 from wgrt.ops.scan import cumulative
 from wgrt.xp.base import AnyArray, Base
 from wgrt.xp.compaction import nonzero_indices
-from wgrt.xp.operands import ArrayLike, naming_errors, to_array, to_operands
+from wgrt.xp.operands import ArrayLike, Result, Signature, naming_errors, to_array, with_options
 
 Out: TypeAlias = Handle | None
 Wanted: TypeAlias = npt.DTypeLike | None
+
+# NumPy's reductions pass these keywords on to the methods, which lack them.
+_INSTEAD_OF = {
+    "where": "select with x[mask], or fill the rest with xp.where(mask, x, value)",
+    "initial": "combine the result with that value",
+    "mean": "leave it out",
+}
+
+
+def _reduction(method: Callable[Signature, Result]) -> Callable[Signature, Result]:
+    """Says what to write in place of the keywords that it lacks."""
+
+    @functools.wraps(method)
+    def call(*arguments: Signature.args, **keywords: Signature.kwargs) -> Result:
+        for keyword in keywords:
+            if keyword in _INSTEAD_OF:
+                raise ArgumentError(
+                    f"{method.__name__}: {keyword}= is not supported for an xp.Array; "
+                    f"{_INSTEAD_OF[keyword]}"
+                )
+        return method(*arguments, **keywords)
+
+    return call
 
 
 def _run(kernel: Kernel, x: AnyArray, out: Out, *params: Any) -> AnyArray:
@@ -34,24 +59,28 @@ def _check_sort(kind: str | None, order: None) -> None:
 class Statistics(Base):
     __slots__ = ()
 
+    @_reduction
     def sum(
         self, axis: Axes = None, dtype: Wanted = None, out: Out = None, keepdims: bool = False
     ) -> Self:
         """As `xp.sum`."""
         return _run(standard.sum, self, out, axis, keepdims, dtype)
 
+    @_reduction
     def prod(
         self, axis: Axes = None, dtype: Wanted = None, out: Out = None, keepdims: bool = False
     ) -> Self:
         """As `xp.prod`."""
         return _run(standard.prod, self, out, axis, keepdims, dtype)
 
+    @_reduction
     def mean(
         self, axis: Axes = None, dtype: Wanted = None, out: Out = None, keepdims: bool = False
     ) -> Self:
         """As `xp.mean`, computed in `dtype` if that is given."""
         return _run(standard.mean, self, out, axis, keepdims, dtype)
 
+    @_reduction
     def var(
         self,
         axis: Axes = None,
@@ -63,6 +92,7 @@ class Statistics(Base):
         """As `xp.var`, with `ddof` for its correction."""
         return _run(standard.var, self, out, axis, keepdims, dtype, ddof)
 
+    @_reduction
     def std(
         self,
         axis: Axes = None,
@@ -74,10 +104,12 @@ class Statistics(Base):
         """As `xp.std`, with `ddof` for its correction."""
         return _run(standard.std, self, out, axis, keepdims, dtype, ddof)
 
+    @_reduction
     def max(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Self:
         """As `xp.max`."""
         return _run(standard.max, self, out, axis, keepdims)
 
+    @_reduction
     def min(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Self:
         """As `xp.min`."""
         return _run(standard.min, self, out, axis, keepdims)
@@ -90,10 +122,12 @@ class Statistics(Base):
         """As `xp.argmin`."""
         return _run(standard.argmin, self, out, axis, keepdims)
 
+    @_reduction
     def all(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Self:
         """As `xp.all`."""
         return _run(standard.all, self, out, axis, keepdims)
 
+    @_reduction
     def any(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Self:
         """As `xp.any`."""
         return _run(standard.any, self, out, axis, keepdims)
@@ -117,7 +151,7 @@ class Statistics(Base):
         self, min: ArrayLike | None = None, max: ArrayLike | None = None, out: Out = None
     ) -> Self:
         """As `xp.clip`."""
-        bounds = (at if at is None else to_operands(type(self), (self, at))[1] for at in (min, max))
+        _, *bounds = with_options(type(self), self, min, max)
         return _run(clipping.clip, self, out, *bounds)
 
     @naming_errors
