@@ -40,7 +40,7 @@ def _dot(a: Array, b: Array) -> Expected:
     return _accumulated(np.dot(a, b), np.dot(np.abs(a), np.abs(b)), dtype)
 
 
-def _exact(function: Callable[..., Any]) -> Callable[..., Expected]:
+def exactly(function: Callable[..., Any]) -> Callable[..., Expected]:
     def reference(x: Array, **params: Any) -> Expected:
         values = np.asarray(function(x, **params))
         return Expected(values, values.dtype)
@@ -51,10 +51,10 @@ def _exact(function: Callable[..., Any]) -> Callable[..., Expected]:
 REFERENCES: dict[str, Callable[..., Expected]] = {
     "reduce_sum": _sum,
     "reduce_mean": _mean,
-    "reduce_max": _exact(np.max),
-    "reduce_min": _exact(np.min),
-    "argmax": _exact(np.argmax),
-    "argmin": _exact(np.argmin),
+    "reduce_max": exactly(np.max),
+    "reduce_min": exactly(np.min),
+    "argmax": exactly(np.argmax),
+    "argmin": exactly(np.argmin),
     "dot": _dot,
 }
 

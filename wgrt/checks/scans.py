@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, Scenario, rounding, widen
+from wgrt.checks.reduction import exactly
 from wgrt.core.buffer import Buffer
 from wgrt.dtypes import DTYPES, F32, I64, DType, accumulator_of, dtype_name, part_of
 from wgrt.ops.reduction import standard  # noqa: F401 (it registers its kernels)
@@ -45,14 +46,6 @@ def _spread(function: Callable[..., Any]) -> Callable[..., Expected]:
     return reference
 
 
-def _exact(function: Callable[..., Any]) -> Callable[..., Expected]:
-    def reference(x: Array, **params: Any) -> Expected:
-        values = np.asarray(function(x, **params))
-        return Expected(values, values.dtype)
-
-    return reference
-
-
 _REFERENCES = {
     "_cumulative_sum": _total(np.cumulative_sum, is_product=False),
     "_cumulative_prod": _total(np.cumulative_prod, is_product=True),
@@ -60,10 +53,10 @@ _REFERENCES = {
     "_prod": _total(np.prod, is_product=True),
     "_var": _spread(np.var),
     "_std": _spread(np.std),
-    "_all": _exact(np.all),
-    "_any": _exact(np.any),
-    "_count_nonzero": _exact(np.count_nonzero),
-    "_diff": _exact(np.diff),
+    "_all": exactly(np.all),
+    "_any": exactly(np.any),
+    "_count_nonzero": exactly(np.count_nonzero),
+    "_diff": exactly(np.diff),
 }
 
 
@@ -82,7 +75,7 @@ def _nonzero(x: Array | Random, is_extra: bool = False) -> Case:
         return compaction.marked_positions(bits, ends, int(ends.numpy()[-1]), I64)
 
     return Scenario(
-        "_mark_nonzero", [x], reference=_exact(np.flatnonzero), steps=steps, is_extra=is_extra
+        "_mark_nonzero", [x], reference=exactly(np.flatnonzero), steps=steps, is_extra=is_extra
     )
 
 
