@@ -187,6 +187,8 @@ def test_meshgrid(count, indexing):
         (lambda: xp.asarray([1, range(10**15)]), ValueError, "asarray: .* ragged"),
         (lambda: xp.asarray([xp.zeros(2), xp.zeros(3)]), ValueError, "asarray: .* ragged"),
         (lambda: xp.asarray([range(2**20)] * 2**12), wgrt.LimitError, "asarray: .* limit"),
+        (lambda: xp.asarray(xp.asarray(1j), dtype=float), TypeError, "asarray: complex64 would"),
+        (lambda: xp.full(2, [[1], []]), ValueError, "full: the lists are ragged"),
         (lambda: xp.zeros(-1), ValueError, "zeros: .* negative"),
         (lambda: xp.ones(1, device="gpu"), TypeError, "ones: device must be"),
         (lambda: xp.full(1, 256, dtype=xp.uint8), OverflowError, "full: the value 256"),

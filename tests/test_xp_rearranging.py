@@ -119,6 +119,7 @@ def test_transposed_operands_are_not_copied(fresh_device):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
+        (lambda x: xp.concat(x[0, 0]), IndexError, "concat: axis 0"),
         (lambda x: xp.concat([]), ValueError, "concat: .* at least one"),
         (lambda x: xp.concat([x, x.T]), ValueError, r"concat: arrays\[1\] has shape \(3, 2\)"),
         (lambda x: xp.stack([x, x[0]]), ValueError, r"stack: arrays\[1\] has shape \(3,\)"),

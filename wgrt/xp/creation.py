@@ -17,7 +17,8 @@ from wgrt.runtime.engine import Engine
 from wgrt.spec import as_shape
 from wgrt.xp import nesting, placing, views
 from wgrt.xp.array import Array, ArrayLike, as_array
-from wgrt.xp.manipulation import as_arrays
+from wgrt.xp.manipulation import as_arrays, unrounded
+from wgrt.xp.methods.shaping import convert
 from wgrt.xp.operands import naming_errors
 
 __all__ = [
@@ -61,8 +62,11 @@ def asarray(
     Host data is copied now, and Python floats become float32. Lists that hold arrays are stacked
     on the device. `copy=False` raises `ValueError` where a copy is needed. Nothing blocks.
     """
-    wanted = _dtype_or_none(dtype)
     copy = None if copy is None else rules.flag(copy, "copy")
+    return _asarray(obj, _dtype_or_none(dtype), device, copy)
+
+
+def _asarray(obj: Any, wanted: DType | None, device: Device | None, copy: bool | None) -> Array:
     if not isinstance(obj, Handle):
         if copy is False:
             raise ArgumentError(f"copy=False, but {type(obj).__name__} must be copied to a device")
@@ -74,12 +78,12 @@ def asarray(
         raise ArgumentError(f"copy=False, but {x.dtype} must be copied to become {wanted}")
     if copy is False and placing.engine_for(device, x) is not parts_of(x)[0]:
         raise ArgumentError(f"copy=False, but {x!r} must be copied to be on {device!r}")
-    return x.astype(_dtype_or(x.dtype, wanted), copy=bool(copy), device=device)
+    return convert(x, _dtype_or(x.dtype, wanted), bool(copy), device)
 
 
 def _operand_on(engine: Engine, value: Any, dtype: DType | None = None) -> Any:
     """A number as it is, and anything else as an array."""
-    return value if hostdata.is_number(value) else asarray(value, dtype=dtype, device=engine.device)
+    return value if hostdata.is_number(value) else _asarray(value, dtype, engine.device, None)
 
 
 def _zeros(shape: Any, dtype: DType, device: Device | None, beside: Any = None) -> Array:
@@ -228,10 +232,8 @@ def linspace(
     engine = placing.engine_for(device, start if isinstance(start, Handle) else stop)
     ends = [_operand_on(engine, end) for end in (start, stop)]
     wanted = rules.numpy_dtype(*ends, 0.0) if dtype is None else as_dtype(dtype)
-    for place, end in enumerate((start, stop)):
-        # A list's floats must not be rounded before the computation.
-        if isinstance(end, list | tuple) and ends[place].dtype.kind in "fc":
-            ends[place] = _operand_on(engine, end, np.promote_types(ends[place].dtype, F64))
+    pairs = zip(ends, (start, stop), strict=True)
+    ends = [unrounded(end, given) if isinstance(end, Array) else end for end, given in pairs]
     return as_array(placing.run_on(engine, ramps.linspace, *ends, num, endpoint, wanted))
 
 

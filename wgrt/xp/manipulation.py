@@ -5,16 +5,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wgrt.core import hostdata
 from wgrt.core.handles import Handle
+from wgrt.dtypes import C64, F32, F64, part_of
 from wgrt.errors import ArgumentError
 from wgrt.ops import extending, joining, rules
 from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape
-from wgrt.xp import views
+from wgrt.xp import nesting, views
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.base import view_in, with_view
-from wgrt.xp.operands import naming_errors, to_operands
+from wgrt.xp.operands import naming_errors, to_array
 
 __all__ = [
     "broadcast_arrays",
@@ -35,15 +35,21 @@ __all__ = [
 _Integers: TypeAlias = int | Sequence[int]
 
 
+def unrounded(x: Array, value: Any) -> Array:
+    """`x`, which was made of `value`, with all the digits of Python's floats."""
+    if x.dtype in (F32, C64) and isinstance(value, nesting.PYTHON_DATA):
+        return to_array(Array, value, x, np.promote_types(x.dtype, F64))
+    return x
+
+
 def as_arrays(values: Sequence[Any]) -> list[Array]:
-    """As `to_operands`, except that numbers become arrays too."""
-    are_numbers = list(map(hostdata.is_number, values))
-    # In a list a number keeps its digits beside float64.
-    listed = [
-        [each] if is_number else each for each, is_number in zip(values, are_numbers, strict=True)
-    ]
-    pairs = zip(to_operands(Array, listed), are_numbers, strict=True)
-    return [x.reshape(()) if is_number else x for x, is_number in pairs]
+    """Host data goes to the device of the first that is on one, unrounded beside float64."""
+    if all(type(each) is Array for each in values):
+        return list(values)
+    beside = next((each for each in values if isinstance(each, Handle)), None)
+    arrays = [as_array(each, beside) for each in values]
+    is_double = part_of(rules.numpy_dtype(*{x.dtype for x in arrays})) == F64
+    return list(map(unrounded, arrays, values)) if is_double else arrays
 
 
 @naming_errors
@@ -102,9 +108,16 @@ def flip(x: ArrayLike, /, *, axis: _Integers | None = None) -> Array:
     return views.rearranged(as_array(x), views.flip, axis)
 
 
+def _unstack(x: Array, axis: int) -> tuple[Array, ...]:
+    view, axis = view_in(x), rules.axis_of(axis, x.shape)
+    length, stride, _ = view.axes[axis]
+    others = view.axes[:axis] + view.axes[axis + 1 :]
+    return tuple(with_view(x, View(others, view.offset + n * stride)) for n in range(length))
+
+
 def _parts(arrays: Any) -> list[Array]:
     if isinstance(arrays, Handle | np.ndarray):
-        arrays = unstack(arrays)
+        arrays = _unstack(as_array(arrays), 0)
     if not isinstance(arrays, list | tuple):
         raise ArgumentError(f"arrays must be a list or a tuple, not {type(arrays).__name__}")
     if not arrays:
@@ -127,11 +140,7 @@ def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
 @naming_errors
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A view for each position along `axis`, without that axis."""
-    x = as_array(x)
-    view, axis = view_in(x), rules.axis_of(axis, x.shape)
-    length, stride, _ = view.axes[axis]
-    others = view.axes[:axis] + view.axes[axis + 1 :]
-    return tuple(with_view(x, View(others, view.offset + n * stride)) for n in range(length))
+    return _unstack(as_array(x), axis)
 
 
 def _integers(value: Any, name: str, least: int | None = None) -> tuple[int, ...]:

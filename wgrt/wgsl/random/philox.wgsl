@@ -10,10 +10,11 @@
 #input state
 #output y
 
-// W is u64. Where that is native, compilers find their widening multiplication in this.
-fn whole_product(a: u32, b: u32) -> vec2u {
-  return words_of_W(mul_W(W_from_words(vec2(a, 0u)), W_from_words(vec2(b, 0u))));
-}
+// W is U64, so that the shader has its library whatever T is.
+fn widened(word: u32) -> W { return U64_from_words(vec2(word, 0u)); }
+
+// Where u64 is native, compilers find their widening multiplication in this.
+fn whole_product(a: u32, b: u32) -> vec2u { return words_of_U64(mul_U64(widened(a), widened(b))); }
 
 fn philox(counter: vec4u, first_key: vec2u) -> vec4u {
   var block = counter;

@@ -34,6 +34,17 @@ def _assign(x: Base, value: Any) -> None:
     setitem(x, value if hostdata.is_number(value) else to_array(type(x), value, x, x.dtype))
 
 
+def convert(x: AnyArray, dtype: DType, copy: bool, device: Device | None) -> AnyArray:
+    """The work of `astype`."""
+    engine = placing.engine_for(device, x)
+    if dtype == x.dtype and engine is parts_of(x)[0]:
+        return to_array(type(x), elementwise.copy(x)) if copy else x
+    if x.dtype.kind == "c" and dtype.kind not in "bc":
+        raise DTypeError(f"{x.dtype} would lose its imaginary part as {dtype}; take .real")
+    converted = x if dtype == x.dtype else elementwise.cast(x, dtype)
+    return to_array(type(x), placing.move_to(engine, converted))
+
+
 class Shaping(Base):
     __slots__ = ()
 
@@ -151,14 +162,7 @@ class Shaping(Base):
 
         Without `copy` it is this very array if nothing is to change.
         """
-        dtype, engine = as_dtype(dtype), placing.engine_for(device, self)
-        copy = rules.flag(copy, "copy")
-        if dtype == self.dtype and engine is self._engine:
-            return self.copy() if copy else self
-        if self.dtype.kind == "c" and dtype.kind not in "bc":
-            raise DTypeError(f"{self.dtype} would lose its imaginary part as {dtype}; take .real")
-        converted = self if dtype == self.dtype else elementwise.cast(self, dtype)
-        return to_array(type(self), placing.move_to(engine, converted))
+        return convert(self, as_dtype(dtype), rules.flag(copy, "copy"), device)
 
     @naming_errors
     def to_device(self, device: Device, /, *, stream: Stream | None = None) -> Self:

@@ -148,7 +148,7 @@ class Generator:
         return self
 
     def __deepcopy__(self, memo: Any) -> "Generator":
-        twin = object.__new__(Generator)
+        twin: Generator = object.__new__(Generator)
         twin._adopt(self._state.copy())
         return twin
 
@@ -186,6 +186,7 @@ def default_rng(seed: "Seed | Generator" = None, *, device: Device | None = None
     """
     if not isinstance(seed, Generator):
         return Generator(seed, device=device)
-    if placing.engine_for(device, seed._state) is not parts_of(seed._state)[0]:
-        raise ArgumentError(f"{seed!r} is not on {device!r}, and a generator cannot move")
-    return seed
+    given: Generator = seed
+    if placing.engine_for(device, given._state) is not parts_of(given._state)[0]:
+        raise ArgumentError(f"{given!r} is not on {device!r}, and a generator cannot move")
+    return given
