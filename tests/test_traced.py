@@ -187,6 +187,7 @@ def test_arguments_may_be_nested():
     [
         (lambda x: x.numpy(), wgrt.CaptureError, "read cannot be used in a traced pipeline"),
         (lambda x: wgrt.submit("neg", x).result(), wgrt.CaptureError, "run only after"),
+        (lambda x: wgrt.array([x]), wgrt.ArgumentError, "list cannot be read as an array: read"),
         (lambda x: wgrt.synchronize(), wgrt.CaptureError, "synchronize"),
         (lambda x: wgrt.Pipeline()(), wgrt.CaptureError, "fixed buffers"),
         (lambda x: 5, wgrt.ArgumentError, "returns a buffer"),

@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from wgrt.core import pictures
 from wgrt.dtypes import C64, C128, F32, F64, U64, DType, as_dtype, dtype_name
-from wgrt.errors import ArgumentError, CaptureError, DTypeError, RangeError, ShapeError
+from wgrt.errors import ArgumentError, DTypeError, RangeError, ShapeError
 from wgrt.spec import Array, Shape, as_shape
 
 # Gives the memory for a copy.
@@ -41,8 +41,6 @@ def view_of(data: Any) -> Array:
         if hasattr(data, "__dlpack__") and not hasattr(data, "__array__"):
             return np.from_dlpack(data)
         values = np.asarray(memoryview(data) if isinstance(data, bytes) else data)
-    except CaptureError:
-        raise
     except (ValueError, TypeError, BufferError, RuntimeError) as error:
         raise ArgumentError(f"{type(data).__name__} cannot be read as an array: {error}") from None
     if values.dtype.kind not in "biufc":
