@@ -5,6 +5,14 @@ import pytest
 
 import wgrt
 from wgrt import xp
+from wgrt.dtypes import F32
+from wgrt.gpu.adapter import BASELINE_LIMITS
+from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import view_of
+from wgrt.planning.lowering import lower
+from wgrt.planning.operations import place_in
+from wgrt.planning.target import Target
+from wgrt.planning.views import View
 
 GRIDS = [
     # Rows of whole quads, rows that are not, and an inside that leaves no room for a quad's lead.
@@ -58,3 +66,15 @@ def test_every_bit_outside_the_view_is_kept(dtype, shape, start, each_device):
     wgrt.pipeline(spread)(on_device[start : start + size].reshape(shape))
     spread(expected)
     assert on_device.numpy().tobytes() == memory.tobytes()
+
+
+def test_a_grid_with_more_bytes_than_an_array_may_have_elements_is_shifted_in_place():
+    limits = BASELINE_LIMITS | {"max-buffer-size": 2**33, "max-storage-buffer-binding-size": 2**30}
+    builder, side = Builder(Target("discrete", frozenset(), limits, 2**35, "Vulkan")), 2**15
+    grid = builder.new((side, side), F32)
+    left, right = (
+        View.of(grid.shape).select([range(side), range(first, side - 1 + first)])
+        for first in (0, 1)
+    )
+    builder.store(view_of(grid, left), place_in(grid, right))
+    assert sum(lower(builder, [grid.slot]).temporaries) == pytest.approx(grid.nbytes)

@@ -63,7 +63,9 @@ def _apart_from(builder: Builder, formula: Formula, place: Place) -> Formula:
     if isinstance(place, Strided) and stop - start <= most:
         # One transfer serves all shifted views, where their result would need a second shader.
         start -= start % builder.target.alignment
-        copy = builder.evaluate(Tensor(slot, start, (stop - start,), U8), [stop - start])
+        # Not from `builder.new`, since its bytes may outnumber an array's elements.
+        copy = Tensor(builder.slot(stop - start), 0, (stop - start,), U8)
+        builder.store(copy.in_slot(slot, start), copy)
         return relocate(formula, lambda t: t.in_slot(copy.slot, -start) if t.slot == slot else t)
     if sum(tensor.nbytes for tensor in clashing) > most:
         return builder.evaluate(formula, [place.size])
