@@ -1,6 +1,7 @@
 """Arrays, the host and other libraries."""
 
 import copy
+import enum
 import operator
 import pickle
 
@@ -13,6 +14,9 @@ from wgrt import xp
 from wgrt.dtypes import DTYPES
 
 pytestmark = pytest.mark.one_driver
+needs_numpy_2_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="its DLPack cannot ask for a device"
+)
 
 VALUES = np.arange(24, dtype="f4").reshape(4, 6) / 8
 # Each with the name that its errors have.
@@ -29,8 +33,8 @@ BLOCKING = {
     "operator.index": lambda x: range(x[0, 0]),
     "format": lambda x: f"{x[0, 0]:d}",
     "contains": lambda x: 3 in x,
-    "np.asarray": lambda x: wgrt.array([x, x]),
-    "__dlpack__": lambda x: np.from_dlpack(x, device="cpu"),
+    "np.asarray": np.asarray,
+    "__dlpack__": lambda x: x.__dlpack__(dl_device=(1, 0)),
     "np.cbrt": np.cbrt,
     "np.add.reduce": np.add.reduce,
 }
@@ -107,7 +111,7 @@ def test_describing_and_refusing_wait_for_nothing():
 def test_what_blocks_is_refused_by_name_while_recording(name):
     x = xp.asarray([[1, 2], [3, 4]])
     with pytest.raises(wgrt.CaptureError, match=f"^{name} cannot be used in a traced"):
-        wgrt.pipeline(BLOCKING[name])(x)
+        wgrt.pipeline(lambda a: BLOCKING[name](a))(x)
     with pytest.raises(wgrt.CaptureError, match=f" {name} was used"), wgrt.Stream() as stream:  # noqa: SIM117
         with stream.capture():
             BLOCKING[name](x)
@@ -133,6 +137,7 @@ def test_only_arrays_have_a_namespace():
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@needs_numpy_2_1
 def test_dlpack_goes_both_ways_through_the_cpu(dtype):
     values = VALUES.astype(dtype)[::-1]
     x = xp.from_dlpack(values)
@@ -142,6 +147,7 @@ def test_dlpack_goes_both_ways_through_the_cpu(dtype):
     assert_same(x, values)
 
 
+@needs_numpy_2_1
 def test_dlpack_never_passes_a_copy_off_as_shared_memory():
     x = xp.asarray(VALUES)
     assert x.__dlpack_device__()[0] in (7, 8, 15)
@@ -158,6 +164,12 @@ def test_dlpack_never_passes_a_copy_off_as_shared_memory():
         xp.from_dlpack([1.0])
 
 
+@needs_numpy_2_1
+def test_dlpack_takes_the_consumers_own_enumeration():
+    cpu = enum.Enum("DeviceType", {"CPU": 1}).CPU
+    assert "dltensor" in repr(xp.zeros(2).__dlpack__(dl_device=(cpu, 0)))
+
+
 def test_from_dlpack_shares_an_array_unless_it_must_copy(kernel_devices):
     x, other = xp.asarray(VALUES), kernel_devices["baseline"]
     shared, copied = xp.from_dlpack(x.T, copy=False), xp.from_dlpack(x, copy=True)
@@ -171,6 +183,7 @@ def test_from_dlpack_shares_an_array_unless_it_must_copy(kernel_devices):
         xp.from_dlpack(x, device=other, copy=False)
 
 
+@needs_numpy_2_1
 def test_from_dlpack_asks_another_device_for_a_copy_on_the_cpu():
     class OnCuda:
         def __dlpack_device__(self):
@@ -195,7 +208,7 @@ def test_from_dlpack_asks_another_device_for_a_copy_on_the_cpu():
     ],
 )
 def test_a_ufunc_that_xp_has_runs_on_the_device(function):
-    result = wgrt.pipeline(function)(xp.asarray(VALUES))
+    result = wgrt.pipeline(lambda a: function(a))(xp.asarray(VALUES))
     assert type(function(xp.asarray(VALUES))) is xp.Array
     np.testing.assert_allclose(np.asarray(result), function(VALUES), rtol=1e-6, strict=True)
 

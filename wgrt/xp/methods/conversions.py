@@ -118,11 +118,13 @@ class Conversions(Base):
         *,
         stream: Any = None,
         max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
+        dl_device: tuple[enum.Enum | int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
         """A copy on the CPU, which `dl_device` must ask for. It blocks."""
-        if dl_device is None or tuple(dl_device) != (DLPackDevice.CPU, 0):
+        kind, index = dl_device or self.__dlpack_device__()
+        # Each library has an enumeration of its own, whose members need not be integers.
+        if (getattr(kind, "value", kind), index) != (DLPackDevice.CPU, 0):
             raise InterchangeError(
                 "__dlpack__: no other library can use this device's memory; ask for a copy on the "
                 'CPU, as with np.from_dlpack(x, device="cpu")'
