@@ -28,15 +28,16 @@ from wgrt.spec import Array, Shape, as_shape, fill_in_shape
 def _operators(name: str) -> tuple[Callable[["Buffer", Any], "Buffer"], ...]:
     def apply(first: Any, second: Any, out: "Buffer | None" = None) -> Any:
         for operand in (first, second):
-            # An array answers `buffer + array` itself, but not `buffer += array`.
-            takes = (Buffer if out is None else Handle, np.ndarray)
-            if not (isinstance(operand, takes) or hostdata.is_number(operand)):
+            if not (isinstance(operand, (Buffer, np.ndarray)) or hostdata.is_number(operand)):
                 return NotImplemented
         return upward.submit_builtin(name, (first, second), out, {}).output
 
     def apply_in_place(self: "Buffer", other: Any) -> Any:
         # Python follows `x[index] += y` with an assignment, so a copy is no mistake here.
         self._is_slice_copy = False
+        # An array answers `buffer + array` itself, but its answer here would be a new array.
+        if isinstance(other, Viewed):
+            return upward.submit_builtin(name, (self, other), self, {}).output
         return apply(self, other, self)
 
     return apply, lambda self, other: apply(other, self), apply_in_place

@@ -45,10 +45,13 @@ def array(data: Any, dtype: npt.DTypeLike | None = None) -> Buffer:
     array keeps its dtype, and Python floats become f32.
     """
     if isinstance(data, Handle):
-        if view_if_any(data) is not None:
+        is_strided = view_if_any(data) is not None
+        if is_strided:
             data = upward.submit_builtin("copy", (data,), None, {}).output
         buffer = Buffer(*parts_of(data))
-        return (buffer if dtype is None else buffer.astype(dtype)).to(device())
+        if dtype is not None:
+            buffer = buffer.astype(dtype)
+        return buffer if is_strided and buffer.device is device() else buffer.to(device())
     tracer = context.current.get().tracer
     if tracer is not None:
         return cast(Buffer, tracer.array(data, dtype))
