@@ -11,7 +11,7 @@ import numpy as np
 from wgrt.core import pictures
 from wgrt.core.buffer import Buffer, warn_if_slice_copy
 from wgrt.core.creation import upload_array
-from wgrt.core.handles import Handle, Parts, Viewed, allocation_of, parts_of, strided_view_of
+from wgrt.core.handles import Handle, Viewed, allocation_of, parts_of, strided_view_of
 from wgrt.core.upward import upward
 from wgrt.errors import ArgumentError
 from wgrt.planning.tensor import Tensor
@@ -87,13 +87,6 @@ def in_plan(handle: Handle, tensor: Tensor) -> Tensor | Window:
     return Window(tensor, strided_view_of(handle)) if isinstance(handle, Viewed) else tensor
 
 
-def handle_for(planned: Tensor | Window, parts: Parts) -> Handle:
-    """The reverse of `in_plan`."""
-    if isinstance(planned, Window):
-        return upward.array_class(*parts, planned.view)
-    return Buffer(*parts)
-
-
 def like_the_others(given: Any, made: Any) -> Any:
     """`made` is `given` with some values as new buffers. Beside an array, those become arrays."""
     if next(find_all(given, Viewed), None) is None:
@@ -137,6 +130,16 @@ def find_all(value: Any, kind: Any) -> Iterator[Any]:
     elif isinstance(value, dict):
         for item in value.values():
             yield from find_all(item, kind)
+
+
+def arrange_like(form: Any, items: Iterator[Any]) -> Any:
+    """The tuples, lists and dicts of `form`, all new, with `items` in place of what they hold."""
+    if isinstance(form, dict):
+        return {key: arrange_like(each, items) for key, each in form.items()}
+    if not isinstance(form, (tuple, list)):
+        return None if form is None else next(items)
+    new = [arrange_like(each, items) for each in form]
+    return new if isinstance(form, list) else getattr(form, "_make", tuple)(new)
 
 
 def upload_arrays(value: Any, engine: Engine, channel: Channel) -> Any:

@@ -13,6 +13,7 @@ from wgrt.core.arguments import (
     PLANNED,
     Arguments,
     Out,
+    arrange_like,
     find_all,
     key_of,
     like_the_others,
@@ -206,15 +207,14 @@ class TracedPipeline(Pipeline, Generic[Result]):
             fusion.fuse(builder, since, {tensor.slot for tensor in tensors})
         self._latest_outline[0] = Outline(builder, since[0])
         try:
-            delivered = iter(tensors_of(deliver(builder, since, tensors, out)))
+            delivered = tensors_of(deliver(builder, since, tensors, out))
         except Error as error:
             raise named(self.name, error) from None
-
-        def put(old: Tensor | Window) -> Tensor | Window:
-            is_array = isinstance(old, Window) and out is None
-            return Window(next(delivered)) if is_array else next(delivered)
-
-        return replace_all(form, PLANNED, put)
+        results = (
+            Window(new) if isinstance(old, Window) and out is None else new
+            for old, new in zip(find_all(form, PLANNED), delivered, strict=True)
+        )
+        return arrange_like(form, results)
 
     def _checked(self, returned: Any) -> Any:
         if returned is not None and not _holds_only_handles(returned):

@@ -11,6 +11,7 @@ from wgrt.core.creation import upload_array
 from wgrt.core.handles import Handle, allocation_of, parts_of
 from wgrt.core.kernel import Kernel
 from wgrt.core.repeats import Repeats
+from wgrt.core.upward import upward
 from wgrt.core.work import Work, plan_work, upload_arguments
 from wgrt.errors import CaptureError
 from wgrt.planning.builder import Builder
@@ -59,7 +60,9 @@ class Tracer:
         tensor = planned.tensor if isinstance(planned, Window) else planned
         stand_in = _StandIn(self._builder, tensor.slot)
         layout = Layout(tensor.shape, tensor.dtype, tensor.offset, stand_in.nbytes)
-        return arguments.handle_for(planned, (self._engine, stand_in, layout))
+        if isinstance(planned, Window):
+            return upward.array_class(self._engine, stand_in, layout, planned.view)
+        return Buffer(self._engine, stand_in, layout)
 
     def planned(self, handle: Handle, name: str) -> Tensor | Window:
         return arguments.in_plan(handle, self.tensor(handle, name))

@@ -9,9 +9,9 @@ from wgrt.core.arguments import (
     PLANNED,
     Arguments,
     Out,
+    arrange_like,
     check_out,
     find_all,
-    handle_for,
     in_plan,
     key_of,
     replace_all,
@@ -53,15 +53,17 @@ class Returns:
     new_slots: tuple[int, ...]
     # What the planner returned. The outputs take the places of its tensors and windows.
     form: Any
-    # The output, if it is a single new buffer, as it is for most calls, and its class.
+    # The class of each output.
+    kinds: list[Callable[[Engine, Allocation, Layout], Handle]] = field(init=False)
+    # The output, if it is a single new buffer, as it is for most calls.
     only_new: Layout | None = field(init=False)
-    kind: Callable[[Engine, Allocation, Layout], Handle] = field(init=False)
 
     def __post_init__(self) -> None:
         first = self.outputs[0] if isinstance(self.form, PLANNED) else None
         object.__setattr__(self, "only_new", first if isinstance(first, Layout) else None)
-        is_array = isinstance(self.form, Window)
-        object.__setattr__(self, "kind", upward.array_class if is_array else Buffer)
+        planned = find_all(self.form, PLANNED)
+        kinds = [upward.array_class if isinstance(each, Window) else Buffer for each in planned]
+        object.__setattr__(self, "kinds", kinds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,19 +79,16 @@ class Prepared:
         engine, allocations = arguments.engine, arguments.allocations
         allocations += self.closed_over
         returns = self.returns
-        if (layout := returns.only_new) is not None:
-            allocations.append(allocation := Allocation(layout.extent, engine.gpu.dead))
-            return self.plan, allocations, returns.kind(engine, allocation, layout)
-        outputs = iter(returns.outputs)
-
-        def make(planned: Tensor | Window) -> Handle:
-            output = next(outputs)
-            if not isinstance(output, Layout):
-                return arguments.buffers[output]
-            allocations.append(allocation := Allocation(output.extent, engine.gpu.dead))
-            return handle_for(planned, (engine, allocation, output))
-
-        return self.plan, allocations, replace_all(returns.form, PLANNED, make)
+        outputs: list[Handle] = []
+        for output in returns.outputs:
+            if isinstance(output, Layout):
+                allocations.append(allocation := Allocation(output.extent, engine.gpu.dead))
+                outputs.append(returns.kinds[len(outputs)](engine, allocation, output))
+            else:
+                outputs.append(arguments.buffers[output])
+        if isinstance(returns.form, PLANNED):
+            return self.plan, allocations, outputs[0]
+        return self.plan, allocations, arrange_like(returns.form, iter(outputs))
 
 
 class Work:
@@ -155,7 +154,7 @@ class Work:
         allocations.append(allocation := Allocation(new.extent, engine.gpu.dead))
         job = Job(self.name, channel.lane, prepared.plan, allocations)
         engine.scheduler.submit(job)
-        return engine.scheduler, job, prepared.returns.kind(engine, allocation, new)
+        return engine.scheduler, job, prepared.returns.kinds[0](engine, allocation, new)
 
     def _plan(
         self, builder: Builder, inputs: Sequence[Any], params: dict[str, Any], out: Results
