@@ -190,6 +190,14 @@ def test_a_pipeline_returns_nested_arrays_with_memory_of_their_own():
         wgrt.pipeline(lambda a: {"a": a, "size": a.size})(x)
 
 
+def test_each_run_has_lists_and_dicts_of_its_own_even_if_they_are_empty():
+    log = []
+    x, pipeline = xp.asarray(VALUES), wgrt.pipeline(lambda a: (a, log, {}))
+    _, first_log, first_dict = pipeline(x)
+    log.append(1), first_log.append(2), first_dict.update(a=3)
+    assert pipeline(x)[1:] == ([], {})
+
+
 def test_beside_an_array_a_numpy_argument_is_an_array_and_a_buffer_stays_one():
     @wgrt.pipeline
     def product(x, weights, buffer):
@@ -307,3 +315,33 @@ def test_an_array_outlives_the_release_of_the_buffer_that_it_was_made_of():
     assert_array(x.T, VALUES.T)
     with pytest.raises(wgrt.BufferReleasedError):
         xp.asarray(buffer).T.numpy()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: xp.full_like(x, [1, 2]), "full_like: the data"),
+        (lambda x: x.fill([1, 2]), "fill: the data"),
+        (lambda x: xp.asarray(x * 1j, dtype=x.dtype), "asarray: complex64"),
+        (lambda x: xp.concat(x[0]), "concat: axis 0"),
+    ],
+)
+def test_an_error_names_only_the_function_that_was_called(call, message):
+    with pytest.raises(wgrt.Error, match=f"^{message}"):
+        call(xp.zeros(3))
+
+
+def test_an_earlier_kernels_failure_keeps_its_name_and_its_source():
+    broken = wgrt.Kernel(ACCUMULATE.source.replace("2.0 *", "2u *"), name="sort")
+    with pytest.raises(wgrt.ShaderError) as direct:
+        broken(xp.zeros(3))[0].numpy()
+    with pytest.raises(wgrt.ShaderError) as later:
+        xp.nonzero(broken(xp.zeros(3))[0])
+    assert str(later.value) == f"nonzero: {direct.value}"
+
+
+def test_a_view_that_is_too_large_to_gather_is_refused_by_name():
+    with wgrt.Device(memory_limit=2**22) as device, device.use():
+        x = xp.broadcast_to(xp.zeros(1), (2**12, 2**12))
+        with pytest.raises(wgrt.OutOfMemoryError, match=r"^read: a buffer of 64 MiB"):
+            x.read()

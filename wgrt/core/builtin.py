@@ -13,7 +13,7 @@ from wgrt.core.handles import Handle, Viewed
 from wgrt.core.kernel import Kernel
 from wgrt.core.work import Work
 from wgrt.dtypes import with_numpy_names
-from wgrt.errors import ArgumentError, Error, named
+from wgrt.errors import ArgumentError, Error, ShaderError, named
 from wgrt.planning.builder import Builder
 from wgrt.planning.delivery import Results, deliver
 from wgrt.planning.tensor import Tensor
@@ -166,9 +166,12 @@ class Builtin(Kernel, Generic[Signature, Result]):
 
 
 def named_for_xp(name: str, error: Error) -> Error:
-    """As `named`, with NumPy's names for dtypes, and without that of a kernel that `name` ran."""
-    kernel, _, problem = str(error).partition(": ")
-    message = problem if f"_{kernel}" in registry.builtins else str(error)
+    """As `named`, with NumPy's names for dtypes, and without that of a function that `name` ran."""
+    # It is of an earlier command that `name` waited for, and quotes that one's WGSL.
+    if isinstance(error, ShaderError):
+        return named(name, error)
+    inner, _, problem = str(error).partition(": ")
+    message = problem if problem and inner.isidentifier() else str(error)
     return named(name, type(error)(with_numpy_names(message)))
 
 

@@ -36,7 +36,8 @@ def call_job(engine: Engine, lane: Lane, fn: Callable[..., Any], args: Sequence[
     specs = list(map(spec_of, buffers))
     *starts, nbytes = np.cumsum([0, *(round_up(spec.nbytes, 64) for spec in specs)]).tolist()
     sources = map(transfers.Source, map(layout_of, buffers), map(view_if_any, buffers), starts)
-    plan, data = transfers.read_plan(engine.target, *sources), engine.gpu.host.empty((nbytes,), U8)
+    plan = transfers.read_plan("call", engine.target, *sources)
+    data = engine.gpu.host.empty((nbytes,), U8)
     arrays = (
         data[start : start + spec.nbytes].view(spec.dtype).reshape(spec.shape)
         for start, spec in zip(starts, specs, strict=True)

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wgrt.dtypes import U8
+from wgrt.errors import Error, named
 from wgrt.plan import Plan, Region
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import view_of
@@ -37,7 +38,7 @@ def read(
     if view is None:
         plan = download_plan(Region(0, layout.offset, layout.offset + layout.nbytes))
     else:
-        plan = read_plan(engine.target, Source(layout, view, 0))
+        plan = read_plan(name, engine.target, Source(layout, view, 0))
     result = engine.gpu.host.empty((view or layout).shape, layout.dtype)
     job = Job(name, channel.lane, plan, (allocation,), Extras(data=_as_bytes(result)))
     job.value = result
@@ -45,7 +46,7 @@ def read(
 
 
 @lru_cache(256)
-def read_plan(target: Target, *sources: Source) -> Plan:
+def read_plan(name: str, target: Target, *sources: Source) -> Plan:
     """Views are gathered in the same job, so a read is still one command that needs no room."""
     builder = Builder(target)
     builder.begin("read")
@@ -53,7 +54,10 @@ def read_plan(target: Target, *sources: Source) -> Plan:
     for slot, (layout, view, start) in zip(slots, sources, strict=True):
         tensor = layout.tensor(slot)
         if view is not None:
-            tensor = builder.evaluate(view_of(tensor, view), view.shape)
+            try:
+                tensor = builder.evaluate(view_of(tensor, view), view.shape)
+            except Error as error:
+                raise named(name, error) from None
         builder.operations.append(Read(tensor, start))
     return lower(builder, slots)
 

@@ -43,11 +43,12 @@ def to_operands(kind: type[AnyArray], values: Sequence[Any]) -> list[Any]:
     """Arrays on one device, except that numbers stay numbers."""
     beside = next((each for each in values if isinstance(each, Handle)), None)
     operands = [v if hostdata.is_number(v) else to_array(kind, v, beside) for v in values]
-    for place, value in enumerate(values):
-        # Python's floats keep all their digits where the result has room for them.
-        wide = _WIDER.get(operands[place].dtype) if isinstance(value, list | tuple) else None
-        if wide is not None and part_of(rules.numpy_dtype(*operands)) == F64:
-            operands[place] = to_array(kind, value, beside, wide)
+    lists = [place for place, value in enumerate(values) if isinstance(value, list | tuple)]
+    # Python's floats keep all their digits where the result has room for them.
+    if lists and part_of(rules.numpy_dtype(*operands)) == F64:
+        for place in lists:
+            if (wide := _WIDER.get(operands[place].dtype)) is not None:
+                operands[place] = to_array(kind, values[place], beside, wide)
     return operands
 
 
