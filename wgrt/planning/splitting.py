@@ -24,8 +24,6 @@ from wgrt.planning.formulas import (
     leaves,
     nodes,
     rewrite,
-    rewrite_leaves,
-    substitute,
     tensor_of,
     view_of,
 )
@@ -223,7 +221,7 @@ def stretches(target: Target, tensor: Tensor, reach: range) -> Iterator[tuple[in
     skip = (tensor.offset + reach.start * itemsize) % target.alignment // itemsize
     most = capacity(target) // target.alignment * target.alignment // itemsize
     if not most:
-        raise _too_small(target)
+        raise too_small(target)
     for first in range(reach.start - skip, reach.stop, most):
         yield first, tensor.part(first, min(most, reach.stop - first))
 
@@ -250,14 +248,14 @@ def _fitting_steps(
     while need := next((need for need in needs if need.nbytes(steps) > limit), None):
         axes = [name for name in need.axes if name is not None and steps[name] > 1]
         if not axes:
-            raise _too_small(target)
+            raise too_small(target)
         roomy = (name for name in axes if steps[name] > least.get(name, 1))
         name = next(roomy, max(axes, key=steps.__getitem__))
-        steps[name] = _half(steps[name], target)
+        steps[name] = half_of(steps[name], target)
     return steps
 
 
-def _half(length: int, target: Target) -> int:
+def half_of(length: int, target: Target) -> int:
     """Round numbers keep blocks aligned, which saves copies, and keep their quads whole."""
     half = ceil_div(length, 2)
     return round_up(half, next(n for n in (target.alignment, 16, 4, 1) if half >= 4 * n or n == 1))
@@ -291,7 +289,7 @@ class _Slicer:
 
     def _leaf(self, whole: Place, view: View) -> Place:
         builder = self._builder
-        leaf = _narrow(builder.target, place_in(self._in_order.get(whole, whole), view))
+        leaf = narrow(builder.target, place_in(self._in_order.get(whole, whole), view))
         if isinstance(leaf, Tensor) or can_bind(builder.target, leaf.tensor):
             return leaf
         if len(leaf.views) == 1:
@@ -301,7 +299,7 @@ class _Slicer:
         return self._leaf(whole, view)
 
 
-def _narrow(target: Target, leaf: Place) -> Place:
+def narrow(target: Target, leaf: Place) -> Place:
     """If its tensor is past the limit: `leaf` on only the part of it that it reads."""
     if isinstance(leaf, Tensor) or can_bind(target, leaf.tensor):
         return leaf
@@ -312,74 +310,7 @@ def _narrow(target: Target, leaf: Place) -> Place:
     return Strided(leaf.tensor.part(first, span.stop - first), views)
 
 
-def split_store(builder: Builder, formula: Formula, place: Place) -> None:
-    """Adds the store in pieces, of which each can bind all that it spans."""
-    target = builder.target
-    shape: Shape = (place.size,)
-    large: list[tuple[Place, View]] = []
-    for leaf in dict.fromkeys([place, *leaves(formula)]):
-        if isinstance(leaf, Table) or can_bind(target, tensor_of(_narrow(target, leaf))):
-            continue
-        found = _on_one_shape(shape, [*(each for each, _ in large), leaf])
-        if found is None:
-            assert isinstance(leaf, Strided)
-            return builder.store(substitute(formula, leaf, _unstack(builder, leaf)), place)
-        shape, large = found
-
-    def narrow(leaf: Leaf) -> Leaf:
-        return leaf if isinstance(leaf, Table) else _narrow(target, leaf)
-
-    for box in _boxes(target, list(map(range, shape)), large):
-        view = View.of(shape).select(box)
-        piece = rewrite_leaves(view_of(formula, view), narrow)
-        builder.store(piece, _narrow(target, place_in(place, view)))
-    return None
-
-
-def _on_one_shape(
-    shape: Shape, own: Sequence[Place]
-) -> tuple[Shape, list[tuple[Place, View]]] | None:
-    """A shape that has the axes of `shape` and of each leaf's view, and those views in it."""
-    stacks = [leaf.views if isinstance(leaf, Strided) else (View.of(shape),) for leaf in own]
-    shapes = [shape, *(views[0].shape for views in stacks)]
-    sizes = sorted({math.prod(each[n:]) for each in shapes for n in range(len(each) + 1)})
-    if any(outer % inner for inner, outer in itertools.pairwise(sizes)):
-        return None
-    shape = tuple(outer // inner for inner, outer in itertools.pairwise(sizes))[::-1]
-    views = [
-        view for first, *rest in stacks if not rest and (view := View.of(shape).through(first))
-    ]
-    return (shape, list(zip(own, views, strict=True))) if len(views) == len(own) else None
-
-
-def _unstack(builder: Builder, leaf: Strided) -> Formula:
-    """`leaf` with one view fewer, on a copy."""
-    *outer, last = leaf.views
-    formula: Formula = builder.evaluate(Strided(leaf.tensor, (last,)), [last.size])
-    for view in reversed(outer):
-        formula = view_of(formula, view)
-    return formula
-
-
-def _boxes(
-    target: Target, box: list[range], large: Sequence[tuple[Place, View]]
-) -> Iterator[list[range]]:
-    """Halves `box` along whichever axis spreads a leaf most, until each can be bound."""
-    parts = [Strided(tensor_of(leaf), (view.select(box),)) for leaf, view in large]
-    widest = max(parts, key=lambda part: len(part.span) * part.dtype.itemsize, default=None)
-    if widest is None or all(can_bind(target, tensor_of(_narrow(target, part))) for part in parts):
-        yield box
-        return
-    spreads = [(len(axis.inside) - 1) * abs(axis.stride) for axis in widest.views[0].axes]
-    if max(spreads) <= 0:
-        raise _too_small(target)
-    index = spreads.index(max(spreads))
-    middle = _half(len(box[index]), target)
-    for half in (box[index][:middle], box[index][middle:]):
-        yield from _boxes(target, [*box[:index], half, *box[index + 1 :]], large)
-
-
-def _too_small(target: Target) -> LimitError:
+def too_small(target: Target) -> LimitError:
     return LimitError(
         f"the device's max-storage-buffer-binding-size of {target.max_binding:,} bytes is too small"
     )

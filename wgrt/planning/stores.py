@@ -24,6 +24,7 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.operations import Move, Output, Place, Store
 from wgrt.planning.pixels import as_samples, is_pixel
+from wgrt.planning.store_splitting import split_store
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
@@ -46,7 +47,7 @@ def expand(builder: Builder, store: Store) -> None:
     elif is_copy and tensors[0].offset % 4 == 0 and builder.can_write(tensors[1], 4, 4):
         builder.add(Move(*tensors))
     elif not all(splitting.can_bind(builder.target, tensor) for tensor in tensors):
-        splitting.split_store(builder, formula, place)
+        split_store(builder, formula, place)
     elif is_copy:
         _copy_bytes(builder, *tensors)
     else:
