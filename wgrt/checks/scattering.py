@@ -108,7 +108,7 @@ _AROUND_ZERO = np.array([-1e-45, -0.0, 0, 1e-45, -1, 1, 1 + 2**-23, np.nan, np.i
 CASES: list[Case] = [
     _gather("f32", is_extra=False),
     _take_along_axis((33, 201), (33, 170), 1, is_extra=False),
-    _scatter(Random((3001,)), 7001, 3001, is_extra=False),
+    _scatter(Random((9001,)), 17001, 9001, is_extra=False),
     _scatter(Random((301, 3), "u8"), 701, 301, is_extra=False),
     _fill_where(),
     _add_at((5,), 2100, "f32", is_extra=False),
@@ -119,6 +119,7 @@ CASES: list[Case] = [
     _take_along_axis((1, 7, 5), (3, 9, 1), 1),
     *(_scatter(Random((9, 3), dtype), 31, 9) for dtype in ("f16", "c128")),
     _scatter(Random((9, 16), "u8"), 31, 9),
+    *(_scatter(Random((4001,), dtype), 17001, 3001) for dtype in ("u8", "c128")),
     _scatter(Random((2**18 + 1,), "u8"), 70, 29),
     *(_add_at((9, 3), 70, dtype) for dtype in ("bool", "int8", "f16", "c128")),
     _histogram(Random((999,), "i16"), bins=7, range=(-1000, 30000.5)),

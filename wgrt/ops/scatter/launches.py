@@ -46,6 +46,10 @@ class Places(NamedTuple):
         return self.outer, self.entries, self.inner
 
     @property
+    def is_one_column(self) -> bool:
+        return self.outer == self.inner == 1
+
+    @property
     def reach(self) -> range:
         """It holds every address."""
         span = range(self.outer * self.inner)
@@ -87,7 +91,7 @@ class Update:
     @property
     def can_tally(self) -> bool:
         places = self.places
-        is_crowded = places.outer == places.inner == 1 and places.entries >= 4 * places.slots
+        is_crowded = places.is_one_column and places.entries >= 4 * places.slots
         fits = self.builder.target.fits_workgroup(_TALLY_THREADS, shared_bytes=4 * _TALLY_SLOTS[-1])
         return self.x.dtype == U32 and is_crowded and places.slots <= _TALLY_SLOTS[-1] and fits
 
@@ -211,7 +215,7 @@ def add_update(
 
     def takes_head(name: str, formula: Formula) -> bool:
         # Each column computes the slots again.
-        return name == "values" or places.outer == places.inner == 1
+        return name == "values" or places.is_one_column
 
     builder.task(
         partial(_in_blocks, method, places),
