@@ -50,6 +50,18 @@ def test_a_range_on_the_device():
     assert_same(xp.histogram(x, 13), (np.zeros(13, np.int64), np.full(14, np.nan, np.float32)))
 
 
+def test_lists_that_hold_arrays_do_not_block():
+    x = xp.asarray([1.0, 2, 4])
+    with held():
+        counted = xp.histogram([x[0], x[2]], [0, x[1], 5], weights=[x[1], 3])
+    assert_same(counted, (np.float32([2, 3]), np.float32([0, 2, 5])))
+
+
+@pytest.mark.parametrize("values", [[0.1, 7.7, 3.3], [True, False, True], np.int8([-100, 100])])
+def test_data_on_the_host(values):
+    assert_same(xp.histogram(values, 3), np.histogram(np.asarray(values) * np.int8(1), 3))
+
+
 def test_weights_and_density():
     x, weights = np.float32([[0, 1, 2], [2, 5, 9]]), np.float32([[1, 2, 3], [4, 5, 6]])
     options = {"bins": np.float32([0, 2, 5]), "weights": weights}
@@ -85,6 +97,10 @@ def test_bincount_takes_its_length_from_the_data():
         (lambda x: xp.histogram(x, [2, 1]), ValueError, "histogram: .* decrease"),
         (lambda x: xp.histogram(x, 2, (1, 0)), ValueError, r"histogram: .*\(1, 0\)"),
         (lambda x: xp.histogram(x, 2, (0, np.inf)), ValueError, "histogram: .* not finite"),
+        (lambda x: xp.histogram(x, 2, (x[0], np.inf)), ValueError, "histogram: .* not finite"),
+        (lambda x: xp.histogram([1, np.nan]), ValueError, "histogram: .* not finite"),
+        (lambda x: xp.histogram(x, 2, (x[0], None)), ValueError, "histogram: .* real numbers"),
+        (lambda x: xp.histogram(x, 2, (x[0], 2**70)), OverflowError, "histogram: "),
         (lambda x: xp.histogram(x, 2, 5), ValueError, "histogram: range must be a pair"),
     ],
 )

@@ -122,12 +122,15 @@ def test_wrong_values_raise():
     x, mask = xp.zeros((4, 3), dtype=xp.uint8), xp.asarray([True, False, True, False])
     with pytest.raises(wgrt.ShapeError, match=r"setitem: .*\(3, 3\).*\(2, 3\)"):
         x[mask] = xp.zeros((3, 3))
-    with pytest.raises(OverflowError, match="setitem"):
+    with pytest.raises(OverflowError, match=r"^setitem: the value 256 does not fit uint8"):
         x[[0]] = 256
     with pytest.raises(wgrt.DTypeError, match="add_at: values of float32"):
         xp.add_at(x, [0], 0.5)
-    with pytest.raises(wgrt.LimitError, match="getitem"):
-        x[range(10**30)]
+    for endless in (range(10**30), np.broadcast_to(0, 2**40)):
+        with pytest.raises(wgrt.LimitError, match="getitem"):
+            x[endless]
+        with pytest.raises(wgrt.LimitError, match="add_at"):
+            xp.add_at(x, [0], endless)
     with pytest.raises(IndexError, match="empty axis"):
         x[:0][xp.asarray([0])]
 
@@ -186,6 +189,17 @@ def test_assignment_keeps_every_bit_of_what_it_moves_and_of_its_neighbours():
     x[1:][xp.asarray([0, 0])] = x[3:]
     x[xp.asarray([False, False, False, True, False])] = x[0]
     assert_array_equal(x.numpy().view(np.uint16), bits[[0, 4, 2, 0, 4]])
+
+
+def test_many_entries_keep_the_bits_that_they_move_and_those_that_they_miss():
+    generator = np.random.default_rng(2)
+    bits, values = generator.integers(0, 2**16, (2, 20_001), np.uint16)
+    indices = generator.integers(0, 7000, values.size)
+    memory = xp.asarray(bits.view(np.float16))
+    memory[-3:1:-3][xp.asarray(indices)] = xp.asarray(values.view(np.float16))
+    view = bits[-3:1:-3]
+    view[indices[indices < view.size]] = values[indices < view.size]
+    assert_array_equal(memory.numpy().view(np.uint16), bits)
 
 
 def test_a_few_elements_of_a_large_view_cost_only_their_own(fresh_device):
@@ -292,6 +306,23 @@ def test_add_at_counts_every_value_where_all_indices_are_equal(length, dtype):
     x = xp.zeros(length, dtype=dtype)
     xp.add_at(x, xp.full(count, 5), value)
     assert_same(x, (np.arange(length) == 5).astype(dtype) * dtype(count * value))
+
+
+def test_add_at_rounds_only_the_sum_and_takes_any_list():
+    x, integers = xp.asarray([-60000, 1], dtype=xp.float16), xp.asarray([1, 2])
+    with held():
+        xp.add_at(x, [0], 70000.0)
+        xp.add_at(integers, [], [])
+        xp.add_at(integers, [0, 0], [integers[1], 5])
+    assert x.tolist() == [10000, 1] and integers.tolist() == [8, 2]
+
+
+def test_add_at_sums_more_values_than_a_cache_holds():
+    generator = np.random.default_rng(3)
+    indices, values = generator.integers(0, 5000, (2, 2**18 + 1))
+    x = xp.zeros(5000)
+    xp.add_at(x, indices, values.astype(np.float32))
+    assert_same(x, np.bincount(indices, values).astype(np.float32))
 
 
 @pytest.mark.parametrize("length", [7, 2000])

@@ -17,14 +17,10 @@ from wgrt.runtime import transfers
 from wgrt.spec import as_shape
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.manipulation import stack
-from wgrt.xp.operands import naming_errors
+from wgrt.xp.operands import naming_errors, to_array
+from wgrt.xp.unrounded import unrounded
 
 __all__ = ["bincount", "histogram"]
-
-
-def _with_precision(data: Any, beside: Handle | None) -> Array:
-    """Python's floats stay f64, since rounding could move one into another bin."""
-    return as_array(data if isinstance(data, Handle) else hostdata.view_of(data), beside)
 
 
 def _first_handle(*values: Any) -> Handle | None:
@@ -34,7 +30,7 @@ def _first_handle(*values: Any) -> Handle | None:
 def _weights_for(x: Array, weights: Any) -> Array | None:
     if weights is None:
         return None
-    given = _with_precision(weights, x)
+    given = as_array(unrounded(Array, weights), x)
     if given.shape != x.shape:
         raise ShapeError(f"x has shape {x.shape} and weights {given.shape}; they must be equal")
     return given
@@ -47,7 +43,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     It blocks to learn the length, unless `minlength` covers all that the dtype of `x` can hold.
     """
     least = rules.integer(minlength, "minlength", least=0)
-    values: Any = as_array(x) if isinstance(x, Handle) else hostdata.view_of(x)
+    values: Any = unrounded(Array, x)
     if isinstance(x, list | tuple) and not values.size:
         values = values.astype(I64)
     rules.require_kind(values.dtype, "x", "biu")
@@ -89,13 +85,15 @@ def histogram(
     the largest. So as not to block, it checks nothing on the device: a range there that is not
     finite gives edges of NaN and counts of 0, and edges there must not decrease.
     """
-    x = _with_precision(x, _first_handle(weights, bins))
+    # Python's floats stay f64, since rounding could move one into another bin.
+    data = unrounded(Array, x)
+    x = as_array(data, _first_handle(weights, bins))
     rules.require_kind(x.dtype, "x", "biuf")
     weights = _weights_for(x, weights)
     if isinstance(bins, str):
         raise ArgumentError(f"bins must be a number or edges; rules such as {bins!r} are not there")
-    given: Any = as_array(bins) if isinstance(bins, Handle) else hostdata.view_of(bins)
-    edges = _checked_edges(x, given) if given.ndim else _equal_edges(x, given, range)
+    given = unrounded(Array, bins)
+    edges = _checked_edges(x, given) if given.ndim else _equal_edges(x, data, given, range)
     sums = as_array(binning.histogram(x, edges, weights))
     if density:
         return sums / (edges[1:] - edges[:-1]).astype(F64) / sums.sum(), edges
@@ -111,28 +109,33 @@ def _checked_edges(x: Array, edges: Any) -> Array:
     return as_array(edges, x)
 
 
-def _equal_edges(x: Array, bins: Any, limits: Any) -> Array:
+def _equal_edges(x: Array, data: Any, bins: Any, limits: Any) -> Array:
+    """`data` is `x` as it was given. On the host, its range is checked."""
     if bins.dtype.kind not in "iu":
         raise DTypeError(f"a number of bins must be an integer, not {dtype_name(bins.dtype)}")
     count = rules.integer(operator.index(bins), "bins", least=1)
     check_allocation(parts_of(x)[0].target, math.prod(as_shape(count + 1)) * F64.itemsize)
     dtype = U8 if x.dtype.kind == "b" else x.dtype
     if limits is None:
-        limits = (x.min(), x.max()) if x.size else (0, 1)
+        limits = (data.min(), data.max()) if x.size else (0, 1)
     if not np.iterable(limits) or len(limits := list(limits)) != 2 or any(map(np.shape, limits)):
         raise ArgumentError(f"range must be a pair of numbers, not {limits!r}")
-    if _first_handle(*limits) is None:
+    on_host = [np.asarray(each)[()] for each in limits if not isinstance(each, Handle)]
+    if not all(map(hostdata.is_real, on_host)):
+        raise ArgumentError(f"range must be a pair of real numbers, not {limits!r}")
+    if not all(-math.inf < each < math.inf for each in on_host):
+        raise ArgumentError("the range from {} to {} is not finite".format(*limits))
+    if len(on_host) == 2:
         return as_array(_edges_between(limits, count, dtype), x)
     # Beside an array, a number of Python's takes its precision.
     work = np.result_type(*(getattr(each, "dtype", each) for each in limits))
-    low, high = (each if isinstance(each, Handle) else np.asarray(each, work) for each in limits)
     rules.require_kind(work, "range", "biuf")
-    return as_array(binning.bin_edges(as_array(low, x), as_array(high, x), count, dtype))
+    low, high = (to_array(Array, each, x, work) for each in limits)
+    return as_array(binning.bin_edges(low, high, count, dtype))
 
 
 def _edges_between(limits: Any, count: int, dtype: DType) -> Any:
-    if not all(hostdata.is_real(np.asarray(each)[()]) for each in limits):
-        raise ArgumentError(f"range must be a pair of real numbers, not {limits!r}")
+    limits = [U8.type(each) if isinstance(each, np.bool_) else each for each in limits]
     try:
         with np.errstate(all="ignore"):
             edges = np.histogram_bin_edges(np.empty(0, dtype), count, limits)

@@ -15,6 +15,7 @@ from wgrt.xp import keys, picking
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.base import view_in
 from wgrt.xp.operands import naming_errors
+from wgrt.xp.unrounded import unrounded
 
 __all__ = ["add_at", "take", "take_along_axis"]
 
@@ -86,7 +87,9 @@ def add_at(x: Handle, indices: Any, values: ArrayLike, /) -> None:
     items = keys.items_of(x, indices)
     if not hostdata.is_number(values):
         # Python's floats stay f64, as in NumPy, since only the sum is rounded.
-        values = as_array(values if isinstance(values, Handle) else hostdata.view_of(values), x)
+        given = unrounded(Array, values)
+        # NumPy takes an empty list for floats, which no integer array would accept.
+        values = as_array(given if given.size else np.empty(given.shape, x.dtype), x)
     if keys.is_basic(items):
         # The view is the one element on an axis of its own.
         view = view_in(x := x[items])

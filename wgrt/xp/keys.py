@@ -9,17 +9,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from wgrt.core.arguments import find_all
 from wgrt.core.handles import Handle
 from wgrt.dtypes import I32, U32
 from wgrt.errors import IndexingError
 from wgrt.ops.indexing import view_at
 from wgrt.ops.scatter.selections import Axes, Selection, axes_of, size_of
-from wgrt.spec import MAX_ELEMENTS, Shape, as_shape
 from wgrt.spec import Array as HostArray
+from wgrt.spec import Shape
 from wgrt.xp.base import Base, view_in
 from wgrt.xp.compaction import flat_nonzero
 from wgrt.xp.operands import to_array
+from wgrt.xp.unrounded import check_length, is_on_device
 
 # Of integers, or a mask.
 Indices: TypeAlias = Base | HostArray
@@ -50,8 +50,9 @@ def items_of(x: Base, key: Any) -> tuple[Any, ...]:
 def as_item(x: Base, item: Any) -> Any:
     if type(item) in _BASIC:
         return item
+    check_length(item)
     indices: Indices
-    if _is_on_device(item):
+    if is_on_device(item):
         indices = to_array(type(x), item, x)
     elif isinstance(item, np.ndarray | bool | np.bool_):
         indices = np.asarray(item)
@@ -71,20 +72,11 @@ def as_item(x: Base, item: Any) -> Any:
 
 
 def _listed(item: Any) -> HostArray:
-    if isinstance(item, range):
-        # It is refused by its length, before it takes any memory.
-        as_shape(len(item[: MAX_ELEMENTS + 1]))
     try:
         indices = np.asarray(item)
     except ValueError as error:
         raise IndexingError(f"a {type(item).__name__} of indices is ragged: {error}") from None
     return indices if indices.size else indices.astype(I32)
-
-
-def _is_on_device(item: Any) -> bool:
-    """Whether it is an array there, or a list that holds one."""
-    is_flat_list = isinstance(item, list | tuple) and {int, bool}.issuperset(map(type, item))
-    return not is_flat_list and next(find_all(item, Handle), None) is not None
 
 
 def is_basic(items: Sequence[Any]) -> bool:

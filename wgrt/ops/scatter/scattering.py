@@ -98,9 +98,10 @@ def _addends(values: Any, shape: tuple[int, ...], dtype: DType) -> Formula:
             f"values of {dtype_name(own)} cannot be added in place to {dtype_name(dtype)}; "
             "convert them with astype first"
         )
-    if not is_tensor:
+    if not is_tensor and dtype.kind in "iu":
+        # It must fit the array, as for `+=`.
         return cast(as_assigned(values, shape, dtype), accumulator_of(dtype))
-    if dtype.kind in "fc":
+    if is_tensor and dtype.kind in "fc":
         dtype = rules.numpy_dtype(scalar(0, dtype), values)
     return as_assigned(values, shape, accumulator_of(dtype))
 

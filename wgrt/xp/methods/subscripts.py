@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from wgrt.core import hostdata
+from wgrt.core.builtin import named_for_xp
 from wgrt.core.handles import layout_of, parts_of, strided_view_of
-from wgrt.errors import Error, named
+from wgrt.errors import Error
 from wgrt.ops.assignment import setitem
 from wgrt.ops.indexing import view_at
 from wgrt.planning.views import View
@@ -51,7 +52,7 @@ class Subscripts(Base):
                 return self._any_view_at(items)
             return picking.read("getitem", self, keys.picks_of(self, items))
         except Error as error:
-            raise named("getitem", error) from None
+            raise named_for_xp("getitem", error) from None
 
     def __setitem__(self, key: Any, value: ArrayLike, /) -> None:
         """Of equal indices the last wins. One on the device that is out of range is dropped.
@@ -70,7 +71,7 @@ class Subscripts(Base):
             elif is_number or not are_same_elements(source, target):
                 setitem(*picking.without_repeats(target, source))
         except Error as error:
-            raise named("setitem", error) from None
+            raise named_for_xp("setitem", error) from None
 
     def __len__(self) -> int:
         if not self.shape:
