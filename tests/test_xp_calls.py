@@ -106,6 +106,9 @@ def test_errors_name_dtypes_as_numpy_does_only_in_xp():
         xp.full_like(x, 2**20000)
     with pytest.raises(OverflowError, match=r"300 does not fit u8"):
         ops.add(x, 300)
+    if np.dtype(np.longdouble).itemsize > 8:
+        with pytest.raises(wgrt.DTypeError, match=r"^add: .* use one of float16"):
+            xp.add(x, np.zeros(2, np.longdouble))
 
 
 def test_a_custom_kernel_keeps_the_contents_of_a_strided_out(each_device):

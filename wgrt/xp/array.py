@@ -2,10 +2,11 @@
 
 from typing import Any, final
 
+from wgrt.core.builtin import named_for_xp
 from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
 from wgrt.core.upward import upward
-from wgrt.errors import Error, named
+from wgrt.errors import Error
 from wgrt.xp.methods.conversions import Conversions
 from wgrt.xp.methods.operators import Operators
 from wgrt.xp.methods.shaping import Shaping
@@ -41,6 +42,6 @@ def apply(kernel: Kernel, *operands: Any) -> Array:
             try:
                 operands = tuple(to_operands(Array, operands))
             except Error as error:
-                raise named(kernel.name, error) from None
+                raise named_for_xp(kernel.name, error) from None
             break
     return as_array(kernel(*operands))
