@@ -114,3 +114,13 @@ def test_the_usual_powers_keep_the_bound_of_pow(function, exponent, name, build)
     (a,) = hard_arguments("sqrt", DTYPES[name], COUNT)
     actual = evaluate(f"{function}_{name}(a)", a.dtype, a, build=build)
     assert_within_bound("pow", actual, a, np.full_like(a, exponent))
+
+
+def test_the_pow_of_expressions_keeps_its_own_bound_and_is_exact_for_small_products():
+    a, b = hard_arguments("pow", np.float32, COUNT)
+    actual = evaluate("quick_pow_f32(a, b)", np.float32, a, b)
+    # With a larger exponent, only a base whose logarithm is small stays in range.
+    bound = 4 + 1.04 * np.fmin(np.abs(b), 400)
+    assert_all(errors_in_ulps("pow", actual, a, b) <= bound, actual, np.power(a, b), (a, b))
+    a, b = np.float32([-3, 3, 1.5, -2, 16, 5]), np.float32([2, 7, 3, 5, 1, 6])
+    assert_same(evaluate("quick_pow_f32(a, b)", np.float32, a, b), a**b, a, b)

@@ -39,7 +39,7 @@ _LOGIC = {
 F32 = {
     **_NUMBERS,
     **_FLOATS,
-    ("pow", "TT"): ("T", "pow_f32({0}, {1})"),
+    ("pow", "TT"): ("T", "quick_pow_f32({0}, {1})"),
     **{
         (name, "T"): ("T", f"{name}_f32({{0}})")
         for name in ("exp2", "log2", "sinh", "cosh", "asinh", "acosh", "atanh")

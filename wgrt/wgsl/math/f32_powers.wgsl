@@ -81,3 +81,31 @@ fn pow_f32(x: f32, y: f32) -> f32 {
     let size = pick_f32(exp2_of_pair_f32(exponent), limit, exponent_f32(exponent.x) >= 8);
     return signed_power_f32(x, y, size);
 }
+
+// For users' expressions, such as a filter's gamma. It keeps no pair, so its error grows with y.
+fn quick_pow_f32(x: f32, y: f32) -> f32 {
+    if floor(y) == y && bits_of_f32(y) >= F32_ONE && bits_of_f32(y) <= 0x40e00000u {  // 7
+        let count = u32(y);
+        let square = fenced_f32(x * x);
+        let low = pick_f32(1.0, x, (count & 1u) != 0u);
+        let middle = pick_f32(1.0, square, (count & 2u) != 0u);
+        return fenced_f32(low * middle) * pick_f32(1.0, square * square, count >= 4u);
+    }
+    if bits_of_f32(y) == 0x3f000000u { return half_power_f32(x); }
+
+    // log |x| is power * ln 2 + fraction. The product of the power with the head of y is exact.
+    let near = near_one_f32(x);
+    let power = f32(near.power);
+    let fraction = log_near_one_f32(near.excess);
+    let head = f32_from_bits(bits_of_f32(y) & 0xffffff00u);
+    let doublings = fenced_f32(head * power);
+    let whole = round(doublings);
+    let rest = fenced_f32(doublings - whole) + fenced_f32(y - head) * power;
+    let parts = exp_parts_f32(fenced_f32(rest * 0.6931472 + y * fraction));
+    let ordinary = rescaled_f32(1.0 + parts.excess, i32(whole) + parts.power);
+
+    let logarithm = y * fenced_f32(power * 0.6931472 + fraction);
+    let limit = pick_f32(0.0, highest_f32(), power_grows_f32(x, y));
+    let is_far = exponent_f32(logarithm) >= FAR_EXPONENT_f32;
+    return signed_power_f32(x, y, pick_f32(ordinary, limit, is_far));
+}
