@@ -77,6 +77,10 @@ def variants(*names):
     return [(name, build) for name in names for build in wide.get(name, [None])]
 
 
+# A device compiles each object anew, and many tests evaluate the same expression.
+interned_shader = functools.lru_cache(128)(Shader)
+
+
 def shader_for(expression, dtype, inputs, build):
     files = ["math/f32", "math/int32", "math/f16", "math/c64"]
     files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
@@ -105,7 +109,7 @@ def shader_for(expression, dtype, inputs, build):
     files = with_called_files(tuple(files), source)
     library = unroll(used_part(files, source), is_quick="math/f64_native" in files)
     source = with_aliases_replaced(f"{source}\n{library}")
-    return Shader("math", source, tuple(bindings))
+    return interned_shader("math", source, tuple(bindings))
 
 
 def evaluate(expression, dtype, *inputs, build=None):
@@ -279,12 +283,14 @@ def test_f64_division_and_square_root_are_correctly_rounded(build):
     # Dividing a product by its factor leaves little or no remainder.
     a, b = np.concatenate([a, a * b]), np.concatenate([b, b])
     quotient = evaluate("div_F64(a, b)", np.float64, a, b, build=build)
-    assert_same(quotient, a / b, a, b, hardware=build == "processor")
+    # The processor may flush a quotient that is subnormal before it is rounded.
+    is_flushed = (build == "processor") & (quotient == 0) & (abs(a / b) <= np.finfo(a.dtype).tiny)
+    assert_same(quotient, np.where(is_flushed, np.copysign(0, a / b), a / b), a, b)
     # Squares and their neighbours have the roots that are hardest to round.
     a = np.concatenate([values(np.float64), np.square(values(np.float64))])
     a = np.concatenate([a, np.nextafter(a, 0)])
     root = evaluate("sqrt_F64(a)", np.float64, a, build=build)
-    assert_same(root, np.sqrt(a), a, hardware=build == "processor")
+    assert_same(root, np.sqrt(a), a)
 
 
 @pytest.mark.parametrize(("name", "build"), variants("f32", "F64"))
