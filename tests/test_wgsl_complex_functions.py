@@ -31,7 +31,7 @@ from test_wgsl_math import (
 
 from wgrt.checks.complex_functions import allowed_errors, join, reference
 from wgrt.dtypes import BOOL, C64, carrier_of
-from wgrt.ops.elementwise.complex_forms import STAGED
+from wgrt.ops.elementwise.complex_stages import STAGED
 from wgrt.planning.formulas import Argument, steps_in
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
@@ -78,13 +78,13 @@ def over_i(z):
 
 
 @functools.cache
-def hard_arguments(name):
+def hard_arguments(name, count=SAMPLES):
     """Around 0, 1, the axes and the unit circle, near poles, and where exp leaves the range."""
     part, rng = PARTS[name], np.random.default_rng(2)
     info = np.finfo(part)
-    usual = rng.uniform(-1, 1, (2, SAMPLES))
+    usual = rng.uniform(-1, 1, (2, count))
     small = usual * 2.0 ** rng.integers(-info.nmant - 20, 1, usual.shape)
-    any_size = np.ldexp(usual[1], rng.integers(info.minexp - info.nmant, info.maxexp, SAMPLES))
+    any_size = np.ldexp(usual[1], rng.integers(info.minexp - info.nmant, info.maxexp, count))
     circle = np.exp(small[0] + 3j * usual[1])
     rows = [
         *(scale * usual for scale in (1, 3, 20, 2.0**31, 2.0**61)),
@@ -92,9 +92,9 @@ def hard_arguments(name):
         (circle.real, circle.imag),
         (circle.real - 1, circle.imag),
         (1 + small[0], small[1]),
-        (np.ones(SAMPLES), any_size),
+        (np.ones(count), any_size),
         (3 * usual[0], any_size),
-        (small[0], rng.choice(near_quarter_turns(part), SAMPLES)),
+        (small[0], rng.choice(near_quarter_turns(part), count)),
         (math.log(info.max) + 2 * usual[0], 4 * usual[1]),
     ]
     z = np.concatenate([numbers(name, 0)[::23], *(join(*np.array(row, part)) for row in rows)])
@@ -157,7 +157,13 @@ def check_function(function, apply, name, build):
 @BOTH_TYPES
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_function_has_its_special_values_symmetries_and_accuracy(function, name, build):
-    check_function(function, functools.partial(compute, function, build), name, build)
+    def apply(z):
+        values = compute(function, build, z)
+        if function != "tanh":
+            return values
+        return evaluate(f"standard_tanh_{name}(a, b)", z.dtype, z, values, build=build)
+
+    check_function(function, apply, name, build)
 
 
 @BOTH_TYPES
@@ -233,6 +239,7 @@ def power(name, build, a, b):
     return compute("pow", build, a, b)
 
 
+@pytest.mark.one_driver
 @BOTH_TYPES
 def test_small_whole_powers_are_products(name, build):
     z = np.concatenate([specials(name), numbers(name, 0)[-SAMPLES:]])
@@ -245,10 +252,9 @@ def test_small_whole_powers_are_products(name, build):
     assert (power(name, build, 1 + 1j, np.arange(-99, 100)) == [*1 / exact[:0:-1], *exact]).all()
 
 
-@BOTH_TYPES
-def test_other_powers_are_as_accurate_as_their_logarithms(name, build):
-    rng, info = np.random.default_rng(0), np.finfo(PARTS[name])
-    a = without_subnormals(hard_arguments(name), name, build)
+def hard_powers(a):
+    """Those bases that stay in range, exponents, exact powers, and how much errors grow."""
+    rng, info = np.random.default_rng(0), np.finfo(a.dtype)
     a = a[np.isfinite(a) & (a != 0)]
     choices = [0.5, -2.5, 100, -100, 1j, 2 + 1e-9j, 1.5 - 0.7j, 1e-9, -1, -2, -7, -99]
     b = rng.choice(choices, len(a)).astype(a.dtype)
@@ -256,11 +262,18 @@ def test_other_powers_are_as_accurate_as_their_logarithms(name, build):
     kept = exponent.real < np.log(info.max)
     a, b, exponent = a[kept], b[kept], exponent[kept]
     # Each of the products that make a whole power adds an error.
-    errors = allowed_errors("pow", a.dtype) * (1 + np.maximum(abs(exponent), abs(b)))
-    actual = power(name, build, a, b)
-    assert_near(actual, np.exp(exponent), errors, a, b, hardware=in_hardware(name, build))
+    return a, b, np.exp(exponent), 1 + np.maximum(abs(exponent), abs(b))
 
 
+@pytest.mark.one_driver
+@BOTH_TYPES
+def test_other_powers_are_as_accurate_as_their_logarithms(name, build):
+    a, b, exact, growth = hard_powers(without_subnormals(hard_arguments(name), name, build))
+    actual, errors = power(name, build, a, b), allowed_errors("pow", a.dtype) * growth
+    assert_near(actual, exact, errors, a, b, hardware=in_hardware(name, build))
+
+
+@pytest.mark.one_driver
 @BOTH_TYPES
 def test_special_powers_are_exp_of_a_product(name, build):
     a, b = grid(specials(name))

@@ -7,7 +7,7 @@ from test_wgsl_complex_functions import check_function
 import wgrt
 from wgrt import xp
 from wgrt.dtypes import C128
-from wgrt.ops.elementwise.complex_forms import STAGED
+from wgrt.ops.elementwise.complex_stages import STAGED
 from wgrt.planning.costs import MAX_SIZE
 from wgrt.planning.formulas import scalar, steps_in
 from wgrt.planning.library import ALL_IN_SOFTWARE
@@ -53,3 +53,10 @@ def test_the_usual_exponents_are_exact(dtype):
     for count in (0, 1, 2, 3, 8, 11, -1):
         assert (z**count).tolist() == [each**count for each in z.tolist()]
     assert (z[1:] ** 0.5).tolist() == [2j, 1 + 1j]
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_tanh_at_infinity_has_the_zeros_of_c_in_ops_and_of_the_standard_in_xp(dtype):
+    z = np.array([complex(np.inf, y) for y in (1, 2, -1, -2)], dtype)
+    assert np.signbit(wgrt.ops.tanh(z).numpy().imag).tolist() == [False, True, True, False]
+    assert np.signbit(np.asarray(xp.tanh(z)).imag).tolist() == [False, False, True, True]

@@ -1,96 +1,19 @@
-"""The functions of complex numbers that are several steps of a formula.
+"""The standard's functions of complex numbers, of which some are another, turned or scaled."""
 
-Some are another function, turned or scaled. And in software f64 a whole function is too much for
-one shader, while a formula is cut only between steps. So for c128 each is put together here from
-its stages, as `math/c64_functions.wgsl` does for c64. With native f64 they fuse again.
-"""
-
-from collections.abc import Callable
 from functools import partial
 
-from wgrt.dtypes import BOOL, C128, F64, DType, carrier_of, part_of
+from wgrt.dtypes import C128, carrier_of, part_of
 from wgrt.ops.elementwise import powers
+from wgrt.ops.elementwise.complex_stages import STAGED
 from wgrt.ops.elementwise.rows import Definition
 from wgrt.planning.formulas import Apply, Code, Formula, Scalar
 from wgrt.wgsl import loader
 
 
-def _step(dtype: DType, expression: str, *arguments: Formula) -> Formula:
-    return Apply(Code(expression), arguments, dtype)
-
-
 def _like(expression: str, z: Formula, *others: Formula) -> Formula:
     """A step in the complex dtype of `z`, whose carrier is T, and that of whose parts is R."""
     types = {"T": carrier_of(z.dtype), "R": carrier_of(part_of(z.dtype))}
-    return _step(z.dtype, loader.with_types(expression, types), z, *others)
-
-
-_real, _complex = partial(_step, F64), partial(_step, C128)
-
-_joined = partial(_complex, "C128_from_parts({0}, {1})")
-_cis = partial(_complex, "cis_C128(imag_C128({0}))")
-_exp_from_cis = partial(_complex, "exp_from_cis_C128({0}, {1})")
-_circle_excess = partial(_real, "circle_excess_C128({0})")
-_log_abs = partial(_real, "log_abs_C128({0}, {1})")
-_angle = partial(_real, "angle_C128({0})")
-
-
-def _expm1(z: Formula) -> Formula:
-    cis, growth = _cis(z), _real("expm1_F64(real_C128({0}))", z)
-    grown = _exp_from_cis(z, cis)
-    return _complex("expm1_from_exp_C128({0}, {1}, {2}, {3})", z, cis, grown, growth)
-
-
-def _tanh(z: Formula) -> Formula:
-    decay, wave = _complex("decay_C128({0})", z), _complex("wave_C128({0})", z)
-    return _complex("tanh_from_terms_C128({0}, {1}, {2})", z, decay, wave)
-
-
-def _log(z: Formula) -> Formula:
-    return _joined(_log_abs(z, _circle_excess(z)), _angle(z))
-
-
-def _log1p(z: Formula) -> Formula:
-    point = _complex("plus_one_C128({0})", z)
-    log_abs = _log_abs(point, _real("excess_plus_one_C128({0}, {1})", z, point))
-    return _complex("log1p_from_log_C128({0}, {1}, {2})", z, log_abs, _angle(point))
-
-
-def _by_ellipse(last: str, z: Formula) -> Formula:
-    terms = _complex("ellipse_terms_C128({0}, {1})", z, _real("bulge_C128({0})", z))
-    return _complex(last, z, terms, _real("ellipse_log_C128({0}, {1})", z, terms))
-
-
-def _atanh(z: Formula) -> Formula:
-    logarithm = _real("atanh_log_C128({0}, {1})", z, _real("pole_ratio_C128({0})", z))
-    product = _complex("pole_product_C128({0})", z)
-    return _complex("atanh_from_terms_C128({0}, {1}, {2})", z, logarithm, product)
-
-
-def _staged_power(a: Formula, b: Formula) -> Formula:
-    product = _complex("repeated_product_C128({0}, {1})", a, b)
-    whole = _complex("whole_power_C128({0}, {1})", b, product)
-    is_needed = _step(BOOL, "u32(needs_logarithm_C128({0}, {1}))", b, whole)
-    log_abs = _real("log_abs_if_C128({0} != 0u, {1}, {2})", is_needed, a, _circle_excess(a))
-    angle = _real("angle_if_C128({0} != 0u, {1})", is_needed, a)
-    exponent = _complex("mul_C128({0}, {1})", b, _joined(log_abs, angle))
-    cis = _complex("cis_if_C128({0} != 0u, imag_C128({1}))", is_needed, exponent)
-    return _complex("exp_or_C128({0} != 0u, {1}, {2}, {3})", is_needed, exponent, cis, whole)
-
-
-STAGED: dict[str, Callable[..., Formula]] = {
-    "exp": lambda z: _exp_from_cis(z, _cis(z)),
-    "expm1": _expm1,
-    "sinh": lambda z: _complex("hyperbolic_C128({0}, {1}, true)", z, _cis(z)),
-    "cosh": lambda z: _complex("hyperbolic_C128({0}, {1}, false)", z, _cis(z)),
-    "tanh": _tanh,
-    "log": _log,
-    "log1p": _log1p,
-    "asin": partial(_by_ellipse, "asin_from_terms_C128({0}, {1}, {2})"),
-    "acos": partial(_by_ellipse, "acos_from_terms_C128({0}, {1}, {2})"),
-    "atanh": _atanh,
-    "pow": _staged_power,
-}
+    return Apply(Code(loader.with_types(expression, types)), (z, *others), z.dtype)
 
 
 def _function(name: str, z: Formula) -> Formula:
@@ -100,6 +23,10 @@ def _function(name: str, z: Formula) -> Formula:
 _swapped = partial(_like, "swap_parts_T({0})")
 _times_i = partial(_like, "times_i_T({0})")
 _over_i = partial(_like, "over_i_T({0})")
+
+
+def _tanh(z: Formula) -> Formula:
+    return _like("standard_tanh_T({0}, {1})", z, _function("tanh", z))
 
 
 def _acosh(z: Formula) -> Formula:
@@ -117,13 +44,14 @@ def _power(base: Formula, exponent: Formula) -> Formula:
     if number in (0, *range(4, 100)):
         return _like("repeated_product_T({0}, {1})", base, exponent)
     is_staged = base.dtype == C128 and number not in (1, 2, 3)
-    return _staged_power(base, exponent) if is_staged else powers.power(base, exponent)
+    return STAGED["pow"](base, exponent) if is_staged else powers.power(base, exponent)
 
 
 _FOR_BOTH_DTYPES: dict[str, Definition] = {
     "sin": lambda z: _over_i(_function("sinh", _times_i(z))),
     "cos": lambda z: _function("cosh", _times_i(z)),
-    "tan": lambda z: _over_i(_function("tanh", _times_i(z))),
+    "tan": lambda z: _over_i(_tanh(_times_i(z))),
+    "tanh": _tanh,
     "asinh": lambda z: _swapped(_function("asin", _swapped(z))),
     "acosh": _acosh,
     "atan": lambda z: _swapped(_function("atanh", _swapped(z))),
@@ -132,8 +60,8 @@ _FOR_BOTH_DTYPES: dict[str, Definition] = {
     "pow": _power,
 }
 
-# By a function's name: its definitions for the kind "c", or for the carrier "C64" or "C128".
+# By a function's name: its definitions for the carriers that need one.
 COMPLEX_FORMS: dict[str, dict[str, Definition]] = {
     **{name: {"C128": form} for name, form in STAGED.items()},
-    **{name: {"c": form} for name, form in _FOR_BOTH_DTYPES.items()},
+    **{name: {"C64": form, "C128": form} for name, form in _FOR_BOTH_DTYPES.items()},
 }

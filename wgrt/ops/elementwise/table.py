@@ -7,7 +7,7 @@ dtype's carrier, whose arithmetic is in `wgsl/math`. What a row costs is counted
 from functools import partial
 
 from wgrt.dtypes import BOOL, F64, part_of
-from wgrt.ops.elementwise.complex_forms import STAGED
+from wgrt.ops.elementwise.complex_stages import STAGED
 from wgrt.ops.elementwise.promotion import to_choice, to_comparable, to_fractions
 from wgrt.ops.elementwise.rows import (
     ALL,

@@ -1,4 +1,4 @@
-// The stages of C128's elementary functions, which ops/elementwise/complex_forms.py puts together.
+// The stages of C128's elementary functions, which ops/elementwise/complex_stages.py puts together.
 
 #import math/c128
 #import math/f64_exponentials

@@ -140,7 +140,7 @@ fn abs_T(z: T) -> R {
     let size = size_T(z);
     let root = fenced_R(sqrt_R(norm_T(near_one_T(z, size))));
     let sorted = larger_first_T(z);
-    // A GPU's root of a square may be off, and on an axis the result must be exact.
+    // On an axis the result must be exact, for a subnormal too.
     let is_on_axis = is_zero_R(imag_T(sorted));
     return special_size_T(z, pick_R(mul_R(root, power_of_two_R(size)), real_T(sorted), is_on_axis));
 }

@@ -1,8 +1,8 @@
 // sqrt, exp, expm1, sinh, cosh and tanh for the complex type T, as in math/complex.
 //
-// Special values, branch cuts and signed zeros are those of the array API standard, which follows
-// C99's Annex G. With software F64 most functions are too large for FXC, so here they are in stages
-// that fit. math/c64_functions shows how those go together.
+// Special values, branch cuts and signed zeros are those of C99's Annex G, which the array API
+// standard follows. With software F64 most functions are too large for FXC, so here they are in
+// stages that fit. math/c64_functions shows how those go together.
 
 fn sqrt_T(z: T) -> T {
     let size = size_T(z) & -2;
@@ -141,5 +141,11 @@ fn tanh_from_terms_T(z: T, decay: T, wave: T) -> T {
     let limit = pick_R(nan_R(), copy_sign_R(one_R(), x), is_infinite_R(x));
     let im = pick_R(nan_R(), copy_sign_R(R(), y), is_infinite_R(x) | is_zero_R(y));
     let special = T_from_parts(pick_R(limit, x, is_zero_R(x)), im);
-    return select(result, special, !is_finite_R(x) | !is_finite_R(y));
+    return select(result, special, is_nan_R(x) | !is_finite_R(y));
+}
+
+// Where x is infinite, C gives the imaginary zero the sign of sin(2 y), and the standard that of y.
+fn standard_tanh_T(z: T, value: T) -> T {
+    let limit = T_from_parts(real_T(value), copy_sign_R(R(), imag_T(z)));
+    return select(value, limit, is_infinite_R(real_T(z)));
 }
