@@ -11,6 +11,8 @@ from numpy.testing import assert_array_equal
 import wgrt
 from wgrt import xp
 from wgrt.checks.accuracy import F16_ULPS, FUNCTIONS
+from wgrt.checks.complex_functions import ERRORS, allowed_errors
+from wgrt.dtypes import C64, C128
 from wgrt.planning.library import ALL_IN_SOFTWARE, with_called_files
 from wgrt.wgsl.loader import inlined_size
 
@@ -90,8 +92,25 @@ def test_each_f64_function_or_its_stages_are_small_enough_for_fxc():
     assert [n for n in names if not 0 < inlined_size(ALL_IN_SOFTWARE, f"{n}_F64(x)") < 2600] == []
 
 
-def test_the_manual_has_the_bounds_that_are_checked():
+def published_bounds(section):
+    """By function, its first and its last bound in that section's table."""
     text = (Path(__file__).parents[1] / "docs/accuracy.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| `(\w+)` \| ([\d.]+) \|[ \d.]+\|[ \d.]+\| ([\d.]+) \|", text)
-    published = {name: (float(f32), float(f64)) for name, f32, f64 in rows}
-    assert published == {name: (each.f32, each.f64) for name, each in FUNCTIONS.items()}
+    table = text.partition(f"## {section}")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (`[^|]+)\| ([\d.]+) \|.*\| ([\d.]+) \| [\d.]+ \|$", table)
+    return {
+        name: (float(narrow), float(wide))
+        for names, narrow, wide in rows
+        for name in re.findall(r"`(\w+)`", names)
+    }
+
+
+def test_the_manual_has_the_bounds_that_are_checked():
+    assert published_bounds("Real") == {name: (f.f32, f.f64) for name, f in FUNCTIONS.items()}
+    checked = {name: (allowed_errors(name, C64), allowed_errors(name, C128)) for name in ERRORS}
+    assert published_bounds("Complex") == checked
+
+
+def test_subnormal_doubles_have_their_roots_and_angles():
+    y, x = np.array([[1e-320, 3e-310, 1e-310], [1e-310, -2e-310, 1e-300]])
+    assert_array_equal(np.asarray(xp.sqrt(y)), np.sqrt(y))
+    np.testing.assert_allclose(np.asarray(xp.atan2(y, x)), np.arctan2(y, x), rtol=1e-15)

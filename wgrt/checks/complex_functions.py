@@ -25,8 +25,7 @@ _ERRORS = {
     ("log2", "log10"): (2.5, 2.0),
     ("asin", "acos", "asinh", "acosh"): (3.0, 3.0),
     ("atanh", "atan"): (2.5, 2.0),
-    # Times 1 + |b log a|, which is how much the result moves with the last bit of b. For a whole
-    # b, times 1 + |b| if that is more.
+    # Times 1 + max(|b log a|, |b|), which is how much the last bits of b and a move the result.
     ("pow",): (2.5, 2.0),
 }
 ERRORS = {name: errors for names, errors in _ERRORS.items() for name in names}
