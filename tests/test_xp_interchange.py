@@ -303,3 +303,10 @@ def test_matplotlib_takes_an_array_whole():
     assert_same(axes.plot(flat)[0].get_ydata(), VALUES.ravel())
     assert_same(axes.imshow(x.T).get_array(), VALUES.T)
     np.testing.assert_array_equal(axes.scatter(flat, flat).get_offsets()[:, 1], VALUES.ravel())
+
+
+def test_round_gives_a_python_number():
+    total = xp.asarray([1.25, 1.5]).sum()
+    assert [repr(round(total)), repr(round(total, 1))] == ["3", "2.8"]
+    with pytest.raises(TypeError, match=r"round: the array must be 0-d, and has shape \(2,\)"):
+        round(xp.zeros(2))

@@ -74,6 +74,10 @@ class Conversions(Base):
     def __complex__(self) -> complex:
         return complex(self._scalar("complex").item())
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        """Of a 0-d array, as a Python number. It blocks; `x.round(decimals)` does not."""
+        return round(self._scalar("round", "biuf").item(), ndigits)
+
     def __format__(self, spec: str) -> str:
         """With a specification, such as ".3f", it formats the value of a 0-d array, and blocks."""
         return format(self._scalar("format"), spec) if spec else str(self)
