@@ -9,7 +9,7 @@ import wgrt
 from wgrt import xp
 from wgrt.checks.case import choosing
 from wgrt.checks.sorting import stable_order, with_ties
-from wgrt.dtypes import C64, DTYPES, F32, I8, dtype_name
+from wgrt.dtypes import BOOL, C64, DTYPES, F16, F32, I8, U8, dtype_name
 from wgrt.ops.sorting.blocks import network
 
 pytestmark = [pytest.mark.one_driver, pytest.mark.filterwarnings("ignore:invalid value")]
@@ -72,6 +72,28 @@ def test_rows_of_any_length(variant, native):
         for length in lengths + list(generator.integers(2, 5000, 10)):
             rows = int(generator.integers(1, 2 + 8000 // length))
             check_sort(with_ties((rows, length), F32, length), descending=bool(length % 2))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((7, 2051), BOOL), ((2, 2**14 + 3), F16), ((2**20 + 5,), F32)], ids=str
+)
+def test_long_rows_are_sorted_by_their_digits(shape, dtype, native):
+    offers = []
+    with choosing(native, lambda family, _, names: offers.append(names[0])):
+        check_top_k(with_ties(shape, dtype), shape[-1])
+    assert ("digits" in offers) == (native._engine.target.kind == "software")
+
+
+def test_digits_count_places_on_from_block_to_block(cramped):
+    x = with_ties((9001,), I8)
+    assert_same(xp.argsort(xp.asarray(x)[::-1]), stable_order(x[::-1]))
+
+
+def test_bytes_are_counted_also_past_the_binding_limit(cramped):
+    with choosing(cramped, lambda *_: "counts"):
+        check_sort(with_ties((3, 2**14 + 1), I8), descending=True)
+        x = with_ties((2**14,), U8)
+        assert_same(xp.unique_counts(x).counts, np.unique_counts(x).counts)
 
 
 def test_top_k_is_the_start_of_the_sort(variant, native):
@@ -152,6 +174,13 @@ def test_a_python_float_takes_the_dtype_of_floats(native):
     x = np.float32([0.1, np.nan])
     assert xp.isin(0.1, x).item() and not xp.isin(np.nan, x).item()
     assert xp.searchsorted(x, 0.1, side="right").item() == 1
+
+
+@pytest.mark.parametrize(("dtype", "number"), [(F16, 70000), (F32, 1e300), (C64, 1e300 + 0j)])
+def test_a_number_past_the_largest_float_is_no_infinity(dtype, number, native):
+    x = np.array([np.finfo(dtype).max, np.inf], dtype)
+    assert xp.isin(x, number).tolist() == [False, False]
+    assert xp.searchsorted(x, number, side="right").item() == 1
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -9,10 +9,10 @@ import numpy as np
 
 from wgrt.checks.case import Call, Case, Expected, Random, Scenario
 from wgrt.core.buffer import Buffer
-from wgrt.dtypes import BOOL, C64, C128, F16, F32, F64, I64, U8, DType, part_of
-from wgrt.ops import sorting
+from wgrt.dtypes import BOOL, C64, C128, F16, F32, F64, I8, I64, U8, DType, part_of
 from wgrt.ops.indexing import concatenate
 from wgrt.ops.sorting import search  # noqa: F401 (it registers its kernels)
+from wgrt.ops.sorting import standard as sorting
 from wgrt.spec import Array, Shape
 
 
@@ -54,14 +54,16 @@ def _expect_bytes(*results: Array) -> Expected:
     return _exactly(np.concatenate([each.ravel().view(U8) for each in results]))
 
 
-def _sort(x: Array, **params: Any) -> Case:
+def _sort(x: Array, needs_one_variant: bool = False, **params: Any) -> Case:
     def steps(x: Buffer, **params: Any) -> Buffer:
         return _joined_bytes([sorting.sort(x, **params)])
 
     def reference(x: Array, axis: int = -1, descending: bool = False) -> Expected:
         return _expect_bytes(np.take_along_axis(x, stable_order(x, axis, descending), axis))
 
-    return Scenario("_sort", [x], params, reference=reference, steps=steps)
+    return Scenario(
+        "_sort", [x], params, reference=reference, steps=steps, needs_one_variant=needs_one_variant
+    )
 
 
 def _argsort(x: Array, **params: Any) -> Case:
@@ -103,6 +105,8 @@ def _extra(case: Case, needs_one_variant: bool = True) -> Case:
 CASES = [
     # Where bindings are small this is three blocks, and so needs a network.
     _sort(with_ties((11001,), F32)),
+    # A GPU counts these, and a software driver moves them by their one digit.
+    _sort(with_ties((2, 2**14 + 1), I8), needs_one_variant=True, descending=True),
     _argsort(with_ties((3, 101), F64), descending=True),
     _top_k(with_ties((2, 101), F32), 3),
     _searchsorted(F32, F32, "left"),

@@ -10,9 +10,10 @@ import numpy as np
 
 from wgrt.dtypes import F32, F64, part_of
 from wgrt.errors import ShapeError
-from wgrt.ops import rules, sorting
+from wgrt.ops import rules
 from wgrt.ops.indexing import take
 from wgrt.ops.sorting import search
+from wgrt.ops.sorting import standard as sorting
 from wgrt.xp.array import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors, to_array, to_operands
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from wgrt.ops.sorting import passes
-from wgrt.ops.sorting.passes import Items, Order, Outputs
+from wgrt.ops.sorting.launches import Items, Order, Outputs, new_items
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, Index, pad, view_of
@@ -38,7 +38,7 @@ def sort_row(builder: Builder, order: Order, row: Tensor, kept: int) -> list[Run
     runs = []
     for start in range(0, row.size, step):
         length = min(step, row.size - start)
-        items, outputs = passes.new_items(builder, order, count := min(kept, length))
+        items, outputs = new_items(builder, order, count := min(kept, length))
         passes.sort_rows(
             builder, order, row.part(start, length), (1, length), count, outputs, start
         )
@@ -81,10 +81,10 @@ def _merge(builder: Builder, order: Order, first: Run, second: Run, ranks: range
 
     lengths, (a, b) = (first.length, second.length), (first.items, second.items)
     both = Items(join(a.moved, b.moved), a.places and b.places and join(a.places, b.places))
-    items, outputs = passes.new_items(builder, order, len(ranks))
+    items, outputs = new_items(builder, order, len(ranks))
     launches = [outputs]
     if outputs.places and builder.target.max_bindings < _BINDINGS_OF_MERGE:
-        launches = [Outputs(outputs.moved, None), Outputs(None, outputs.places)]
+        launches = [Outputs(moved=outputs.moved), Outputs(places=outputs.places)]
     for own in launches:
         passes.merge_pair(builder, order, both, lengths, ranks, own)
     return Run(items, len(ranks))

@@ -16,7 +16,8 @@ from wgrt.ops.scan import compaction
 from wgrt.ops.scatter.launches import Places
 from wgrt.ops.scatter.methods import assign, counting
 from wgrt.ops.sorting import keys
-from wgrt.ops.sorting.rows import sort_both, sort_values
+from wgrt.ops.sorting.counting import sort_values
+from wgrt.ops.sorting.rows import sort_both
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import Apply, Code, Formula, Index, pad, scalar, view_of

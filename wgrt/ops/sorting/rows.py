@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from wgrt.dtypes import C128, U32, DType, bits_of
 from wgrt.ops.sorting import blocks, passes
-from wgrt.ops.sorting.passes import Order, Outputs
+from wgrt.ops.sorting.launches import Order, Outputs
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast

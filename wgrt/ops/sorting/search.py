@@ -10,7 +10,7 @@ import numpy as np
 from wgrt.core import hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, Operand, builtin
-from wgrt.dtypes import BOOL, C128, I64, U32, U64, DType, as_dtype
+from wgrt.dtypes import BOOL, C128, F64, I64, U32, U64, DType, as_dtype
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, as_formulas
@@ -103,6 +103,8 @@ def _comparable(operands: Sequence[Any]) -> list[Formula]:
     strong = [each.dtype for each in operands if hasattr(each, "dtype")]
     weak = [hostdata.kind_of(each)() for each in operands if not hasattr(each, "dtype")]
     dtype = as_dtype(np.result_type(*strong, *weak))
+    if dtype.kind in "fc" and any(_overflows(each, dtype) for each in operands):
+        dtype = as_dtype(np.result_type(dtype, F64))
     dtypes = [dtype for _ in operands]
     if dtype.kind in "iu" and not all(_fits(each, dtype) for each in operands):
         return _comparable([_widen(each) if type(each) is int else each for each in operands])
@@ -116,6 +118,15 @@ def _comparable(operands: Sequence[Any]) -> list[Formula]:
 
 def _fits(operand: Any, dtype: DType) -> bool:
     return type(operand) is not int or np.iinfo(dtype).min <= operand <= np.iinfo(dtype).max
+
+
+def _overflows(operand: Any, dtype: DType) -> bool:
+    """Whether it is a Python number with a finite part that `dtype` would round to an infinity."""
+    if hasattr(operand, "dtype"):
+        return False
+    largest, epsilon = float(np.finfo(dtype).max), float(np.finfo(dtype).eps)
+    parts = operand.real, operand.imag
+    return any(largest * (1 + epsilon / 4) < abs(part) < math.inf for part in parts)
 
 
 def _widen(number: int) -> np.generic:

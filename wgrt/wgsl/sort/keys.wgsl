@@ -10,9 +10,10 @@ const NAN_REAL_KEY = NAN_KEY - 1u;
 const NAN_IMAG_KEY = NAN_KEY - 2u;
 const ZERO_KEY = 0x80000000u;
 
+// The keys of f16 values are in order by their low 16 bits alone, which saves a radix sort passes.
 fn narrow_float_key(bits: u32, sign: u32, infinity: u32, flip: u32) -> u32 {
   let magnitude = bits & ~sign;
-  let key = select(ZERO_KEY + magnitude, ZERO_KEY - magnitude, ((bits ^ flip) & sign) != 0u);
+  let key = select(sign + magnitude, sign - magnitude, ((bits ^ flip) & sign) != 0u);
   return select(key, NAN_KEY, magnitude > infinity);
 }
 

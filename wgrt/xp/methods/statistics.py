@@ -9,11 +9,12 @@ import numpy.typing as npt
 from wgrt.core.handles import Handle
 from wgrt.core.kernel import Kernel
 from wgrt.errors import ArgumentError
-from wgrt.ops import rules, sorting
+from wgrt.ops import rules
 from wgrt.ops.elementwise import clipping, exact
 from wgrt.ops.elementwise.decimals import round_to_decimals
 from wgrt.ops.reduction import Axes, standard
 from wgrt.ops.scan import cumulative
+from wgrt.ops.sorting import standard as sorting
 from wgrt.xp.base import AnyArray, Base
 from wgrt.xp.compaction import nonzero_indices
 from wgrt.xp.operands import ArrayLike, Result, Signature, naming_errors, to_array, with_options
