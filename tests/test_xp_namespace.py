@@ -11,7 +11,9 @@ from wgrt import xp
 from wgrt.xp import missing
 
 pytestmark = pytest.mark.one_driver
-FUNCTIONS = {name: getattr(xp, name) for name in xp.__all__ if inspect.isfunction(getattr(xp, name))}
+FUNCTIONS = {
+    name: getattr(xp, name) for name in xp.__all__ if inspect.isfunction(getattr(xp, name))
+}
 ADDITIONS = {"pad", "bincount", "histogram", "top_k", "add_at"}
 
 
@@ -36,7 +38,9 @@ def test_a_function_has_its_name_a_docstring_and_a_typed_signature(name):
 def test_each_name_of_numpy_s_is_exported_or_said_to_be_missing():
     for name in dir(np):
         if name not in xp.__all__ and not name.startswith("_"):
-            with pytest.raises(AttributeError, match=f"no attribute '{name}', which NumPy has; use"):
+            with pytest.raises(
+                AttributeError, match=f"no attribute '{name}', which NumPy has; use"
+            ):
                 getattr(xp, name)
     with pytest.raises(AttributeError, match=r"'wgrt.xp' has no attribute 'nothing'$"):
         xp.nothing  # noqa: B018

@@ -39,6 +39,6 @@ def sort_values(builder: Builder, x: Tensor, shape: rows.Rows, descending: bool 
 def _should_count(builder: Builder, x: Tensor, shape: rows.Rows) -> bool:
     if x.dtype.itemsize > 1 or shape[0] > _MOST_ROWS or shape[1] < _SHORTEST_ROW:
         return False
-    # On a software driver the one pass of `digits` takes half as long as counting and searching.
+    # On a software driver the one pass of `digits` is faster than counting and searching.
     variants = ["moves", "counts"] if builder.target.software else ["counts", "moves"]
     return builder.choose("sort_bytes", shape, variants) == "counts"

@@ -1,6 +1,6 @@
 """A radix sort, a byte at a time, for long rows of values of up to 32 bits. See `sort/digits.wgsl`.
 
-A pass takes a software driver longer than a merge does, but a longer row needs no more of them.
+A merge sort needs more passes for a longer row, and this does not.
 """
 
 import math

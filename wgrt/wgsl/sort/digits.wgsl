@@ -19,14 +19,23 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let parts = params.parts.x;
   let row = quotient(index, params.parts);
   let first_counter = row * DIGITS * parts + (index - row * parts);
-  var at = share.home;
+  // A software driver loads a quad for the price of two elements.
+  var quad = share.home / 4u;
   loop {
-    let item = item_at(at);
-    let counter = first_counter + (item.key >> params.shift) % DIGITS * parts;
-    let home = load_counters(counter);
-    store_y_counters(counter, home + 1u);
-    put_item(home, item);
-    at++;
-    continuing { break if at == share.home + share.count; }
+    let bits = load4_x(quad);
+    var places = array<u32, 4>();
+    if HAS_PLACES { places = load4_places(quad); }
+    @unroll for (var lane = 0u; lane < 4u; lane++) {
+      // Before the share, the difference wraps around.
+      if 4u * quad + lane - share.home < share.count {
+        let item = item_of(bits[lane], places[lane]);
+        let counter = first_counter + (item.key >> params.shift) % DIGITS * parts;
+        let home = load_counters(counter);
+        store_y_counters(counter, home + 1u);
+        put_item(home, item);
+      }
+    }
+    quad++;
+    continuing { break if 4u * quad >= share.home + share.count; }
   }
 }
