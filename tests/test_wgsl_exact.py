@@ -108,6 +108,14 @@ def test_f32_is_ordered_with_its_subnormals():
     check("exact_min_f32", lambda a, b: np.where(a == b, a, np.minimum(a, b)), None, a, b)
 
 
+def test_an_ordinal_sorts_as_its_float_and_gives_it_back():
+    a, b = some_pairs(np.float32)
+    is_less = evaluate("u32(ordinal_f32(a) < ordinal_f32(b))", np.uint32, a, b)
+    expected = (a < b) | ((a == b) & (np.signbit(a) > np.signbit(b)))
+    assert (is_less == expected)[~np.isnan(a) & ~np.isnan(b)].all()
+    assert_same(evaluate("f32_from_ordinal(ordinal_f32(a))", np.float32, a), a, a)
+
+
 def test_f32_division_is_correctly_rounded():
     check("exact_div_f32", np.divide, None, *some_pairs(np.float32))
 
