@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wgrt
-from wgrt import ops
+from wgrt import ops, xp
 from wgrt.core import refills, work
 
 FLOATS = [0.5, 1.5, -0.0, 3.25, float("inf"), float("nan"), 1e300, 1e-42, 65520.0, -6.1094761e-05]
@@ -69,6 +69,25 @@ def test_only_the_first_number_is_planned(fresh_device, monkeypatch):
     x = wgrt.zeros(4)
     assert [(x + (n + 0.5)).numpy()[0] for n in range(20)] == [n + 0.5 for n in range(20)]
     assert len(lowered) == 1
+    array, indices = xp.asarray(x), xp.asarray([1, 3])
+    lowered.clear()
+    for n in range(20):
+        array[indices] = n + 0.5
+    assert len(lowered) == 1 and x.numpy().tolist() == [0, 19.5, 0, 19.5]
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, wgrt.pipeline])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i8"])
+@pytest.mark.one_driver
+def test_each_number_lands_at_its_indices(dtype, wrap):
+    def fill(x, *indices):
+        for number, where in enumerate(indices, 64):
+            x[where] = number
+            xp.add_at(x, where, number + 8)
+
+    x = xp.zeros(4, dtype=np.dtype(dtype))
+    wrap(fill)(x, *(xp.asarray([place, place]) for place in range(4)))
+    assert x.tolist() == [3 * number + 16 for number in range(64, 68)]
 
 
 def test_a_refilled_plan_falls_back_with_its_own_number(fresh_device, monkeypatch):

@@ -45,6 +45,7 @@ class Builtin(Kernel, Generic[Signature, Result]):
         inputs: int,
         convert: _Convert | None,
         listed: bool,
+        refills: bool,
     ) -> None:
         Work.__init__(self)
         functools.update_wrapper(self, declaration)
@@ -60,7 +61,9 @@ class Builtin(Kernel, Generic[Signature, Result]):
         self._required = {p.name for p in parameters if p.default is p.empty}
         self._buffers = {p.name for p in parameters[:inputs] if p.annotation in _BUFFERS}
         self._operands = {p.name for p in parameters[:inputs] if p.annotation in _OPERANDS}
-        self._numbers_are_operands = len(self._buffers) == len(parameters) and bool(self._operands)
+        self._numbers_are_operands = refills or (
+            len(self._buffers) == len(parameters) and bool(self._operands)
+        )
         self.params = MappingProxyType({p.name: p.default for p in parameters[inputs:]})
         self._planner, self._shaders, self._convert = planner, shaders, convert
 
@@ -186,6 +189,7 @@ def builtin(
     aliases: Sequence[str] = (),
     convert: _Convert | None = None,
     listed: bool = True,
+    refills: bool = False,
 ) -> Callable[[Callable[Signature, Result]], Builtin[Signature, Result]]:
     """Makes a kernel of a declaration, whose first `inputs` parameters are buffers.
 
@@ -193,10 +197,11 @@ def builtin(
     `convert` is applied to each argument first, to turn objects such as a `Lut` into tables.
     As a mapping it has one for each parameter that it names, which can keep an array on the host.
     One that is not `listed` serves `wgrt.xp` alone, and has an underscore before its key.
+    With `refills` its only numbers are operands, so new ones need no plan.
     """
 
     def define(declaration: Callable[Signature, Result]) -> Builtin[Signature, Result]:
-        kernel = Builtin(declaration, planner, shaders, inputs, convert, listed)
+        kernel = Builtin(declaration, planner, shaders, inputs, convert, listed, refills)
         for name in (_key_of(declaration, listed), *aliases):
             registry.builtins[name] = kernel
         return kernel

@@ -8,7 +8,7 @@ import numpy as np
 from wgrt.core import hostdata
 from wgrt.dtypes import DType
 from wgrt.planning.formulas import Scalar, nodes
-from wgrt.planning.operations import Operation, Store
+from wgrt.planning.operations import Operation, Store, Task
 
 _FLOATS = frozenset({float, np.float16, np.float32, np.float64})
 
@@ -27,9 +27,10 @@ def find_scalars(operations: list[Operation], operands: Sequence[Any]) -> dict[S
     """None unless each operand clearly became one scalar of its own."""
     if not operands:
         return {}
-    if len(operations) != 1 or not isinstance(store := operations[0], Store):
+    if len(operations) != 1 or not isinstance(only := operations[0], Store | Task):
         return None
-    scalars = [node for node in nodes(store.formula) if isinstance(node, Scalar)]
+    parts = (node for formula in only.formulas for node in nodes(formula))
+    scalars = [node for node in parts if isinstance(node, Scalar)]
     found: dict[Scalar, int] = {}
     for place, operand in enumerate(operands):
         matches = [scalar for scalar in scalars if scalar.operand is operand]

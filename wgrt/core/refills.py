@@ -12,7 +12,7 @@ from wgrt.planning import recipes
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, Scalar, rewrite
 from wgrt.planning.lowering import lower
-from wgrt.planning.operations import Operation, Store
+from wgrt.planning.operations import Operation, Store, Task
 
 
 def take_numbers(name: str, arguments: Arguments) -> tuple[Any, list[Any]]:
@@ -42,14 +42,20 @@ class Refill:
         # The scalar that each number became.
         self._scalars = sorted(places, key=places.__getitem__)
 
+    @property
+    def _operation(self) -> Store | Task:
+        (only,) = self._builder.operations
+        assert isinstance(only, Store | Task)
+        return only
+
     @cached_property
     def _holes(self) -> recipes.Holes | None:
         """Found only for a second call, since that takes as long as planning."""
         if not self._scalars or not all(recipes.can_mark(each.dtype) for each in self._scalars):
             return None
-        (store,) = self._builder.operations
-        assert isinstance(store, Store)
-        return recipes.find_holes(self._steps, store, self._scalars, self._prepared.plan.steps)
+        return recipes.find_holes(
+            self._steps, self._operation, self._scalars, self._prepared.plan.steps
+        )
 
     def with_numbers(self, numbers: Sequence[Any]) -> Prepared | None:
         """None if the call must be planned."""
@@ -70,9 +76,7 @@ class Refill:
 
     def _replan(self, scalars: Sequence[Scalar], avoided: frozenset[Variant]) -> Plan:
         changes: dict[Formula, Formula] = dict(zip(self._scalars, scalars, strict=True))
-        (store,) = self._builder.operations
-        assert isinstance(store, Store)
-        plan = self._lower(store.with_formulas(partial(rewrite, change=changes.get)))
+        plan = self._lower(self._operation.with_formulas(partial(rewrite, change=changes.get)))
         return plan if plan.replan is None else plan.replan(avoided)
 
     def _steps(self, operation: Operation) -> Sequence[Step]:

@@ -41,7 +41,14 @@ class _Call:
         self.operands: list[float] = []
         # False if an argument is of a kind that could change.
         self.is_repeatable = True
-        self.key = kernel, tuple(params), *map(self._key_of, (*inputs, *params.values(), out))
+        self.key = kernel, tuple(params), *map(self._key_of_whole, (*inputs, *params.values(), out))
+
+    def _key_of_whole(self, argument: Any) -> Any:
+        """A number inside an argument is no operand."""
+        if self._has_operands and (like := class_of(argument)):
+            self.operands.append(argument)
+            return like
+        return self._key_of(argument)
 
     def _key_of(self, value: Any) -> Any:
         kind = type(value)
@@ -59,9 +66,6 @@ class _Call:
             return None
         if kind is Window:
             return self._key_of(value.tensor), value.view
-        if self._has_operands and (like := class_of(value)):
-            self.operands.append(value)
-            return like
         if kind is tuple or kind is list:
             return kind, *map(self._key_of, value)
         if kind is slice:

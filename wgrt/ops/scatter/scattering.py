@@ -75,7 +75,7 @@ def _plan_scatter(
     methods.assign(builder, memory, places, slots, assigned, may_clash)
 
 
-@builtin(_plan_scatter, "scatter/put", inputs=3, listed=False)
+@builtin(_plan_scatter, "scatter/put", inputs=3, listed=False, refills=True)
 def scatter(
     memory: Input,
     indices: Sequence[Input],
@@ -126,7 +126,15 @@ def _plan_add_at(
     methods.add(builder, memory, places, slots, addends, may_repeat)
 
 
-@builtin(_plan_add_at, "scatter/put", "scatter/tables", "scatter/runs", inputs=3, listed=False)
+@builtin(
+    _plan_add_at,
+    "scatter/put",
+    "scatter/tables",
+    "scatter/runs",
+    inputs=3,
+    listed=False,
+    refills=True,
+)
 def add_at(
     memory: Input,
     indices: Sequence[Input],
@@ -157,6 +165,6 @@ def _plan_fill_where(
         builder.store(select(view_of(mask, spread), assigned, place), place)
 
 
-@builtin(_plan_fill_where, "elementwise", "scatter/put", inputs=3, listed=False)
+@builtin(_plan_fill_where, "elementwise", "scatter/put", inputs=3, listed=False, refills=True)
 def fill_where(memory: Input, mask: Input, values: Operand, selection: tuple[Any, ...]) -> None:
     """As `scatter` at the true elements of `mask`, for values that are the same for them all."""
