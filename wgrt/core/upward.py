@@ -17,7 +17,7 @@ class _Upward:
     submit_builtin: Callable[[str, Sequence[Any], Any, dict[str, Any]], Command[Any]]
     # From `stream`.
     make_default_stream: Callable[[Engine], Any]
-    # From `xp.array`. A call that is given an array gives arrays.
+    # From `xp.array_object`. A call that is given an array gives arrays.
     array_class: type[Viewed]
 
 

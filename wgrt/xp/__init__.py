@@ -66,7 +66,7 @@ from wgrt.xp.arithmetic import (
     trunc,
     where,
 )
-from wgrt.xp.array import Array
+from wgrt.xp.array_object import Array
 from wgrt.xp.creation import (
     arange,
     asarray,
@@ -84,10 +84,10 @@ from wgrt.xp.creation import (
     zeros,
     zeros_like,
 )
-from wgrt.xp.dtypes import astype, can_cast, finfo, iinfo, isdtype, result_type
+from wgrt.xp.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
 from wgrt.xp.histograms import bincount, histogram
 from wgrt.xp.indexing import add_at, take, take_along_axis
-from wgrt.xp.info import __array_namespace_info__
+from wgrt.xp.inspection import __array_namespace_info__
 from wgrt.xp.interchange import from_dlpack
 from wgrt.xp.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
 from wgrt.xp.manipulation import (

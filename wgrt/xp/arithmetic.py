@@ -1,7 +1,7 @@
 """Arithmetic, rounding, comparisons and logic, element by element, with broadcasting."""
 
 from wgrt.ops.elementwise import clipping, exact
-from wgrt.xp.array import Array, ArrayLike, apply, as_array
+from wgrt.xp.array_object import Array, ArrayLike, apply, as_array
 from wgrt.xp.operands import naming_errors, with_options
 
 

@@ -16,7 +16,7 @@ from wgrt.runtime import context
 from wgrt.runtime.engine import Engine
 from wgrt.spec import as_shape
 from wgrt.xp import nesting, placing, views
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.manipulation import as_arrays, unrounded
 from wgrt.xp.methods.shaping import convert
 from wgrt.xp.operands import naming_errors

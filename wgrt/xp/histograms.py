@@ -15,7 +15,7 @@ from wgrt.ops.scatter import binning
 from wgrt.planning.builder import check_allocation
 from wgrt.runtime import transfers
 from wgrt.spec import as_shape
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.manipulation import stack
 from wgrt.xp.operands import naming_errors, to_array
 from wgrt.xp.unrounded import unrounded

@@ -12,7 +12,7 @@ from wgrt.ops import rules
 from wgrt.ops.scatter import gathering, scattering
 from wgrt.ops.scatter.selections import Selection, axes_of
 from wgrt.xp import keys, picking
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.base import view_in
 from wgrt.xp.operands import naming_errors
 from wgrt.xp.unrounded import unrounded

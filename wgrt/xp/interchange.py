@@ -6,7 +6,7 @@ from wgrt.core.device import Device
 from wgrt.core.handles import Handle
 from wgrt.errors import InterchangeError
 from wgrt.ops import rules
-from wgrt.xp.array import Array, as_array
+from wgrt.xp.array_object import Array, as_array
 from wgrt.xp.creation import asarray
 from wgrt.xp.methods.conversions import DLPackDevice
 from wgrt.xp.operands import naming_errors

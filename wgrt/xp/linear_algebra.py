@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wgrt.ops.linalg import standard
 from wgrt.xp import views
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.manipulation import as_arrays
 from wgrt.xp.operands import naming_errors
 

@@ -12,7 +12,7 @@ from wgrt.ops import extending, joining, rules
 from wgrt.planning.views import View
 from wgrt.spec import Shape, as_shape
 from wgrt.xp import nesting, views
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.base import view_in, with_view
 from wgrt.xp.operands import naming_errors, to_array
 

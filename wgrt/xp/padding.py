@@ -10,7 +10,7 @@ from wgrt.core.handles import Handle, layout_of
 from wgrt.errors import ArgumentError, ShapeError
 from wgrt.ops import extending, rules
 from wgrt.spec import Shape
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors
 
 __all__ = ["pad"]

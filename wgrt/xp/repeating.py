@@ -11,7 +11,7 @@ from wgrt.errors import ArgumentError, DTypeError, LimitError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.scan import repeating
 from wgrt.spec import MAX_ELEMENTS, Shape
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors
 
 __all__ = ["repeat"]

@@ -1,7 +1,7 @@
 """Finding and counting elements."""
 
 from wgrt.ops.reduction import Axes, standard
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.compaction import nonzero_indices
 from wgrt.xp.operands import naming_errors
 

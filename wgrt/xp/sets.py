@@ -7,7 +7,7 @@ that find them block, since the length of their results depends on the data.
 from typing import NamedTuple
 
 from wgrt.ops.sorting import distinct, search
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.compaction import read_count
 from wgrt.xp.operands import naming_errors
 from wgrt.xp.sorting import to_compared

@@ -14,7 +14,7 @@ from wgrt.ops import rules
 from wgrt.ops.indexing import take
 from wgrt.ops.sorting import search
 from wgrt.ops.sorting import standard as sorting
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors, to_array, to_operands
 
 __all__ = ["argsort", "searchsorted", "sort", "top_k"]

@@ -8,7 +8,7 @@ from wgrt.core.kernel import Kernel
 from wgrt.errors import ShapeError
 from wgrt.ops.reduction import Axes, standard
 from wgrt.ops.scan import cumulative
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors, with_options
 
 __all__ = [

@@ -1,7 +1,7 @@
 """Powers, logarithms and angles. Integers are taken as float32, except by `pow`."""
 
 from wgrt.ops.elementwise import transcendental
-from wgrt.xp.array import Array, ArrayLike, apply
+from wgrt.xp.array_object import Array, ArrayLike, apply
 
 
 def acos(x: ArrayLike, /) -> Array:

@@ -17,7 +17,7 @@ from wgrt.ops import rules
 from wgrt.ops.random.bits import STATE_WORDS
 from wgrt.spec import as_shape
 from wgrt.xp import placing
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.indexing import take
 from wgrt.xp.operands import naming_errors
 from wgrt.xp.random import parameters

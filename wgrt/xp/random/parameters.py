@@ -12,7 +12,7 @@ from wgrt.dtypes import U64, DType, accumulator_of
 from wgrt.errors import ArgumentError, DTypeError, RangeError
 from wgrt.ops import rules
 from wgrt.runtime import context
-from wgrt.xp.array import Array
+from wgrt.xp.array_object import Array
 from wgrt.xp.operands import to_array
 
 

@@ -7,7 +7,7 @@ from wgrt.core.device import device as current_device
 from wgrt.dtypes import C64, DTYPES, F16, F32, I64, DType
 from wgrt.errors import ArgumentError
 from wgrt.spec import MAX_RANK
-from wgrt.xp.dtypes import is_of_kind
+from wgrt.xp.data_types import is_of_kind
 from wgrt.xp.operands import naming_errors
 
 __all__ = ["__array_namespace_info__"]

@@ -12,7 +12,7 @@ from wgrt.core.handles import Handle, layout_of
 from wgrt.dtypes import DType, as_dtype
 from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import rules
-from wgrt.xp.array import Array, ArrayLike, as_array
+from wgrt.xp.array_object import Array, ArrayLike, as_array
 from wgrt.xp.operands import naming_errors
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
