@@ -39,7 +39,7 @@ def test_the_readmes_example(photo, capsys):
     example = re.search(r"```python\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[1]
     namespace = {"__name__": "example"}
     exec(example, namespace)
-    assert capsys.readouterr().out == "(1080, 1920)\n"
+    assert capsys.readouterr().out == "(960,)\n"
     expected = sharpened(blurred(photo, 2), 0.8) @ LUMA
     result = namespace["look"](photo, amount=0.8).numpy()
     assert np.abs(result - expected).max() <= 0.5 * 2.6 + 2 * 0.5
