@@ -65,14 +65,14 @@ read = loader.read
 loader.read = lambda name: {shader!r} if name == "trailing_sum" else read(name)
 {kernels}
 from wgrt.checks.arithmetic import CASES
-assert sum(case.kernel == "square" for case in CASES) > 12
+assert sum(case.kernel == "conjugate" for case in CASES) > 12
 
 for limits, dispatches in [(None, [1]), ({limits}, range(2, 99))]:
     with wgrt.Device(limits=limits):
         for dtype in ("int8", "float32", "complex64"):
-            x = (np.arange(50_001) % 9).astype(dtype)
-            fused = wgrt.pipeline(lambda x: square(trailing_sum(x[::2], 3)))
-            expected = np.convolve(x[::2], np.ones(3, dtype))[:-2] ** 2
+            x = (np.arange(50_001) % 9 * (1 + 2j if "x" in dtype else 1)).astype(dtype)
+            fused = wgrt.pipeline(lambda x: conjugate(trailing_sum(x[::2], 3)))
+            expected = np.convolve(x[::2], np.ones(3, dtype))[:-2].conj()
             assert (fused(x).numpy() == expected).all() and len(fused.steps) in dispatches
 """
 

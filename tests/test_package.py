@@ -22,7 +22,7 @@ MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "wgrt").rglob("*.py")
 }
-# The one user of wgpu's private parts. TEMPORARY: `ops` still calls `matmul._planner`.
+# The one user of wgpu's private parts.
 MAY_USE_PRIVATE_PARTS = ("wgrt.gpu.native",)
 # The standard library's, which have an underscore only to stay out of the way.
 NOT_PRIVATE = {"_replace", "_asdict", "_fields", "_getframe", "_get_running_loop", "_exit"}
