@@ -129,11 +129,11 @@ def caller():
         expected = function(np, *values)
         for name, (own, x, y) in contenders.items():
             check(f"{title} on {name}", own(x, y), expected)
-        rounds = [[seconds_to_submit(*each) for each in contenders.values()] for _ in range(15)]
+        rounds = [[seconds_to_submit(*each) for each in contenders.values()] for _ in range(61)]
         buffers, arrays = map(statistics.median, zip(*rounds, strict=True))
-        rows.append(
-            [title, f"{buffers * 1e6:.1f}", f"{arrays * 1e6:.1f}", f"{arrays / buffers:.2f}x"]
-        )
+        # The machine's speed changes between rounds, and seldom within one.
+        ratio = statistics.median(second / first for first, second in rounds)
+        rows.append([title, f"{buffers * 1e6:.1f}", f"{arrays * 1e6:.1f}", f"{ratio:.2f}x"])
     title = "The caller's time for an operation (the goal is 1.3x at most)"
     harness.print_table(title, ["µs", "Buffer", "xp.Array", "ratio"], rows)
 

@@ -1,13 +1,15 @@
 """Python's operators."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from wgrt.core.builtin import named_for_xp
-from wgrt.core.handles import Handle
+from wgrt.core.handles import Handle, strided_view_of
 from wgrt.core.kernel import Kernel
+from wgrt.dtypes import DType
 from wgrt.errors import DTypeError, Error, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.assignment import setitem
@@ -20,8 +22,6 @@ from wgrt.xp.operands import PYTHON_NUMBERS, ArrayLike, to_array, to_operands
 from wgrt.xp.picking import without_repeats
 
 _OPERANDS = (Handle, np.ndarray, list, tuple, range, int, float, complex, np.number, np.bool_)
-# The kinds of dtype that a Python number leaves as they are.
-_KEPT_BY: dict[type, str] = {int: "iufc", float: "fc"}
 
 
 def _operand(x: Base, other: Any, kernel: Kernel) -> Any:
@@ -59,7 +59,8 @@ def reflected(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
 
 def in_place(kernel: Kernel) -> Callable[[AnyArray, ArrayLike], AnyArray]:
     def operate(self: AnyArray, other: Any, /) -> Any:
-        other = _operand(self, other, kernel)
+        if type(other) is not type(self) and type(other) not in PYTHON_NUMBERS:
+            other = _operand(self, other, kernel)
         if other is None:
             return NotImplemented
         try:
@@ -76,18 +77,24 @@ def _update(kernel: Kernel, x: Base, other: Any) -> None:
         raise ShapeError(
             f"in place, the second shape must broadcast to the first; got {describe([x, other])}"
         )
-    x, other = without_repeats(x, other)
-    if x.dtype.kind in ROWS[kernel.name].kinds and rules.numpy_dtype(x, other) == x.dtype:
+    if strided_view_of(x) is not None:
+        x, other = without_repeats(x, other)
+    if _keeps_dtype(kernel.name, x.dtype, other.dtype if isinstance(other, Base) else other):
         kernel(x, other, out=x)
     else:
         _store(kernel, x, other)
 
 
+@lru_cache(256, typed=True)
+def _keeps_dtype(name: str, dtype: DType, other: DType | complex) -> bool:
+    return dtype.kind in ROWS[name].kinds and rules.numpy_dtype(dtype, other) == dtype
+
+
 def _broadcasts_to(shape: Shape, target: Shape) -> bool:
-    if len(shape) > len(target):
-        return False
+    if shape == target:
+        return True
     ends = zip(reversed(shape), reversed(target), strict=False)
-    return shape == target or all(length in (1, wanted) for length, wanted in ends)
+    return len(shape) <= len(target) and all(length in (1, wanted) for length, wanted in ends)
 
 
 def _store(kernel: Kernel, x: Base, other: Any) -> None:
