@@ -20,7 +20,7 @@ lint: $(VENV)/.dev
 platforms: $(VENV)/.dev driver
 	platforms/setup
 	platforms/metal/setup
-	PYTHON=$(PY) platforms/check stand-ins dx12 validated compilers
+	PYTHON=$(PY) platforms/check stand-ins dx12 dx12-extra validated compilers
 	$(PY) -m pytest -n auto platforms/metal
 
 soak: $(VENV)/.dev driver
