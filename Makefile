@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PY := $(VENV)/bin/python
 
-.PHONY: demo test lint platforms soak bench tasks custom service embeddings video cluster driver
+.PHONY: demo test lint platforms soak bench tasks custom service embeddings classify generate video cluster driver
 
 demo: $(VENV)/.core driver
 	$(PY) demos/filters.py $(if $(IMAGE),"$(IMAGE)")
@@ -28,7 +28,8 @@ soak: $(VENV)/.dev driver
 
 bench: $(VENV)/.bench driver
 	for name in $(or $(ONLY),runtime streams images neighbourhoods thumbnails video \
-		tensors arrays convolutions soft64 embeddings service); do \
+		tensors arrays fourier factoring programs convolutions soft64 \
+		embeddings classify generate service); do \
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done
 
@@ -43,6 +44,12 @@ service: $(VENV)/.service driver
 
 embeddings: $(VENV)/.embeddings driver
 	$(PY) demos/embeddings.py $(ARGS)
+
+classify: $(VENV)/.classify driver
+	$(PY) demos/classify.py $(if $(IMAGE),"$(IMAGE)")
+
+generate: $(VENV)/.generate driver
+	$(PY) demos/generate.py $(ARGS)
 
 video: $(VENV)/.video driver
 	$(PY) demos/video.py $(if $(CLIP),"$(CLIP)")

@@ -17,8 +17,8 @@ from wgrt.dtypes import U8 as uint8
 from wgrt.dtypes import U16 as uint16
 from wgrt.dtypes import U32 as uint32
 from wgrt.dtypes import U64 as uint64
+from wgrt.xp import fft, linalg, random
 from wgrt.xp import missing as _missing
-from wgrt.xp import random
 from wgrt.xp.arithmetic import (
     abs,
     add,
@@ -210,6 +210,7 @@ __all__ = [
     "expand_dims",
     "expm1",
     "eye",
+    "fft",
     "finfo",
     "flip",
     "float16",
@@ -238,6 +239,7 @@ __all__ = [
     "isnan",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "log",
     "log1p",

@@ -45,7 +45,7 @@ _INSTEAD = {
     "left_shift": "xp.bitwise_left_shift",
     "mod": "xp.remainder",
     "ndarray": "xp.Array",
-    "outer": "a[:, None] * b",
+    "outer": "xp.linalg.outer",
     "partition": "xp.top_k",
     "power": "xp.pow",
     "ravel": "x.ravel()",

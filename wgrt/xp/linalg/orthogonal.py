@@ -1,0 +1,3 @@
+"""QR, and the eigenvalues of general matrices."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Diagonals and the small products."""
+
+__all__: list[str] = []

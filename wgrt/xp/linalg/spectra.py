@@ -1,0 +1,3 @@
+"""Hermitian eigenvalues, the SVD, and what follows from it."""
+
+__all__: list[str] = []

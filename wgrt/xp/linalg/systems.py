@@ -1,0 +1,3 @@
+"""Linear systems: Cholesky, and what follows from LU."""
+
+__all__: list[str] = []
