@@ -1,6 +1,7 @@
 """Sums and products as `wgrt.xp` has them, whether they are reduced or scanned."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from wgrt.dtypes import (
@@ -17,6 +18,7 @@ from wgrt.dtypes import (
     as_dtype,
     carrier_of,
     dtype_name,
+    part_of,
 )
 from wgrt.errors import DTypeError
 from wgrt.ops.elementwise.rows import OPERATIONS, apply
@@ -65,16 +67,22 @@ def multiply_up(builder: Builder, fold: Fold, x: Tensor, dtype: DType) -> Tensor
     return fold(values, rule, cast(Argument(values.dtype), dtype))
 
 
+def call_scaled(function: str, result: DType, *arguments: Formula) -> Formula:
+    """A function of `math/scaled`, whose numbers carry a power of two in a complex dtype's bits."""
+    pair, file = _SCALED[part_of(result)]
+    places = ", ".join(f"{{{place}}}" for place in range(len(arguments)))
+    return Apply(Code(f"{function}_{carrier_of(pair)}({places})", (file,)), arguments, result)
+
+
+def scaled_dtype(dtype: DType) -> DType:
+    return _SCALED[dtype][0]
+
+
 def _real_product(fold: Fold, values: Formula, dtype: DType) -> Tensor:
-    pair, file = _SCALED[values.dtype]
-
-    def call(function: str, result: DType, *arguments: Formula) -> Formula:
-        places = ", ".join(f"{{{place}}}" for place in range(len(arguments)))
-        return Apply(Code(f"{function}_{carrier_of(pair)}({places})", (file,)), arguments, result)
-
-    rule = Combination(lambda a, b: call("mul_scaled", pair, a, b), scalar(1, pair))
-    finish = cast(call("from_scaled", values.dtype, Argument(pair)), dtype)
-    return fold(call("to_scaled", pair, values), rule, finish)
+    pair = scaled_dtype(values.dtype)
+    rule = Combination(partial(call_scaled, "mul_scaled", pair), scalar(1, pair))
+    finish = cast(call_scaled("from_scaled", values.dtype, Argument(pair)), dtype)
+    return fold(call_scaled("to_scaled", pair, values), rule, finish)
 
 
 def _complex_product(builder: Builder, fold: Fold, values: Formula) -> Tensor:

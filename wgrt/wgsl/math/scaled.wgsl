@@ -1,4 +1,4 @@
-// Products of the float type R that never overflow or underflow on the way.
+// Products and sums of squares of the float type R that never overflow or underflow on the way.
 //
 // The complex type T only lends its bits. They hold a value from 1 to 2 in magnitude, or a zero,
 // infinity or NaN, and in the word W the power of two that it stands to be multiplied by.
@@ -34,3 +34,22 @@ fn from_scaled_T(z: T) -> R {
     let half = power >> 1u;
     return mul_R(shifted_if_normal_T(real_T(z), half), power_of_two_R(power - half));
 }
+
+// A sum of squares is held otherwise: it stands to be multiplied by the square of the power of two.
+fn square_scaled_T(x: R) -> T {
+    let z = to_scaled_T(x);
+    var square = T_from_parts(mul_R(real_T(z), real_T(z)), R());
+    square.W = z.W;
+    return square;
+}
+
+// Infinity and NaN have the highest power of all, and so are never shifted.
+fn add_squares_T(a: T, b: T) -> T {
+    let power = max(power_in_T(a), power_in_T(b));
+    let first = shifted_R(real_T(a), 2 * (power_in_T(a) - power));
+    var sum = T_from_parts(add_R(first, shifted_R(real_T(b), 2 * (power_in_T(b) - power))), R());
+    sum.W = bitcast<u32>(power);
+    return sum;
+}
+
+fn root_of_squares_T(z: T) -> R { return from_scaled_T(scaled_T(sqrt_R(real_T(z)), power_in_T(z))); }
