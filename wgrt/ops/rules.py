@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from wgrt.core import hostdata
-from wgrt.dtypes import BOOL, C64, C128, F32, F64, I64, DType, as_dtype, dtype_name, part_of
+from wgrt.dtypes import BOOL, C64, F32, F64, I64, DType, as_dtype, dtype_name, part_of
 from wgrt.errors import ArgumentError, AxisError, DTypeError, ShapeError
+from wgrt.ops.defaults import in_default_precision
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import Shape
 
@@ -46,7 +47,7 @@ def _promote(dtypes: tuple[DType, ...], kinds: tuple[type, ...]) -> DType:
 
 
 def numpy_dtype(*operands: Any) -> DType:
-    """NumPy's promotion, for `xp`: only Python's numbers are weak, and its default float is f32."""
+    """NumPy's promotion, for `xp`: only Python's numbers are weak, and give the default float."""
     dtypes: list[DType] = []
     kinds: list[Any] = []
     for operand in operands:
@@ -63,7 +64,7 @@ def numpy_dtype(*operands: Any) -> DType:
 def _promote_as_numpy(dtypes: tuple[DType, ...], kinds: tuple[type, ...]) -> DType:
     strong = as_dtype(np.result_type(*dtypes)) if dtypes else BOOL
     dtype = as_dtype(np.result_type(strong, *(kind() for kind in kinds)))
-    return dtype if strong.kind in "fc" else {F64: F32, C128: C64}.get(dtype, dtype)
+    return dtype if strong.kind in "fc" else in_default_precision(dtype)
 
 
 def require_kind(dtype: DType, name: str, kinds: str) -> None:

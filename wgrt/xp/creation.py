@@ -12,6 +12,7 @@ from wgrt.core.handles import Handle, parts_of
 from wgrt.dtypes import F32, F64, DType, as_dtype
 from wgrt.errors import ArgumentError, CaptureError
 from wgrt.ops import construction, ramps, rules
+from wgrt.ops.defaults import DEFAULT_FLOAT
 from wgrt.runtime import context
 from wgrt.runtime.engine import Engine
 from wgrt.spec import as_shape
@@ -104,7 +105,7 @@ def zeros(
     shape: int | Sequence[int], *, dtype: npt.DTypeLike | None = None, device: Device | None = None
 ) -> Array:
     """Zeros, by default float32. They take no memory until they are used."""
-    return _zeros(shape, _dtype_or(F32, dtype), device)
+    return _zeros(shape, _dtype_or(DEFAULT_FLOAT, dtype), device)
 
 
 @naming_errors
@@ -121,7 +122,7 @@ def empty(
     shape: int | Sequence[int], *, dtype: npt.DTypeLike | None = None, device: Device | None = None
 ) -> Array:
     """An array to be written later. It costs what `zeros` does, and never shows old contents."""
-    return _zeros(shape, _dtype_or(F32, dtype), device)
+    return _zeros(shape, _dtype_or(DEFAULT_FLOAT, dtype), device)
 
 
 @naming_errors
@@ -138,7 +139,7 @@ def ones(
     shape: int | Sequence[int], *, dtype: npt.DTypeLike | None = None, device: Device | None = None
 ) -> Array:
     """Ones, by default float32."""
-    return _full(shape, 1, _dtype_or(F32, dtype), device)
+    return _full(shape, 1, _dtype_or(DEFAULT_FLOAT, dtype), device)
 
 
 @naming_errors
@@ -250,7 +251,8 @@ def eye(
     """A matrix with ones on the diagonal that is `k` above the main one, by default float32."""
     shape = as_shape((n_rows, n_rows if n_cols is None else n_cols))
     engine = placing.engine_for(device)
-    return as_array(placing.run_on(engine, construction.eye, shape, k, _dtype_or(F32, dtype)))
+    dtype = _dtype_or(DEFAULT_FLOAT, dtype)
+    return as_array(placing.run_on(engine, construction.eye, shape, k, dtype))
 
 
 @naming_errors

@@ -4,8 +4,9 @@ from typing import Any
 
 from wgrt.core.device import Device, open_devices
 from wgrt.core.device import device as current_device
-from wgrt.dtypes import C64, DTYPES, F16, F32, I64, DType
+from wgrt.dtypes import DTYPES, F16, I64, DType
 from wgrt.errors import ArgumentError
+from wgrt.ops.defaults import DEFAULT_COMPLEX, DEFAULT_FLOAT
 from wgrt.spec import MAX_RANK
 from wgrt.xp.data_types import is_of_kind
 from wgrt.xp.operands import naming_errors
@@ -30,7 +31,12 @@ class Info:
     @naming_errors
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
         _require_device(device)
-        return {"real floating": F32, "complex floating": C64, "integral": I64, "indexing": I64}
+        return {
+            "real floating": DEFAULT_FLOAT,
+            "complex floating": DEFAULT_COMPLEX,
+            "integral": I64,
+            "indexing": I64,
+        }
 
     @naming_errors
     def dtypes(

@@ -10,14 +10,20 @@ from wgrt.core import arguments, hostdata
 from wgrt.core.buffer import Buffer
 from wgrt.core.device import Device
 from wgrt.core.handles import Handle, layout_of, parts_of, spec_of
-from wgrt.dtypes import BOOL, C64, C128, F32, F64, I64, U64, DType, as_dtype, part_of
+from wgrt.dtypes import BOOL, F64, I64, U64, DType, as_dtype, part_of
 from wgrt.errors import DTypeError, LimitError, RangeError, ShapeError
 from wgrt.ops import joining
+from wgrt.ops.defaults import DEFAULT_COMPLEX, DEFAULT_FLOAT, in_default_precision
 from wgrt.runtime.engine import Engine
 from wgrt.spec import MAX_ELEMENTS, MAX_RANK, Array, Shape, as_shape
 from wgrt.xp import placing
 
-_DEFAULTS: dict[type, DType] = {bool: BOOL, int: I64, float: F32, complex: C64}
+_DEFAULTS: dict[type, DType] = {
+    bool: BOOL,
+    int: I64,
+    float: DEFAULT_FLOAT,
+    complex: DEFAULT_COMPLEX,
+}
 _LISTS = (list, tuple, range)
 PYTHON_DATA = (*_DEFAULTS, *_LISTS)
 
@@ -100,12 +106,12 @@ def _dtype_of(array: Any) -> DType:
 
 
 def _common_dtype(numbers: Iterable[type], dtypes: set[DType]) -> DType:
-    """NumPy's, except that Python's numbers never bring double precision."""
+    """NumPy's, except that Python's numbers bring no more than the default precision."""
     if not (numbers or dtypes):
-        return F32
+        return DEFAULT_FLOAT
     own = np.result_type(BOOL, *dtypes)
     dtype = as_dtype(np.result_type(own, *(_DEFAULTS[kind] for kind in numbers)))
-    return dtype if part_of(own) == F64 else {F64: F32, C128: C64}.get(dtype, dtype)
+    return dtype if part_of(own) == F64 else in_default_precision(dtype)
 
 
 def _on_host(data: Any, dtype: DType) -> Array:

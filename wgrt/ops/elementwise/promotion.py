@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wgrt.core.hostdata import is_number, kind_of
-from wgrt.dtypes import BOOL, F32, I8, I32, U64, as_dtype
+from wgrt.dtypes import BOOL, I8, I32, U64, as_dtype
 from wgrt.errors import ArgumentError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import Common, apply, as_formulas
@@ -22,7 +22,8 @@ def _has_fraction(values: Sequence[Any], common: Common) -> bool:
 
 
 def to_fractions(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:
-    return as_formulas(values, shape, common(*values) if _has_fraction(values, common) else F32)
+    dtype = common(*values) if _has_fraction(values, common) else common(0.0)
+    return as_formulas(values, shape, dtype)
 
 
 def to_numbers(values: Sequence[Any], shape: Shape, common: Common) -> list[Formula]:

@@ -27,7 +27,7 @@ from wgrt.dtypes import (
 from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, apply, renamed
-from wgrt.ops.reduction import SHADERS, fractions_for, plan_extreme, plan_mean, plan_search, totals
+from wgrt.ops.reduction import SHADERS, plan_extreme, plan_mean, plan_search, totals
 from wgrt.ops.reduction.passes import Combination, combine_axes, share, summing, without_axes
 from wgrt.planning import costs
 from wgrt.planning.builder import Builder
@@ -105,7 +105,7 @@ def _plan_flags(
 
 def _fractions(x: Tensor, wanted: Any) -> DType:
     if wanted is None:
-        return fractions_for(x.dtype)
+        return rules.numpy_dtype(x, 0.0)
     dtype = totals.total_dtype(x, wanted)
     if dtype.kind not in "fc":
         raise DTypeError(f"dtype must be a float or complex one, not {dtype}")

@@ -10,10 +10,11 @@ from wgrt.core import creation
 from wgrt.core.device import Device
 from wgrt.core.handles import allocation_of, parts_of
 from wgrt.core.kernel import Kernel
-from wgrt.dtypes import F32, I64, U32, DType, accumulator_of, as_dtype
+from wgrt.dtypes import I64, U32, DType, accumulator_of, as_dtype
 from wgrt.errors import ArgumentError, DTypeError
 from wgrt.ops import random as kernels
 from wgrt.ops import rules
+from wgrt.ops.defaults import DEFAULT_FLOAT
 from wgrt.ops.random.bits import STATE_WORDS
 from wgrt.spec import as_shape
 from wgrt.xp import placing
@@ -68,7 +69,7 @@ class Generator:
         self._adopt(as_array(state))
 
     @naming_errors
-    def random(self, size: Size = None, dtype: npt.DTypeLike = F32) -> Array:
+    def random(self, size: Size = None, dtype: npt.DTypeLike = DEFAULT_FLOAT) -> Array:
         """Floats from 0 up to, but without, 1."""
         return self._draw(kernels.random, (), size, _float_dtype(dtype))
 
@@ -79,7 +80,7 @@ class Generator:
         high: ArrayLike = 1.0,
         size: Size = None,
         *,
-        dtype: npt.DTypeLike = F32,
+        dtype: npt.DTypeLike = DEFAULT_FLOAT,
     ) -> Array:
         """Floats from `low` up to, but without, `high`. The bounds broadcast."""
         dtype = _float_dtype(dtype)
@@ -95,7 +96,7 @@ class Generator:
         scale: ArrayLike = 1.0,
         size: Size = None,
         *,
-        dtype: npt.DTypeLike = F32,
+        dtype: npt.DTypeLike = DEFAULT_FLOAT,
     ) -> Array:
         """Floats with the mean `loc` and the standard deviation `scale`, which broadcast."""
         dtype = _float_dtype(dtype)
