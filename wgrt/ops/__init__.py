@@ -34,6 +34,7 @@ from wgrt.ops.indexing import concatenate, take
 from wgrt.ops.layout import pad, reshape, transpose
 from wgrt.ops.linalg import matmul
 from wgrt.ops.normalization import layer_norm, softmax
+from wgrt.ops.pooling import avg_pool2d, max_pool2d
 from wgrt.ops.reduction import argmax, argmin, dot, reduce_max, reduce_mean, reduce_min, reduce_sum
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "adjust",
     "argmax",
     "argmin",
+    "avg_pool2d",
     "bilateral",
     "blur",
     "cast",
@@ -69,6 +71,7 @@ __all__ = [
     "log",
     "lut",
     "matmul",
+    "max_pool2d",
     "maximum",
     "median",
     "minimum",

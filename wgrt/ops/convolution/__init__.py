@@ -8,9 +8,9 @@ from typing import Any, Literal
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import accumulator_of
-from wgrt.errors import ArgumentError, LimitError, ShapeError
-from wgrt.ops import rules
-from wgrt.ops.convolution.methods import SHADERS, Convolution, Slide, convolve
+from wgrt.errors import ShapeError
+from wgrt.ops import rules, sliding
+from wgrt.ops.convolution.methods import SHADERS, Convolution, convolve
 from wgrt.ops.elementwise.rows import OPERATIONS, as_formulas
 from wgrt.ops.linalg import products
 from wgrt.ops.linalg.tilings import HELD_WORK
@@ -22,9 +22,6 @@ from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Su
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
-
-# Coordinates are u32, and those in the padding must not wrap all the way round.
-_MAX_EXTENT = 2**31
 
 
 def _plan_conv2d(
@@ -39,23 +36,14 @@ def _plan_conv2d(
 ) -> Tensor:
     groups = rules.integer(groups, "groups", 1)
     _check_operands(x, w, bias, groups)
-    strides, dilations = (
-        _integers(stride, "stride", 1),
-        _integers(dilation, "dilation", 1),
-    )
-    spans = [(taps - 1) * apart + 1 for taps, apart in zip(w.shape[2:], dilations, strict=True)]
-    pads = _pads(padding, x.shape[2:], spans, strides)
-    padded = tuple(x.shape[2 + axis] + pads[axis] + pads[2 + axis] for axis in (0, 1))
-    if max(*padded, *strides, *dilations) >= _MAX_EXTENT:
-        raise LimitError(
-            f"the padded size {padded}, stride {stride} and dilation {dilation} must be under 2**31"
-        )
+    slides, spans, padded = sliding.geometry(x.shape[2:], w.shape[2:], stride, padding, dilation)
+    down, across = slides
     if padded[0] < spans[0] or padded[1] < spans[1]:
         raise ShapeError(
             f"w of shape {w.shape} spans {spans[0]}x{spans[1]} pixels, and x of shape {x.shape} "
             f"has only {padded[0]}x{padded[1]} with its padding"
         )
-    size = [(padded[axis] - spans[axis]) // strides[axis] + 1 for axis in (0, 1)]
+    size = [(padded[axis] - spans[axis]) // slides[axis].stride + 1 for axis in (0, 1)]
     dtype = rules.result_dtype(*(tensor for tensor in (x, w, bias) if tensor is not None))
     images, filters = x.shape[0], w.shape[0] // groups
     result = builder.new((images, w.shape[0], *size), dtype)
@@ -67,8 +55,8 @@ def _plan_conv2d(
         (images, groups, w.shape[1], *x.shape[2:]),
         (groups, filters, *w.shape[1:]),
         (images, groups, filters, *size),
-        Slide(strides[0], dilations[0], pads[0]),
-        Slide(strides[1], dilations[1], pads[1]),
+        down,
+        across,
         accumulator_of(dtype),
     )
     inputs = {"x": x, "w": w} | ({} if bias is None else {"bias": bias})
@@ -85,8 +73,7 @@ def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> N
     for name, tensor in (("x", x), ("w", w), ("bias", bias)):
         if tensor is not None:
             rules.require_kind(tensor.dtype, name, "f")
-    if x.ndim != 4:
-        raise ShapeError(f"x must be (images, channels, height, width), not {x.shape}")
+    sliding.require_images(x)
     if w.ndim != 4 or 0 in w.shape[2:]:
         raise ShapeError(f"w must be (filters, channels, height, width) with taps, not {w.shape}")
     if x.shape[1] != w.shape[1] * groups:
@@ -98,31 +85,6 @@ def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> N
         raise ShapeError(f"the {w.shape[0]} filters of w do not divide into {groups} groups")
     if bias is not None and bias.shape != w.shape[:1]:
         raise ShapeError(f"bias must have shape {w.shape[:1]}, one per filter, not {bias.shape}")
-
-
-def _integers(value: Any, name: str, least: int, counts: Sequence[int] = (2,)) -> list[int]:
-    """A list of one of those lengths. One integer stands for a pair."""
-    values = value if isinstance(value, tuple | list) else (value, value)
-    if len(values) not in counts:
-        wanted = " or ".join(map(str, counts))
-        raise ArgumentError(f"{name} must be an integer or {wanted} of them, not {value!r}")
-    return [rules.integer(each, name, least) for each in values]
-
-
-def _pads(
-    padding: Any, size: Sequence[int], spans: Sequence[int], strides: Sequence[int]
-) -> list[int]:
-    """Top, left, bottom and right."""
-    if not isinstance(padding, str):
-        pads = _integers(padding, "padding", 0, (2, 4))
-        return pads * (4 // len(pads))
-    if rules.one_of(padding, "padding", ["same", "valid"]) == "valid":
-        return [0] * 4
-    totals = [
-        max((ceil_div(length, stride) - 1) * stride + span - length, 0)
-        for length, span, stride in zip(size, spans, strides, strict=True)
-    ]
-    return [total // 2 for total in totals] + [total - total // 2 for total in totals]
 
 
 def _convolve_in_blocks(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from wgrt.dtypes import DType
 from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.linalg import products, tilings
+from wgrt.ops.sliding import Slide
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -22,20 +23,6 @@ _HELD_LINES = {3: 24, 5: 12, 7: 8}
 # 48 would run 5% faster, and take a third longer to compile.
 _DEEP_LINES = 32
 _MOST_HELD_BYTES = 2**30
-
-
-class Slide(NamedTuple):
-    """How the kernel moves along the rows or the columns."""
-
-    stride: int
-    dilation: int
-    # The padding before the first pixel.
-    before: int
-
-    def reach(self, outputs: range, taps: range) -> range:
-        """The pixels that some outputs read with some taps, those of the padding included."""
-        first, last = (outputs[n] * self.stride + taps[n] * self.dilation for n in (0, -1))
-        return range(first - self.before, last - self.before + 1)
 
 
 class Convolution(NamedTuple):
