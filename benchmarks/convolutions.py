@@ -83,9 +83,7 @@ def wgrt_stack(layers, weights):
 
 
 def ncnn_stack(layers, weights):
-    import ncnn
-
-    lines = ["7767517", f"{len(layers) + 1} {len(layers) + 1}", "Input input 0 1 blob0"]
+    lines = ["Input input 0 1 blob0"]
     for n, (layer, (w, _)) in enumerate(zip(layers, weights, strict=True)):
         kind = "Convolution" if layer.groups == 1 else "ConvolutionDepthWise"
         # ncnn numbers its parameters. 5 is for a bias, and 9 for a ReLU.
@@ -93,7 +91,16 @@ def ncnn_stack(layers, weights):
         values |= {5: 1, 6: w.size, 7: layer.groups, 9: 1}
         params = " ".join(f"{key}={value}" for key, value in values.items())
         lines.append(f"{kind} layer{n} 1 1 blob{n} blob{n + 1} {params}")
+    return ncnn_network(lines, weights, "blob0", f"blob{len(layers)}")
+
+
+def ncnn_network(lines, weights, first, last, **options):
+    """A function that runs the layers in `lines` on Vulkan in f32, from blob `first` to `last`."""
+    import ncnn
+
     net = ncnn.Net()
+    for name, value in options.items():
+        setattr(net.opt, name, value)
     net.opt.use_vulkan_compute = True
     net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
     net.opt.use_bf16_storage = False
@@ -101,18 +108,20 @@ def ncnn_stack(layers, weights):
     net.set_vulkan_device(names.index(wgrt.device().adapter.name))
     with tempfile.TemporaryDirectory() as folder:
         graph, model = Path(folder, "stack.param"), Path(folder, "stack.bin")
-        graph.write_text("\n".join(lines) + "\n")
+        # The fourth word of a layer is its number of outputs.
+        blobs = sum(int(line.split()[3]) for line in lines)
+        graph.write_text("\n".join(["7767517", f"{len(lines)} {blobs}", *lines, ""]))
         # Four zero bytes say that the weights after them are f32.
         model.write_bytes(b"".join(bytes(4) + w.tobytes() + bias.tobytes() for w, bias in weights))
         if net.load_param(str(graph)) or net.load_model(str(model)):
-            raise RuntimeError("ncnn could not load the stack")
+            raise RuntimeError("ncnn could not load the network")
     assert net.opt.use_vulkan_compute, "ncnn fell back to the CPU"
 
     def run(x):
         with net.create_extractor() as extractor:
             # The copy pads each channel to 16 bytes, as its shaders expect.
-            extractor.input("blob0", ncnn.Mat(x[0]).clone())
-            _, result = extractor.extract(f"blob{len(layers)}")
+            extractor.input(first, ncnn.Mat(x[0]).clone())
+            _, result = extractor.extract(last)
             return np.array(result)[None]
 
     return run
