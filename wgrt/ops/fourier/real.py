@@ -1,0 +1,102 @@
+"""Transforms between real lines and the halves of their spectra that are not redundant.
+
+A line of even length is taken as half as many complex numbers. Any other takes a whole transform.
+"""
+
+from functools import partial
+
+from wgrt.dtypes import BOOL, DType, carrier_of, part_of
+from wgrt.ops.fourier import roots
+from wgrt.ops.fourier.lines import Lines, in_blocks, launch, longest_line, threads_alone
+from wgrt.ops.fourier.passes import Direction
+from wgrt.ops.fourier.transforms import conjugate, transform, transformed
+from wgrt.planning.builder import Builder
+from wgrt.planning.casts import cast
+from wgrt.planning.formulas import Apply, Argument, Code, Formula, Index, pad, select, view_of
+from wgrt.planning.operations import Output
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.views import View
+from wgrt.spec import ceil_div
+
+
+def to_spectrum(builder: Builder, scale: float, x: Formula, lines: Lines, output: Output) -> None:
+    half, dtype = lines.with_length(lines.length // 2), output.dtype
+    if _goes_by_halves(builder, lines, x, output):
+        packed = transformed(builder, Direction(scale=scale / 2), _paired(x, lines, dtype), half)
+        in_blocks(builder, partial(_exchange_halves, builder, False), packed, half, output)
+    else:
+        whole = transformed(builder, Direction(scale=scale), cast(x, dtype), lines)
+        kept = view_of(whole, lines.at(range(half.length + 1)))
+        builder.fill(output, _with_real_ends(kept, lines))
+
+
+def from_spectrum(builder: Builder, scale: float, x: Formula, lines: Lines, output: Output) -> None:
+    """`lines` are those of the result."""
+    half, direction = lines.with_length(lines.length // 2), Direction(True, scale)
+    kept = lines.with_length(half.length + 1)
+    if not _goes_by_halves(builder, lines, x, output):
+        mirrored = conjugate(view_of(x, kept.at(range(lines.length, 0, -1))))
+        whole = pad(_with_real_ends(x, lines), kept.at(range(lines.length)), mirrored)
+        transform(builder, direction, whole, lines, output.after(_real_part(Argument(x.dtype))))
+        return
+    packed = builder.new([half.size], x.dtype)
+    in_blocks(builder, partial(_exchange_halves, builder, True), x, kept, Output.to(packed))
+    if isinstance(output.tail, Argument) and (pairs := _as_pairs(output.place, lines, x.dtype)):
+        transform(builder, direction, packed, half, Output.to(pairs))
+    else:
+        parts = transformed(builder, direction, packed, half).reinterpret(part_of(x.dtype))
+        builder.fill(output, view_of(parts, View.of((*half, 2)).transpose((0, 1, 3, 2))))
+
+
+def _goes_by_halves(builder: Builder, lines: Lines, x: Formula, output: Output) -> bool:
+    return lines.length % 2 == 0 and lines.length // 2 < longest_line(builder.target, x, output)
+
+
+def _real_part(z: Formula) -> Formula:
+    return Apply(Code(f"real_{carrier_of(z.dtype)}({{0}})"), (z,), part_of(z.dtype))
+
+
+def _with_real_ends(spectrum: Formula, lines: Lines) -> Formula:
+    """Without the imaginary parts that the half spectrum of real `lines` cannot have."""
+    complex_ones = lines.with_length((lines.length - 1) // 2)
+    inside = complex_ones.at(range(-1, lines.length // 2))
+    real = cast(_real_part(spectrum), spectrum.dtype)
+    return real if inside.is_empty else select(Index((inside.simplify(),), BOOL), spectrum, real)
+
+
+def _as_pairs(x: Formula, lines: Lines, dtype: DType) -> Tensor | None:
+    """The same memory as complex numbers, if neighbours in a line lie as their parts would."""
+    if isinstance(x, Tensor) and lines.inner == 1 and x.offset % dtype.itemsize == 0:
+        return x.reinterpret(dtype)
+    return None
+
+
+def _paired(x: Formula, lines: Lines, dtype: DType) -> Formula:
+    parts = tuple(view_of(x, lines.at(range(first, lines.length, 2))) for first in (0, 1))
+    code = Code(f"{carrier_of(dtype)}_from_parts({{0}}, {{1}})")
+    return _as_pairs(x, lines, dtype) or Apply(code, parts, dtype)
+
+
+def _exchange_halves(
+    builder: Builder, is_inverse: bool, x: Formula, lines: Lines, output: Output
+) -> None:
+    half, threads = lines.length - is_inverse, threads_alone(builder.target)
+    pairs = lines.with_length(half // 2 + 1)
+    launch(
+        builder,
+        "fourier/halves",
+        x,
+        lines.size,
+        output,
+        tables={"turns": roots.roots_to_load(builder, 2 * half, x.dtype, pairs.length)},
+        grid=(ceil_div(pairs.size, threads), 1, 1),
+        work=16 * lines.size,
+        params={
+            "count": pairs.size,
+            "inner": lines.inner,
+            "pairs": pairs.length,
+            "half": half,
+            "is_inverse": is_inverse,
+        },
+        constants={"THREADS": threads},
+    )
