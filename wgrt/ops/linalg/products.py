@@ -80,13 +80,15 @@ def max_depth(target: Target, dtype: DType) -> int:
     )
 
 
-def multiply(builder: Builder, product: Product, output: Output) -> None:
+def multiply(builder: Builder, product: Product, output: Output, like: Sizes | None = None) -> None:
+    """`like` picks the variant in place of its own sizes, so that a series shares one shader."""
     sizes, is_matrix, dtype = product.sizes, product.patches is None, product.accumulator
-    choices = tilings(builder.target, sizes, dtype, is_matrix)
+    like = like or sizes
+    choices = tilings(builder.target, like, dtype, is_matrix)
     family = "matmul" if is_matrix else "conv2d product"
     # The variants of narrow products are small, and quick to compile.
-    tunable = math.prod(sizes) > TUNED_WORK or not choices.keys().isdisjoint({"teams", "layers"})
-    tiling = choices[builder.choose(family, sizes, list(choices), tunable)]
+    tunable = math.prod(like) > TUNED_WORK or not choices.keys().isdisjoint({"teams", "layers"})
+    tiling = choices[builder.choose(family, like, list(choices), tunable)]
     part_depth = _part_depth(builder.target, sizes, tiling, dtype)
     slices, results = ceil_div(product.depth, part_depth), output.place.size
 
