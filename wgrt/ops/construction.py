@@ -29,17 +29,25 @@ def full(value: Operand, shape: Shape, dtype: DType, *, out: Buffer | None = Non
     """`value`, broadcast and converted as an assignment would."""
 
 
+def diagonals_mask(shape: Shape, kept: range) -> Formula:
+    """Whether the column less the row is in `kept`, for a shape that is not empty."""
+    *_, rows, columns = shape
+    count = rows + columns - 1
+    # A mask of views, and not a comparison, so that the values move as bits.
+    diagonals = View((views.axis(rows, -1), views.axis(columns, 1)), rows - 1)
+    inside = range(max(kept.start + rows - 1, 0), min(kept.stop + rows - 1, count)) or range(0)
+    return Index((diagonals.broadcast(shape).simplify(), View((Axis(count, 1, inside),))), BOOL)
+
+
 def _on_diagonals(builder: Builder, values: Formula, shape: Shape, kept: range) -> Tensor:
     """`values` where the column less the row is in `kept`, and elsewhere zero."""
     *_, rows, columns = shape
-    count, result = rows + columns - 1, builder.new(shape, values.dtype)
+    result = builder.new(shape, values.dtype)
     if result.size:
-        # A mask of views, and not a comparison, so that the values move as bits.
-        diagonals = View((views.axis(rows, -1), views.axis(columns, 1)), rows - 1)
-        inside = range(max(kept.start + rows - 1, 0), min(kept.stop + rows - 1, count)) or range(0)
-        mask = Index((diagonals.broadcast(shape).simplify(), View((Axis(count, 1, inside),))), BOOL)
+        keeps_any = max(kept.start, 1 - rows) < min(kept.stop, columns)
         zero = scalar(0, values.dtype)
-        builder.store(select(mask, values, zero) if inside else zero, result)
+        mask = diagonals_mask(shape, kept)
+        builder.store(select(mask, values, zero) if keeps_any else zero, result)
     return result
 
 

@@ -1,0 +1,74 @@
+"""Launches a shader that works in phases, as `wgsl/factor/phases.wgsl` describes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wgrt.dtypes import DType
+from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
+from wgrt.spec import ceil_div
+
+# Half of what some drivers allow all the loops of an invocation. It also keeps a dispatch short.
+_MOST_TURNS = 2**15
+_MOST_THREADS, _SOFTWARE_THREADS = 256, 32
+
+
+def most_turns(target: Target, dtype: DType) -> int:
+    """How many multiply-adds an invocation may make, one after another, in one dispatch."""
+    turns = _MOST_TURNS * (32 if target.software and not target.cuts_long_loops else 1)
+    # A complex one in software is itself a loop.
+    return turns // 8 if dtype.kind == "c" and not target.computes_natively(dtype) else turns
+
+
+def most_threads(target: Target) -> int:
+    return _MOST_THREADS if target.fits_workgroup(_MOST_THREADS) else 64
+
+
+@dataclass(frozen=True)
+class Crew:
+    """`members` invocations, of which each `team` neighbours read one another's results."""
+
+    members: int
+    team: int
+    threads: int
+    has_barriers: bool
+
+    @classmethod
+    def choose(cls, builder: Builder, family: str, members: int, team: int) -> "Crew":
+        target = builder.target
+        # Small workgroups spread over a CPU's cores.
+        is_small = target.software and team <= _SOFTWARE_THREADS
+        threads = _SOFTWARE_THREADS if is_small else most_threads(target)
+        if not 1 < team <= threads:
+            return cls(members, team, _SOFTWARE_THREADS if target.software else 64, False)
+        variant = builder.choose(family, [members, team], ["barriers", "dispatches"])
+        return cls(members, team, threads, variant == "barriers")
+
+    def runs(self, phases: int, most: int) -> list[range]:
+        """The phases of each dispatch, if an invocation has the time for `most`."""
+        step = max(most, 1) if self.has_barriers or self.team == 1 else 1
+        return [range(first, min(first + step, phases)) for first in range(0, phases, step)]
+
+    def launch(
+        self,
+        builder: Builder,
+        shader: str,
+        runs: Iterable[range],
+        phase_work: int,
+        params: Mapping[str, int],
+        **fields: Any,
+    ) -> None:
+        """`phase_work` is that of one member in one phase."""
+        seats = self.threads // self.team * self.team if self.has_barriers else self.threads
+        params = {**params, "members": self.members, "seats": seats}
+        for run in runs:
+            builder.launch(
+                shader,
+                grid=(ceil_div(self.members, seats), 1, 1),
+                work=self.members * len(run) * phase_work,
+                params={**params, "first_phase": run.start, "stop_phase": run.stop},
+                constants={"THREADS": self.threads, "HAS_BARRIERS": self.has_barriers},
+                is_partial=True,
+                **fields,
+            )

@@ -1,0 +1,130 @@
+"""Blocks of Householder reflectors: those of a panel of columns, and products with them.
+
+Every tensor here is a stack with one batch axis, which can be bound whole.
+"""
+
+import math
+from typing import NamedTuple
+
+from wgrt.ops.elementwise.rows import apply
+from wgrt.ops.factoring import scaling
+from wgrt.ops.factoring.phases import Crew, most_threads, most_turns
+from wgrt.ops.linalg import products
+from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import Argument, Formula, tensor_of, view_of
+from wgrt.planning.operations import Output
+from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
+from wgrt.planning.views import View
+from wgrt.spec import Shape, ceil_div, round_up
+
+PANEL_WIDTH = 32
+# A workgroup takes a whole panel, in one dispatch, if that leaves an invocation so few rows.
+_MOST_OWN_ROWS = 64
+_LEAST_OWN_ROWS = 8
+
+
+class Panel(NamedTuple):
+    """Its Q is `I - v @ adjoint(y)`. Its R is the upper triangle of `reduced`."""
+
+    reduced: Tensor
+    y: Tensor
+    v: Tensor
+
+
+def block_of(matrices: Tensor, rows: range, columns: range) -> View:
+    return View.of(matrices.shape).select([range(matrices.shape[0]), rows, columns])
+
+
+def adjoint_of(builder: Builder, matrices: Tensor, rows: int) -> Tensor:
+    """That of their first `rows`."""
+    view = block_of(matrices, range(rows), range(matrices.shape[2])).transpose((0, 2, 1))
+    return builder.evaluate(scaling.adjoints(view_of(matrices, view)), view.shape)
+
+
+def multiply(builder: Builder, a: Tensor, b: Tensor, taken_from: Tensor | None = None) -> Tensor:
+    """`a @ b`, or `taken_from - a @ b`."""
+    (count, rows, depth), columns, dtype = a.shape, b.shape[2], a.dtype
+
+    def expand(
+        builder: Builder, output: Output, a: Formula, b: Formula, whole: Formula | None = None
+    ) -> None:
+        if whole is not None:
+            output = output.after(apply("sub", whole, Argument(dtype)))
+        axes = [(count, rows, depth * columns)]
+        product = products.Product(a, b, rows, depth, columns, axes, dtype)
+        products.multiply(builder, product, output)
+
+    result = builder.new((count, rows, columns), dtype)
+    inputs = {"a": a, "b": b} | ({} if taken_from is None else {"whole": taken_from})
+    builder.task(expand, Output.to(result), inputs, takes_tail=False)
+    return result
+
+
+def sums_size(target: Target, rows: int, width: int) -> int:
+    """The elements that `factor_panel` needs for each matrix, besides three of the panel's size."""
+    return 2 * (ceil_div(rows, _chunk_rows(target, rows, width)) + 1) * (width + 1)
+
+
+def factor_panel(builder: Builder, matrices: Tensor, first_row: int, width: int) -> Panel:
+    """QR of their first `width` columns, from `first_row` down. They are scaled by `scaling`."""
+    target, dtype = builder.target, matrices.dtype
+    shape = count, rows, _ = matrices.shape[0], matrices.shape[1] - first_row, width
+    # A task has one output, whose parts are bound apart.
+    part_size = round_up(math.prod(shape), target.alignment // dtype.itemsize)
+    work = builder.new([3 * part_size], dtype)
+
+    def parts_of(whole: Tensor) -> Panel:
+        return Panel(*(whole.part(index * part_size, *shape) for index in range(3)))
+
+    def expand(builder: Builder, output: Output, source: Formula) -> None:
+        sums = builder.new([count * sums_size(target, rows, width)], dtype)
+        _launch_panel(builder, source, matrices.shape, parts_of(tensor_of(output.place)), sums)
+
+    builder.task(expand, Output.to(work), {"source": matrices}, takes_tail=False)
+    return parts_of(work)
+
+
+def _chunk_rows(target: Target, rows: int, width: int) -> int:
+    in_one_workgroup = ceil_div(rows, most_threads(target) // width)
+    if target.software and rows <= 4 * _MOST_OWN_ROWS:
+        return rows
+    if in_one_workgroup <= _MOST_OWN_ROWS:
+        return max(in_one_workgroup, _LEAST_OWN_ROWS)
+    # Each invocation also adds the sums of all chunks. A CPU has no idle cores to do that.
+    return math.isqrt(rows) * (4 if target.software and not target.cuts_long_loops else 1)
+
+
+def _launch_panel(
+    builder: Builder, source: Formula, source_shape: Shape, panel: Panel, sums: Tensor
+) -> None:
+    (count, rows, width), (_, source_rows, stride), dtype = panel.v.shape, source_shape, sums.dtype
+    chunk_rows, phases = _chunk_rows(builder.target, rows, width), 2 * width + 1
+    chunks = ceil_div(rows, chunk_rows)
+    tensors = {"panel": panel.reduced, "y": panel.y, "v": panel.v, "sums": sums}
+    is_one_team = chunks * width <= most_threads(builder.target)
+    team = chunks * width if is_one_team else width
+    crew = Crew.choose(builder, "qr panel", count * chunks * width, team)
+    most = most_turns(builder.target, dtype) // (chunk_rows + chunks + 8)
+    if not is_one_team:
+        # A chunk's products need only its own reflections, and the reflections every product.
+        most = 2
+    crew.launch(
+        builder,
+        "factor/panel",
+        crew.runs(phases, most),
+        4 * chunk_rows + chunks,
+        {
+            "rows": rows,
+            "width": width,
+            "chunks": chunks,
+            "chunk_rows": chunk_rows,
+            "source_start": (source_rows - rows) * stride,
+            "source_stride": stride,
+            "source_size": source_rows * stride,
+        },
+        inputs={"source": source, **tensors},
+        outputs={name: Output.to(tensor) for name, tensor in tensors.items()},
+        types=scaling.entry_types(dtype),
+        imports=scaling.entry_files(dtype),
+    )

@@ -1,0 +1,30 @@
+// What lets one shader serve real and complex matrices, where their type T has parts of type R.
+// `factor/entries_real` has the same functions. Those of `factor/powers` are here for T too.
+
+#type T, R
+#needs binade_R, times_power_R
+
+fn adjoint_T(z: T) -> T { return conj_T(z); }
+fn is_real_T(z: T) -> bool { return is_zero_R(imag_T(z)); }
+fn real_part_T(z: T) -> R { return real_T(z); }
+fn from_real_T(x: R) -> T { return T_from_parts(x, R()); }
+fn plus_real_T(z: T, more: R) -> T { return T_from_parts(add_R(real_T(z), more), imag_T(z)); }
+fn times_real_T(z: T, factor: R) -> T { return scale_T(z, factor); }
+// In software this is half as much code as `mul_T`.
+fn times_T(a: T, b: T) -> T { return mul_add_T(a, b, T()); }
+fn square_T(z: T) -> R { return norm_T(z); }
+
+fn inverse_T(z: T) -> T {
+  let power = -exponent_T(z);
+  let near_one = times_power_T(z, power);
+  return times_power_T(scale_down_T(conj_T(near_one), norm_T(near_one)), power);
+}
+
+fn binade_T(z: T) -> u32 { return max(binade_R(real_T(z)), binade_R(imag_T(z))); }
+
+fn times_power_T(z: T, power: i32) -> T {
+  return T_from_parts(times_power_R(real_T(z), power), times_power_R(imag_T(z), power));
+}
+
+// Its parts in f32.
+fn rough_T(z: T) -> vec2f { return vec2(f32_from_R(real_T(z)), f32_from_R(imag_T(z))); }

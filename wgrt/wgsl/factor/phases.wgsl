@@ -1,0 +1,18 @@
+// The entry point for work in phases, each of which reads what other members wrote in earlier ones.
+//
+// A dispatch runs several phases where those members share a workgroup, and otherwise one. Only
+// `seats` of a workgroup's invocations are members, so that it holds whole teams.
+
+#const THREADS, HAS_BARRIERS
+#param members, seats, first_phase, stop_phase
+#needs run_phase
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let member = (workgroup.x + params.origin.x) * params.seats + thread;
+  let is_member = thread < params.seats && member < params.members;
+  for (var phase = params.first_phase; phase < params.stop_phase; phase++) {
+    if is_member { run_phase(phase, member); }
+    if HAS_BARRIERS { storageBarrier(); }
+  }
+}
