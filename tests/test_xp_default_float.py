@@ -25,7 +25,7 @@ defaults = xp.__array_namespace_info__().default_dtypes()
 assert (defaults["real floating"], defaults["complex floating"]) == (np.float64, np.complex128)
 
 whole = wgrt.array([1, 2])
-of_buffers = [wgrt.array([0.1]), wgrt.zeros(1), whole / 3, whole * 0.5, ops.mean(whole)]
+of_buffers = [wgrt.array([0.1]), wgrt.zeros(1), whole / 3, whole * 0.5, ops.reduce_mean(whole)]
 assert [each.dtype for each in of_buffers] == [np.float32] * 5
 """
 

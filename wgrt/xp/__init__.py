@@ -1,4 +1,7 @@
-"""The Python array API standard, version 2025.12, on any GPU. See docs/arrays.md."""
+"""The Python array API standard, version 2025.12, on any GPU. See docs/arrays.md.
+
+Wherever float32 is named as a default, `WGRT_DEFAULT_FLOAT=float64` makes it float64.
+"""
 
 import typing as _typing
 from math import e, inf, nan, pi

@@ -120,7 +120,7 @@ def is_of_kind(dtype: DType, kind: Any) -> bool:
 def result_type(*arrays_and_dtypes: _Typed | complex) -> DType:
     """The dtype in which the arguments would be added.
 
-    It is NumPy's, except that Python's floats make integers float32.
+    It is NumPy's, except that Python's floats make integers the default float.
     """
     if not arrays_and_dtypes:
         raise ArgumentError("at least one array or dtype is needed")
