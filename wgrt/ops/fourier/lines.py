@@ -25,6 +25,10 @@ from wgrt.planning.views import View, axis
 
 # What a launch binds besides its input and its output: two tables of roots.
 TABLES = 2
+# Of a workgroup whose invocations share nothing.
+THREADS = 64
+# About those of one complex operation in software f64.
+_SOFTWARE_OPERATORS = 200
 _FROM_WORD, _TO_WORD = Code("words_of_U64({0})"), Code("U64_from_words({0})")
 
 
@@ -81,24 +85,23 @@ def in_blocks(
     )
 
 
-def threads_alone(target: Target) -> int:
-    """The size of a workgroup whose invocations share nothing."""
-    return 64
-
-
 def launch(
     builder: Builder,
-    shader: str,
     x: Formula,
     size: int,
     output: Output,
+    others: Mapping[str, Formula],
+    operations: float,
     *,
-    tables: Mapping[str, Formula],
-    may_fuse: bool = True,
+    shader: str,
     imports: tuple[str, ...] = (),
+    may_fuse: bool = True,
     **fields: Any,
 ) -> None:
-    """Runs `shader` on the `size` elements of x. What it cannot take in goes through memory."""
+    """Runs `shader` on the `size` elements of x, with so many complex `operations` on each.
+
+    A formula that it cannot take in goes through memory.
+    """
     target, dtype = builder.target, x.dtype
     is_native = target.computes_natively(dtype)
 
@@ -112,12 +115,12 @@ def launch(
         x = builder.evaluate(x, [size])
     is_direct = isinstance(output.tail, Argument) or fits(x, output.tail)
     stored = output if is_direct else Output.to(builder.new([output.place.size], dtype))
-    in_words = target.software and target.native_i64
     builder.launch(
         shader,
-        inputs={"x": _loaded_in_words(x) if in_words else x, **tables},
-        outputs={"y": _stored_in_words(stored) if in_words else stored},
-        types=_types(dtype),
+        inputs={"x": _loaded_in_words(target, x), **others},
+        outputs={"y": _stored_in_words(target, stored)},
+        work=size * operations * (2 if is_native else _SOFTWARE_OPERATORS),
+        types={"C": dtype, "T": part_of(dtype)},
         imports=("fourier/native" if is_native else "fourier/soft", *imports),
         # It stores single elements, and so nothing past the last.
         is_partial=True,
@@ -127,23 +130,28 @@ def launch(
         builder.fill(output, stored.place)
 
 
-def _types(dtype: DType) -> dict[str, DType]:
-    return {"C": dtype, "T": part_of(dtype)}
+def fill(builder: Builder, output: Output, results: Formula) -> None:
+    """As `Builder.fill`, with fewer loads and stores."""
+    target = builder.target
+    builder.fill(_stored_in_words(target, output), _loaded_in_words(target, results))
 
 
-def _loaded_in_words(x: Formula) -> Formula:
+def _goes_in_words(target: Target, dtype: DType) -> bool:
     """A software driver pays for each component that it moves, so a c64 goes as one u64."""
+    return dtype == C64 and target.software and target.native_i64
 
+
+def _loaded_in_words(target: Target, x: Formula) -> Formula:
     def change(leaf: Leaf) -> Formula | None:
-        if leaf.dtype != C64 or isinstance(leaf, Table):
+        if isinstance(leaf, Table) or not _goes_in_words(target, leaf.dtype):
             return None
         return Apply(_FROM_WORD, (with_tensor(leaf, tensor_of(leaf).reinterpret(U64)),), C64)
 
     return rewrite_leaves(x, change)
 
 
-def _stored_in_words(output: Output) -> Output:
+def _stored_in_words(target: Target, output: Output) -> Output:
     place, tail = output
-    if place.dtype != C64 or not isinstance(place, Tensor):
+    if not (isinstance(place, Tensor) and _goes_in_words(target, place.dtype)):
         return output
-    return Output(place.reinterpret(U64), Apply(_TO_WORD, (_loaded_in_words(tail),), U64))
+    return Output(place.reinterpret(U64), Apply(_TO_WORD, (_loaded_in_words(target, tail),), U64))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from wgrt.dtypes import C128, DType, part_of
 from wgrt.ops.fourier import radices, roots
-from wgrt.ops.fourier.lines import Lines, launch, threads_alone
+from wgrt.ops.fourier.lines import THREADS, Lines, launch
 from wgrt.ops.fourier.radices import Pass
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, scalar
@@ -28,83 +28,67 @@ class Direction(NamedTuple):
 
 def run_passes(
     builder: Builder,
+    tables: roots.Tables,
     passes: Sequence[Pass],
     direction: Direction,
     x: Formula,
     lines: Lines,
     output: Output,
 ) -> None:
-    dtype, done = x.dtype, 1
-    turns = roots.roots_to_load(builder, lines.length, dtype, lines.length)
-    scale = scalar(direction.scale, part_of(dtype))
+    dtype, length, done = x.dtype, lines.length, 1
+    turns = tables.for_each_element(length, length)
     for step in passes:
-        groups, columns = lines.length // (done * step.radix), lines.size // step.radix
-        width, span = lines.length // step.radix * lines.inner, done * lines.inner
-        tables = {"turns": turns, "scale": scale}
-        params = {
-            "radix": step.radix,
+        radix = step.radix
+        groups, columns = length // (done * radix), lines.size // radix
+        width, span = length // radix * lines.inner, done * lines.inner
+        inputs = {"turns": turns, "scale": scalar(direction.scale, part_of(dtype))}
+        if step.shader == "registers":
+            fields = _in_registers(radix, columns, dtype, is_last=groups == 1)
+        elif step.shader == "tiles":
+            fields = _in_tiles(step, columns, width, span)
+        else:
+            fields = _by_sums(radix, columns)
+        # The roots of the radix are among the turns, but are taken too often to be computed anew.
+        shares_turns = isinstance(turns, Tensor) or (
+            step.shader == "sums" and builder.target.software
+        )
+        if step.shader != "registers":
+            inputs["roots"] = turns if shares_turns else tables.in_memory(radix, radix)
+        fields["params"] |= {
+            "radix": radix,
             "columns": columns,
             "width": width,
             "span": span,
             "groups": groups,
             "done": done,
+            "root_step": length // radix if shares_turns else 1,
             "swaps_input": direction.is_inverse and done == 1,
             "swaps_output": direction.is_inverse,
         }
-        if step.shader == "registers":
-            fields = _in_registers(builder, step.radix, columns, dtype, is_last=groups == 1)
-        else:
-            tables["roots"], params["root_step"] = _roots_of_radix(builder, step, turns, lines)
-            is_tiled = step.shader == "tiles"
-            fields = (
-                _in_tiles(step, columns, width, span)
-                if is_tiled
-                else _by_sums(builder, step, columns)
-            )
-        fields["params"] |= params
         results = output if groups == 1 else Output.to(builder.new([lines.size], dtype))
-        operations = 2 * step.radix if step.shader == "sums" else 8 + 4 * math.log2(step.radix)
-        launch(
-            builder,
-            x=x,
-            size=lines.size,
-            output=results,
-            tables=tables,
-            work=lines.size * operations,
-            **fields,
-        )
-        x, done = results.place, done * step.radix
+        operations = 8 + (3 * radix if step.shader == "sums" else 4 * math.log2(radix))
+        launch(builder, x, lines.size, results, inputs, operations, **fields)
+        x, done = results.place, done * radix
 
 
-def _roots_of_radix(
-    builder: Builder, step: Pass, turns: Formula, lines: Lines
-) -> tuple[Formula, int]:
-    """Roots among which those of the radix are so many apart. Each is loaded many times."""
-    if isinstance(turns, Tensor) or (step.shader == "sums" and builder.target.software):
-        return turns, lines.length // step.radix
-    return builder.evaluate(roots.roots(step.radix, turns.dtype), [step.radix]), 1
-
-
-def _in_registers(
-    builder: Builder, radix: int, columns: int, dtype: DType, is_last: bool
-) -> dict[str, Any]:
-    (first, second), threads = radices.butterflies_of(radix), threads_alone(builder.target)
+def _in_registers(radix: int, columns: int, dtype: DType, is_last: bool) -> dict[str, Any]:
+    first, second = radices.butterflies_of(radix)
     return {
         "shader": f"fourier/registers A={first} B={second}",
         "imports": tuple(f"fourier/odd N={n}" for n in (first, second) if n % 2 and n > 1),
-        "grid": (ceil_div(columns, threads), 1, 1),
+        "grid": (ceil_div(columns, THREADS), 1, 1),
         "params": {"roots": roots.roots_as_words(radix, dtype)},
-        "constants": {"THREADS": threads, "IS_LAST": is_last, "IS_DOUBLE": dtype == C128},
+        "constants": {"THREADS": THREADS, "IS_LAST": is_last, "IS_DOUBLE": dtype == C128},
     }
 
 
-def _by_sums(builder: Builder, step: Pass, columns: int) -> dict[str, Any]:
-    threads, pairs = threads_alone(builder.target), step.radix // 2 + 1
+def _by_sums(radix: int, columns: int) -> dict[str, Any]:
+    pairs = radix // 2 + 1
     return {
         "shader": "fourier/sums",
-        "grid": (ceil_div(columns, threads) * pairs, 1, 1),
+        "grid": (ceil_div(columns, THREADS) * pairs, 1, 1),
         "params": {"pairs": pairs},
-        "constants": {"THREADS": threads},
+        "constants": {"THREADS": THREADS},
         # It loads each element many times.
         "may_fuse": False,
     }

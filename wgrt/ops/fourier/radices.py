@@ -55,20 +55,35 @@ def has_tiles(target: Target, dtype: DType) -> bool:
     return fits and target.computes_natively(dtype)
 
 
-def passes_for(target: Target, variant: str, dtype: DType, length: int, inner: int) -> list[Pass]:
-    """For a smooth length, whose lines lie `inner` side by side."""
-    if variant == "sums":
-        passes = _fewest("sums", length, tuple(range(2, _LARGEST_COMPOSITE_SUM + 1)))
-    elif variant == "tiles":
-        sizes = (n for n in _TILE_BYTES if target.fits_workgroup(TILE_THREADS, shared_bytes=n))
-        passes = min((_in_tiles(length, inner, dtype, nbytes) for nbytes in sizes), key=len)
-    else:
-        passes = []
-    rest = length // math.prod(each.radix for each in passes)
-    if variant != "sums":
-        passes += _fewest("registers", rest, _register_radices(target, dtype))
-        rest = length // math.prod(each.radix for each in passes)
-    return passes + [Pass("sums", prime) for prime in small_factors(rest)]
+class Method(NamedTuple):
+    """How to transform lines that lie `inner` side by side. Its lengths must be smooth."""
+
+    target: Target
+    # The shader that takes as much of a length as it can.
+    variant: str
+    dtype: DType
+    inner: int
+
+    def passes(self, length: int) -> list[Pass]:
+        target, variant, dtype, inner = self
+        passes: list[Pass] = []
+
+        def rest() -> int:
+            return length // math.prod(each.radix for each in passes)
+
+        if variant == "tiles":
+            sizes = (n for n in _TILE_BYTES if target.fits_workgroup(TILE_THREADS, shared_bytes=n))
+            ways = [_in_tiles(length, inner, dtype, nbytes) for nbytes in sizes]
+            passes = min(ways, key=len)
+        if variant == "sums":
+            passes += _fewest("sums", length, tuple(range(2, _LARGEST_COMPOSITE_SUM + 1)))
+        else:
+            passes += _fewest("registers", rest(), _register_radices(target, dtype))
+        return passes + [Pass("sums", prime) for prime in small_factors(rest())]
+
+    def cost(self, length: int) -> float:
+        """In elements that go through memory."""
+        return length * sum(each.cost for each in self.passes(length))
 
 
 def _in_tiles(length: int, inner: int, dtype: DType, nbytes: int) -> list[Pass]:

@@ -6,10 +6,9 @@ A line of even length is taken as half as many complex numbers. Any other takes 
 from functools import partial
 
 from wgrt.dtypes import BOOL, DType, carrier_of, part_of
-from wgrt.ops.fourier import roots
-from wgrt.ops.fourier.lines import Lines, in_blocks, launch, longest_line, threads_alone
+from wgrt.ops.fourier.lines import THREADS, Lines, in_blocks, launch, longest_line
 from wgrt.ops.fourier.passes import Direction
-from wgrt.ops.fourier.transforms import conjugate, transform, transformed
+from wgrt.ops.fourier.transforms import Transformer, conjugate
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
 from wgrt.planning.formulas import Apply, Argument, Code, Formula, Index, pad, select, view_of
@@ -19,32 +18,48 @@ from wgrt.planning.views import View
 from wgrt.spec import ceil_div
 
 
-def to_spectrum(builder: Builder, scale: float, x: Formula, lines: Lines, output: Output) -> None:
-    half, dtype = lines.with_length(lines.length // 2), output.dtype
+def to_spectrum(
+    transformer: Transformer, direction: Direction, x: Formula, lines: Lines, output: Output
+) -> None:
+    builder, dtype, half = (
+        transformer.builder,
+        transformer.dtype,
+        lines.with_length(lines.length // 2),
+    )
+    if direction.is_inverse:
+        output = output.after(conjugate(Argument(dtype)))
     if _goes_by_halves(builder, lines, x, output):
-        packed = transformed(builder, Direction(scale=scale / 2), _paired(x, lines, dtype), half)
-        in_blocks(builder, partial(_exchange_halves, builder, False), packed, half, output)
+        halved = Direction(scale=direction.scale / 2)
+        packed = transformer.evaluate(halved, _paired(x, lines, dtype), half)
+        in_blocks(builder, partial(_exchange_halves, transformer, False), packed, half, output)
     else:
-        whole = transformed(builder, Direction(scale=scale), cast(x, dtype), lines)
+        whole = transformer.evaluate(Direction(scale=direction.scale), cast(x, dtype), lines)
         kept = view_of(whole, lines.at(range(half.length + 1)))
         builder.fill(output, _with_real_ends(kept, lines))
 
 
-def from_spectrum(builder: Builder, scale: float, x: Formula, lines: Lines, output: Output) -> None:
+def from_spectrum(
+    transformer: Transformer, direction: Direction, x: Formula, lines: Lines, output: Output
+) -> None:
     """`lines` are those of the result."""
-    half, direction = lines.with_length(lines.length // 2), Direction(True, scale)
-    kept = lines.with_length(half.length + 1)
+    builder, dtype, half = (
+        transformer.builder,
+        transformer.dtype,
+        lines.with_length(lines.length // 2),
+    )
+    kept, inverse = lines.with_length(half.length + 1), Direction(True, direction.scale)
+    x = x if direction.is_inverse else conjugate(x)
     if not _goes_by_halves(builder, lines, x, output):
         mirrored = conjugate(view_of(x, kept.at(range(lines.length, 0, -1))))
         whole = pad(_with_real_ends(x, lines), kept.at(range(lines.length)), mirrored)
-        transform(builder, direction, whole, lines, output.after(_real_part(Argument(x.dtype))))
+        transformer.store(inverse, whole, lines, output.after(_real_part(Argument(dtype))))
         return
-    packed = builder.new([half.size], x.dtype)
-    in_blocks(builder, partial(_exchange_halves, builder, True), x, kept, Output.to(packed))
-    if isinstance(output.tail, Argument) and (pairs := _as_pairs(output.place, lines, x.dtype)):
-        transform(builder, direction, packed, half, Output.to(pairs))
+    packed = builder.new([half.size], dtype)
+    in_blocks(builder, partial(_exchange_halves, transformer, True), x, kept, Output.to(packed))
+    if isinstance(output.tail, Argument) and (pairs := _as_pairs(output.place, lines, dtype)):
+        transformer.store(inverse, packed, half, Output.to(pairs))
     else:
-        parts = transformed(builder, direction, packed, half).reinterpret(part_of(x.dtype))
+        parts = transformer.evaluate(inverse, packed, half).reinterpret(part_of(dtype))
         builder.fill(output, view_of(parts, View.of((*half, 2)).transpose((0, 1, 3, 2))))
 
 
@@ -78,19 +93,19 @@ def _paired(x: Formula, lines: Lines, dtype: DType) -> Formula:
 
 
 def _exchange_halves(
-    builder: Builder, is_inverse: bool, x: Formula, lines: Lines, output: Output
+    transformer: Transformer, is_inverse: bool, x: Formula, lines: Lines, output: Output
 ) -> None:
-    half, threads = lines.length - is_inverse, threads_alone(builder.target)
+    half = lines.length - is_inverse
     pairs = lines.with_length(half // 2 + 1)
     launch(
-        builder,
-        "fourier/halves",
+        transformer.builder,
         x,
         lines.size,
         output,
-        tables={"turns": roots.roots_to_load(builder, 2 * half, x.dtype, pairs.length)},
-        grid=(ceil_div(pairs.size, threads), 1, 1),
-        work=16 * lines.size,
+        {"turns": transformer.tables.for_each_element(2 * half, pairs.length)},
+        operations=8,
+        shader="fourier/halves",
+        grid=(ceil_div(pairs.size, THREADS), 1, 1),
         params={
             "count": pairs.size,
             "inner": lines.inner,
@@ -98,5 +113,5 @@ def _exchange_halves(
             "half": half,
             "is_inverse": is_inverse,
         },
-        constants={"THREADS": threads},
+        constants={"THREADS": THREADS},
     )

@@ -9,6 +9,7 @@ import numpy as np
 from wgrt.dtypes import C64, C128, F32, U32, DType, part_of
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Apply, Code, Formula, Index, scalar
+from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 
 _QUARTER_TURN = Fraction("1.57079632679489661923132169163975144209858469968755")
@@ -37,18 +38,31 @@ def turn(steps: Formula, order: int, dtype: DType) -> Formula:
     return Apply(_TURN[dtype], (steps, *numbers), dtype)
 
 
-def roots(order: int, dtype: DType) -> Formula:
+def _roots(order: int, dtype: DType) -> Formula:
     return turn(Index((View.of((order,)),)), order, dtype)
 
 
-def roots_to_load(builder: Builder, order: int, dtype: DType, count: int) -> Formula:
-    """The first `count` roots, for a shader that takes about one for each element that it moves.
+class Tables:
+    """The roots that the launches of one task load. A table is filled before its first use."""
 
-    It computes them as it goes, which costs less than loading them, unless f64 is slow.
-    """
-    target = builder.target
-    is_quick = dtype == C64 or (target.software and target.native_f64)
-    return roots(order, dtype) if is_quick else builder.evaluate(roots(order, dtype), [count])
+    def __init__(self, builder: Builder, dtype: DType) -> None:
+        self._builder, self._dtype = builder, dtype
+        self._filled: dict[tuple[int, int], Tensor] = {}
+
+    def in_memory(self, order: int, count: int) -> Tensor:
+        """The first `count` roots of that order."""
+        if (order, count) not in self._filled:
+            self._filled[order, count] = self._builder.evaluate(_roots(order, self._dtype), [count])
+        return self._filled[order, count]
+
+    def for_each_element(self, order: int, count: int) -> Formula:
+        """The same for a shader that takes about one for each element that it moves.
+
+        It computes them as it goes, which costs less than loading them, unless f64 is slow.
+        """
+        target = self._builder.target
+        is_quick = self._dtype == C64 or (target.software and target.native_f64)
+        return _roots(order, self._dtype) if is_quick else self.in_memory(order, count)
 
 
 def chirp(length: int, dtype: DType) -> Formula:

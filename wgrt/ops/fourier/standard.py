@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,33 +14,37 @@ from wgrt.dtypes import BOOL, C64, F64, I32, U32, DType, part_of
 from wgrt.errors import ArgumentError, DTypeError, ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import apply
-from wgrt.ops.fourier import real, transforms
+from wgrt.ops.fourier import real
 from wgrt.ops.fourier.lines import TABLES, Lines
 from wgrt.ops.fourier.passes import Direction
+from wgrt.ops.fourier.transforms import Transformer
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Argument, Formula, Index, pad, scalar, select
+from wgrt.planning.formulas import Formula, Index, pad, scalar, select
 from wgrt.planning.operations import Output
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
 from wgrt.planning.views import View
-from wgrt.spec import Shape
+from wgrt.spec import MAX_ELEMENTS, Shape
 
 _SHADERS = ("fourier/tiles", "fourier/registers", "fourier/sums")
 # The power of the length that each norm divides a forward transform by. Its inverse has the rest.
 _NORMS = {"backward": 0.0, "ortho": 0.5, "forward": 1.0}
-_Method = Callable[[Builder, Any, Formula, Lines, Output], None]
 
 
-def _scale(length: int, norm: Any, is_inverse: bool) -> float:
-    power = _NORMS["backward" if norm is None else rules.one_of(norm, "norm", tuple(_NORMS))]
-    return math.pow(length, power - 1 if is_inverse else -power)
+class _Step(NamedTuple):
+    """The transform of `length` points along one axis."""
+
+    axis: int
+    length: int
+    direction: Direction
 
 
-def _axes_and_lengths(
-    shape: Shape, s: Any, axes: Any, is_halved: bool = False
-) -> list[tuple[int, int]]:
+def _steps(
+    shape: Shape, s: Any, axes: Any, norm: Any, is_inverse: bool, is_halved: bool = False
+) -> list[_Step]:
     """With `is_halved`, the last of the axes holds half of a spectrum."""
+    power = _NORMS["backward" if norm is None else rules.one_of(norm, "norm", tuple(_NORMS))]
     if axes is None:
         axes = range(-len(shape if s is None else s), 0)
     axes = [rules.axis_of(each, shape) for each in axes]
@@ -54,67 +58,65 @@ def _axes_and_lengths(
         if any(n < 1 and n != -1 for n in given):
             raise ArgumentError(f"each of s must be at least 1, or -1 for all of an axis, not {s}")
         lengths = [whole if n == -1 else n for n, whole in zip(given, lengths, strict=True)]
+    steps = []
     for axis, length in zip(axes, lengths, strict=True):
         if length < 1:
             raise ShapeError(f"axis {axis} of shape {shape} gives a transform of no points")
-    return list(zip(axes, lengths, strict=True))
+        # Any longer is refused as an array, and may be no float.
+        scale = math.pow(min(length, MAX_ELEMENTS), power - 1 if is_inverse else -power)
+        steps.append(_Step(axis, length, Direction(is_inverse, scale)))
+    return steps
 
 
 def _complex_dtype(x: Tensor) -> DType:
     return np.promote_types(rules.numpy_dtype(x, 0.0), C64)
 
 
-def _resized(x: Tensor, axis: int, length: int, dtype: DType) -> Formula:
-    """Cut short along `axis`, or padded with zeros."""
-    view = Lines(*rules.split_at(x.shape, axis)).at(range(length))
-    return pad(cast(x, dtype), view, scalar(0, dtype))
-
-
-def _new_like(builder: Builder, x: Tensor, axis: int, length: int, dtype: DType) -> Tensor:
-    return builder.new((*x.shape[:axis], length, *x.shape[axis + 1 :]), dtype)
-
-
 def _add_task(
-    builder: Builder, method: _Method, setting: Any, x: Formula, lines: Lines, output: Output
-) -> None:
-    builder.task(
-        partial(_expand, method, setting, lines),
-        output,
-        {"x": x},
-        lambda name, head: not is_scattered(head),
-        own_bindings=TABLES,
-    )
+    builder: Builder, x: Tensor, step: _Step, from_real: bool = False, to_real: bool = False
+) -> Tensor:
+    (axis, length, direction), dtype = step, _complex_dtype(x)
+    half, given = length // 2 + 1, Lines(*rules.split_at(x.shape, axis))
+    shape = (*x.shape[:axis], half if from_real else length, *x.shape[axis + 1 :])
+    result = builder.new(shape, part_of(dtype) if to_real else dtype)
+    if not (x.size and result.size):
+        builder.store(scalar(0, result.dtype), result)
+        return result
+    values = cast(x, part_of(dtype) if from_real else dtype)
+    resized = pad(values, given.at(range(half if to_real else length)), scalar(0, values.dtype))
+    method = real.to_spectrum if from_real else real.from_spectrum if to_real else Transformer.store
+    expand = partial(_expand, method, dtype, direction, given.with_length(length))
+    builder.task(expand, Output.to(result), {"x": resized}, _takes_head, own_bindings=TABLES)
+    return result
+
+
+def _takes_head(name: str, head: Formula) -> bool:
+    return not is_scattered(head)
 
 
 def _expand(
-    method: _Method, setting: Any, lines: Lines, builder: Builder, output: Output, x: Formula
+    method: Callable[[Transformer, Direction, Formula, Lines, Output], None],
+    dtype: DType,
+    direction: Direction,
+    lines: Lines,
+    builder: Builder,
+    output: Output,
+    x: Formula,
 ) -> None:
-    method(builder, setting, x, lines, output)
+    method(Transformer(builder, dtype), direction, x, lines, output)
 
 
-def _lines(x: Tensor, axis: int, length: int) -> Lines:
-    return Lines(*rules.split_at(x.shape, axis)).with_length(length)
-
-
-def _along_each(
-    builder: Builder, x: Tensor, steps: list[tuple[int, int]], norm: Any, is_inverse: bool
-) -> Tensor:
-    dtype = _complex_dtype(x)
-    for axis, length in reversed(steps):
-        direction = Direction(is_inverse, _scale(length, norm, is_inverse))
-        result = _new_like(builder, x, axis, length, dtype)
-        values, lines = _resized(x, axis, length, dtype), _lines(x, axis, length)
-        _add_task(builder, transforms.transform, direction, values, lines, Output.to(result))
-        x = result
+def _along_each(builder: Builder, x: Tensor, steps: list[_Step]) -> Tensor:
+    for step in reversed(steps):
+        x = _add_task(builder, x, step)
     return x
 
 
 def _plan_fftn(
     builder: Builder, x: Tensor, s: Any, axes: Any, norm: Any, is_inverse: bool
 ) -> Tensor:
-    if steps := _axes_and_lengths(x.shape, s, axes):
-        return _along_each(builder, x, steps, norm, is_inverse)
-    _scale(1, norm, is_inverse)
+    if steps := _steps(x.shape, s, axes, norm, is_inverse):
+        return _along_each(builder, x, steps)
     return builder.evaluate(cast(x, _complex_dtype(x)), x.shape)
 
 
@@ -131,25 +133,20 @@ def fftn(
     """`xp.fft.fftn` and `ifftn`."""
 
 
-def _real_steps(x: Tensor, s: Any, axes: Any, is_halved: bool) -> list[tuple[int, int]]:
-    if steps := _axes_and_lengths(x.shape, s, axes, is_halved):
-        return steps
-    raise ShapeError(f"a real transform needs an axis, and got none of shape {x.shape}")
+def _real_step(x: Tensor, steps: list[_Step]) -> _Step:
+    if not steps:
+        raise ShapeError(f"a real transform needs an axis, and got none of shape {x.shape}")
+    return steps[-1]
 
 
 def _plan_rfftn(
     builder: Builder, x: Tensor, s: Any, axes: Any, norm: Any, is_inverse: bool
 ) -> Tensor:
     if x.dtype.kind == "c":
-        raise DTypeError(f"x must be real, not {x.dtype}; use fft, or x.real")
-    (*others, (axis, length)), dtype = _real_steps(x, s, axes, False), _complex_dtype(x)
-    result = _new_like(builder, x, axis, length // 2 + 1, dtype)
-    output = Output(
-        result, transforms.conjugate(Argument(dtype)) if is_inverse else Argument(dtype)
-    )
-    values, scale = _resized(x, axis, length, part_of(dtype)), _scale(length, norm, is_inverse)
-    _add_task(builder, real.to_spectrum, scale, values, _lines(x, axis, length), output)
-    return _along_each(builder, result, others, norm, is_inverse)
+        raise DTypeError(f"x must be real, not {x.dtype}; pass x.real, or use a complex transform")
+    steps = _steps(x.shape, s, axes, norm, is_inverse)
+    spectra = _add_task(builder, x, _real_step(x, steps), from_real=True)
+    return _along_each(builder, spectra, steps[:-1])
 
 
 @builtin(_plan_rfftn, "fourier/halves", *_SHADERS, listed=False)
@@ -168,17 +165,9 @@ def rfftn(
 def _plan_irfftn(
     builder: Builder, x: Tensor, s: Any, axes: Any, norm: Any, is_inverse: bool
 ) -> Tensor:
-    (*others, (axis, length)), dtype = _real_steps(x, s, axes, True), _complex_dtype(x)
-    spectra = _along_each(builder, x, others, norm, is_inverse)
-    result = _new_like(builder, spectra, axis, length, part_of(dtype))
-    values, scale = (
-        _resized(spectra, axis, length // 2 + 1, dtype),
-        _scale(length, norm, is_inverse),
-    )
-    values = values if is_inverse else transforms.conjugate(values)
-    lines = _lines(spectra, axis, length)
-    _add_task(builder, real.from_spectrum, scale, values, lines, Output.to(result))
-    return result
+    steps = _steps(x.shape, s, axes, norm, is_inverse, is_halved=True)
+    last = _real_step(x, steps)
+    return _add_task(builder, _along_each(builder, x, steps[:-1]), last, to_real=True)
 
 
 @builtin(_plan_irfftn, "fourier/halves", *_SHADERS, listed=False)
