@@ -12,7 +12,7 @@ from wgrt.dtypes import DType
 from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.factoring import numbers
 from wgrt.ops.linalg import products
-from wgrt.ops.linalg.tilings import Sizes
+from wgrt.ops.linalg.tilings import Sizes, has_scalar_loads
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, Strided
 from wgrt.planning.operations import Output
@@ -23,6 +23,10 @@ from wgrt.spec import ceil_div, round_up
 
 # Up to this side, one invocation factors a matrix. It is no more than any block's.
 MOST_ALONE = 16
+# From this side a software driver takes blocks twice as wide. A product then loads and stores its
+# results half as often, which saves a third of its time.
+_LEAST_FOR_WIDE_BLOCKS = 384
+WIDEST_BLOCK, LARGEST_CREW = 128, 256
 
 
 class Blocking(NamedTuple):
@@ -30,28 +34,34 @@ class Blocking(NamedTuple):
     width: int
     # That of a tile of `factor/tile.wgsl`.
     side: int
-    # What the shaders that import that file need of a launch, besides its two switches.
-    constants: Mapping[str, int | bool]
-    functions: Mapping[str, Formula]
+
+    @property
+    def constants(self) -> dict[str, int | bool]:
+        return {"SIDE": self.side, "IN_QUADS": self.side == 4}
 
     def blocks(self, size: int) -> list[range]:
         return [range(at, min(at + self.width, size)) for at in range(0, size, self.width)]
 
 
 @lru_cache(64)
-def blocking(target: Target, dtype: DType) -> Blocking:
-    """Where arithmetic is long, small tiles keep compiles short, and small blocks keep loops so."""
-    if target.computes_natively(dtype):
-        width, side = (32, 2) if dtype.kind == "c" else (64, 4)
-    else:
-        width, side = 16 if dtype.kind == "c" else 32, 1
+def arithmetic(target: Target, dtype: DType) -> Mapping[str, Formula]:
+    """The functions that `factor/tile.wgsl` needs."""
     x, y = Argument(dtype, 0), Argument(dtype, 1)
-    divides_exactly = target.software and target.backend != "D3D12"
-    functions = {
-        "divided": numbers.divided(x, y, divides_exactly),
+    return {
+        "divided": numbers.divided(x, y, target.software and target.backend != "D3D12"),
         "conjugate": numbers.conjugate(x),
     }
-    return Blocking(width, side, {"SIDE": side, "IN_QUADS": side == 4}, functions)
+
+
+def blocking(target: Target, work: Tensor) -> Blocking:
+    """Where arithmetic is long, small tiles keep compiles short, and small blocks keep loops so."""
+    dtype = work.dtype
+    if not target.computes_natively(dtype):
+        return Blocking(16 if dtype.kind == "c" else 32, side=1)
+    if dtype.kind == "c":
+        return Blocking(32, side=2)
+    is_wide = has_scalar_loads(target) and work.shape[1] >= _LEAST_FOR_WIDE_BLOCKS
+    return Blocking(WIDEST_BLOCK if is_wide else 64, side=4)
 
 
 def padded(length: int) -> int:
@@ -77,7 +87,7 @@ def choose_crew(builder: Builder, size: int, most_busy: int) -> Crew:
     target = builder.target
     if size <= MOST_ALONE:
         return Crew(64, is_shared=False)
-    wide = 64 if most_busy <= 128 else 256
+    wide = 64 if most_busy <= 128 else LARGEST_CREW
     while not target.fits_workgroup(wide):
         wide //= 2
     # On a software driver a barrier is cheap only within one vector.

@@ -6,9 +6,17 @@ from typing import Any
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
 from wgrt.ops import rules
+from wgrt.ops.construction import diagonals_mask
 from wgrt.ops.elementwise.rows import apply
-from wgrt.ops.factoring import numbers, triangles, workspaces
-from wgrt.ops.factoring.blocks import Block, blocking, choose_crew, padded, subtract_product
+from wgrt.ops.factoring import numbers, tiny, triangles, workspaces
+from wgrt.ops.factoring.blocks import (
+    Block,
+    arithmetic,
+    blocking,
+    choose_crew,
+    padded,
+    subtract_product,
+)
 from wgrt.ops.factoring.stacks import Stack, groups, matrices_per_binding, stack_of
 from wgrt.ops.linalg.tilings import Sizes
 from wgrt.planning.builder import Builder
@@ -20,14 +28,14 @@ from wgrt.planning.views import View, axis
 from wgrt.spec import Shape, round_up
 
 # Only the upper half is updated, as a staircase of at most this many products.
-_STAIRS = 4
-# Lower stairs would save less than their dispatches cost.
-_LEAST_STAIR, _LEAST_SOFTWARE_STAIR = 1024, 256
+_STAIRS = 8
+# Narrower stairs would save less than their dispatches cost.
+_LEAST_STAIR, _LEAST_SOFTWARE_STAIR = 1024, 128
 
 
 def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
     (count, size, _), dtype = work.shape, work.dtype
-    layout = blocking(builder.target, dtype)
+    layout = blocking(builder.target, work)
     crew = choose_crew(builder, size, most_busy=layout.width // layout.side)
     builder.launch(
         "factor/cholesky_block",
@@ -44,7 +52,10 @@ def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
         },
         constants={**layout.constants, **crew.constants, "IS_UNIT": False, "IS_UPPER": False},
         types={"T": dtype},
-        functions={**layout.functions, "pivot_root": numbers.pivot_root(Argument(dtype))},
+        functions={
+            **arithmetic(builder.target, dtype),
+            "pivot_root": numbers.pivot_root(Argument(dtype)),
+        },
         is_partial=True,
     )
 
@@ -52,7 +63,7 @@ def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
 def _factor(builder: Builder, work: Tensor) -> None:
     """Replaces the upper halves of `work`. What is in the lower ones never reaches them."""
     count, size, _ = work.shape
-    layout = blocking(builder.target, work.dtype)
+    layout = blocking(builder.target, work)
     least = _LEAST_SOFTWARE_STAIR if builder.target.software else _LEAST_STAIR
     stair = max(round_up(size // _STAIRS, layout.width), least)
     like = Sizes(count, size, layout.width, size)
@@ -62,8 +73,8 @@ def _factor(builder: Builder, work: Tensor) -> None:
             break
         triangle, b = Block(work, own, own), Block(work, own, rest)
         solved = triangles.substitute(builder, "adjoint of upper", triangle, b)
-        for top in range(0, len(rest), stair):
-            rows, columns = slice(top, top + stair), slice(top, None)
+        for start in range(0, len(rest), stair):
+            rows, columns = slice(start + stair), slice(start, start + stair)
             left, right = (solved._replace(rows=solved.rows[part]) for part in (rows, columns))
             c = Block(work, rest[rows], rest[columns])
             subtract_product(builder, c, left, right, like, conjugates=True)
@@ -88,7 +99,7 @@ def _factors(builder: Builder, x: Formula, shape: Shape, upper: bool) -> Formula
         half, kept = numbers.unscaled(u, by_column), range(size)
     else:
         half, kept = numbers.unscaled(_adjoint(u, shape), by_row), range(1 - size, 1)
-    factors = select(workspaces.on_diagonals(shape, kept), half, scalar(0, x.dtype))
+    factors = select(diagonals_mask(shape, kept), half, scalar(0, x.dtype))
     # The NaN of a pivot that fails reaches every later one.
     area = work.size // count
     last = view_of(work, View((axis(count, area), axis(size * size, 0)), area - 1))
@@ -96,12 +107,15 @@ def _factors(builder: Builder, x: Formula, shape: Shape, upper: bool) -> Formula
 
 
 def _expand(stack: Stack, upper: bool, builder: Builder, output: Output, x: Formula) -> None:
+    if tiny.suits(builder.target, stack):
+        return tiny.cholesky(builder, stack, output, x, upper)
     size, dtype = stack.rows, stack.working_dtype
     most = matrices_per_binding(builder.target, stack, padded(size) ** 2 * dtype.itemsize)
     for group in groups(stack.count, most):
         view = View.of((len(group), size, size), group.start * size * size)
         factors = _factors(builder, cast(view_of(x, view), dtype), view.shape, upper)
         builder.fill(output.part(view), cast(factors, stack.dtype))
+    return None
 
 
 def _plan(builder: Builder, x: Tensor, upper: Any) -> Tensor:

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from wgrt.dtypes import I32, U32
 from wgrt.ops.factoring import numbers, triangles
-from wgrt.ops.factoring.blocks import Block, blocking, choose_crew, subtract_product
+from wgrt.ops.factoring.blocks import (
+    LARGEST_CREW,
+    WIDEST_BLOCK,
+    Block,
+    arithmetic,
+    blocking,
+    choose_crew,
+    subtract_product,
+)
 from wgrt.ops.linalg.tilings import Sizes
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument
@@ -19,7 +27,7 @@ from wgrt.spec import ceil_div
 
 SHADERS = ("factor/lu_panel", *triangles.SHADERS)
 # The most words that a matrix has in `Panel.pivots`: a block's, and two for each member of a crew.
-MOST_PIVOT_WORDS = 64 + 2 * 256
+MOST_PIVOT_WORDS = WIDEST_BLOCK + 2 * LARGEST_CREW
 
 
 class Panel(NamedTuple):
@@ -43,7 +51,7 @@ def factor(builder: Builder, work: Tensor) -> Factors:
     """It uses up the square matrices of `work`."""
     count, size, _ = work.shape
     factors = Factors([], builder.new((count, size), work.dtype))
-    for columns in blocking(builder.target, work.dtype).blocks(size):
+    for columns in blocking(builder.target, work).blocks(size):
         panel = _factor_panel(builder, work, columns, factors.diagonal)
         factors.panels.append(panel)
         if columns.stop < size:
@@ -68,7 +76,7 @@ def solve(builder: Builder, factors: Factors, b: Tensor) -> None:
 
 def _typical(builder: Builder, work: Tensor) -> Sizes:
     count, rows, columns = work.shape
-    return Sizes(count, rows, blocking(builder.target, work.dtype).width, columns)
+    return Sizes(count, rows, blocking(builder.target, work).width, columns)
 
 
 def _eliminate(builder: Builder, panel: Panel, work: Tensor, columns: range) -> None:
@@ -84,7 +92,7 @@ def _eliminate(builder: Builder, panel: Panel, work: Tensor, columns: range) -> 
 
 def _factor_panel(builder: Builder, work: Tensor, columns: range, diagonal: Tensor) -> Panel:
     (count, size, _), dtype = work.shape, work.dtype
-    layout, crew = blocking(builder.target, dtype), choose_crew(builder, size, most_busy=size)
+    layout, crew = blocking(builder.target, work), choose_crew(builder, size, most_busy=size)
     height, width = size - columns.start, len(columns)
     block, scratch = (builder.new((count, size, width), dtype) for _ in range(2))
     pivots = builder.new((count, width + 2 * crew.threads * crew.is_shared), U32)
@@ -105,7 +113,10 @@ def _factor_panel(builder: Builder, work: Tensor, columns: range, diagonal: Tens
         },
         constants={**layout.constants, **crew.constants, "IS_UNIT": True, "IS_UPPER": False},
         types={"T": dtype},
-        functions={**layout.functions, "rank_of": numbers.rank_of(Argument(dtype))},
+        functions={
+            **arithmetic(builder.target, dtype),
+            "rank_of": numbers.rank_of(Argument(dtype)),
+        },
         is_partial=True,
     )
     return Panel(columns, block, pivots)
@@ -115,20 +126,15 @@ def determinants(builder: Builder, factors: Factors, scales: Tensor) -> tuple[Te
     """Their fractions and powers of two, as they were before `scales` multiplied the columns."""
     (count, size), diagonal = scales.shape, factors.diagonal
     fraction, power = builder.new([count], diagonal.dtype), builder.new([count], I32)
-    x = Argument(diagonal.dtype)
     builder.launch(
         "factor/determinant",
         grid=(ceil_div(count, 64), 1, 1),
         work=16 * count * size,
-        inputs={
-            "diagonal": diagonal,
-            "shifts": numbers.exponent(scales),
-            "is_undefined": numbers.is_nan(scales),
-        },
+        inputs={"diagonal": diagonal, "scales": scales},
         outputs={"fraction": Output.to(fraction), "power": Output.to(power)},
         params={"count": count, "size": size, "stride": diagonal.shape[1]},
         constants={"THREADS": 64},
-        types={"T": diagonal.dtype},
-        functions={"near_one": numbers.near_one(x), "size_of": numbers.size_of(x)},
+        types={"T": diagonal.dtype, "R": scales.dtype},
+        functions=numbers.for_running_products(diagonal.dtype),
     )
     return fraction, power

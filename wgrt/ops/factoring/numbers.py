@@ -6,7 +6,7 @@ import numpy as np
 
 from wgrt.dtypes import BOOL, F32, I32, U32, DType, carrier_of, part_of
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Apply, Code, Formula
+from wgrt.planning.formulas import Apply, Argument, Code, Formula
 from wgrt.wgsl import loader
 
 # The doublings that scaling leaves above a column's largest entry, for elimination's growth.
@@ -102,15 +102,12 @@ def diagonal_factor(x: Formula) -> Formula:
     return _step(f"power_of_two_T({power})", None, x.dtype, x)
 
 
-def size_of(x: Formula) -> Formula:
-    """The exponent, as far as it and its negative are those of normal numbers."""
-    most = _highest_exponent(x.dtype) - 1
-    return _step(f"clamp(exponent_T({{0}}), -{most}, {most})", None, I32, x)
-
-
-def near_one(x: Formula) -> Formula:
-    """`x / 2**size_of(x)`."""
-    return scaled(x, power_of_two(Apply(Code("(-{0})"), (size_of(x),), I32), part_of(x.dtype)))
+def for_running_products(dtype: DType) -> dict[str, Formula]:
+    """What `factor/running_product.wgsl` needs: `x` is `near_one(x) * 2**size_of(x)`."""
+    x, most = Argument(dtype), _highest_exponent(dtype) - 1
+    size = _step(f"clamp(exponent_T({{0}}), -{most}, {most})", None, I32, x)
+    inverse = power_of_two(Apply(Code("(-{0})"), (size,), I32), part_of(dtype))
+    return {"size_of": size, "near_one": scaled(x, inverse)}
 
 
 def rank_of(x: Formula) -> Formula:

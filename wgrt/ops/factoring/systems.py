@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 from wgrt.core.buffer import Buffer
 from wgrt.core.builtin import Input, builtin
-from wgrt.dtypes import DType, part_of
+from wgrt.dtypes import F64, DType, part_of
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise import exact  # noqa: F401 (it adds the row "sign")
 from wgrt.ops.elementwise.rows import apply
-from wgrt.ops.factoring import lu, numbers, workspaces
+from wgrt.ops.factoring import lu, numbers, tiny, workspaces
 from wgrt.ops.factoring.blocks import MOST_ALONE, padded
 from wgrt.ops.factoring.stacks import Stack, groups, matrices_per_binding, stack_of
 from wgrt.planning.builder import Builder
@@ -32,26 +32,35 @@ def _most_matrices(target: Target, stack: Stack, columns: int = 0) -> int:
     """How many can be factored at once, each with a right side of that many columns."""
     size = padded(stack.rows)
     nbytes = size * max(size, padded(columns)) * stack.working_dtype.itemsize
-    return matrices_per_binding(
-        target, stack, max(nbytes, 4 * lu.MOST_PIVOT_WORDS * (size > MOST_ALONE))
-    )
+    pivots = 4 * lu.MOST_PIVOT_WORDS if size > MOST_ALONE else 0
+    return matrices_per_binding(target, stack, max(nbytes, pivots))
+
+
+def _matrices(stack: Stack, a: Formula, group: range) -> Formula:
+    area = stack.rows * stack.columns
+    return view_of(a, View.of((len(group), area), group.start * area))
 
 
 def _factor(builder: Builder, stack: Stack, a: Formula, group: range) -> tuple[lu.Factors, Tensor]:
     """The factors of some matrices, and the scales that their columns were first given."""
-    size = stack.rows
-    view = View.of((len(group), size, size), group.start * size * size)
-    a = cast(view_of(a, view), stack.working_dtype)
-    scales = workspaces.column_scales(builder, a, view.shape)
-    a = numbers.scaled(a, workspaces.by_column(scales, view.shape))
-    work = workspaces.to_workspace(builder, a, view.shape, is_system=True)
-    return lu.factor(builder, work), scales
+    shape = len(group), stack.rows, stack.columns
+    a = cast(_matrices(stack, a, group), stack.working_dtype)
+    scales = workspaces.column_scales(builder, a, shape)
+    a = numbers.scaled(a, workspaces.by_column(scales, shape))
+    return lu.factor(builder, workspaces.to_workspace(builder, a, shape, is_system=True)), scales
 
 
 def _solve(
     stack: Stack, builder: Builder, output: Output, a: Formula, b: Formula | None = None
 ) -> None:
     """`b` has a matrix for each of `a`. Without it, they are the identity."""
+    solve = tiny.solve if tiny.suits(builder.target, stack) else _solve_by_blocks
+    solve(builder, stack, output, a, b)
+
+
+def _solve_by_blocks(
+    builder: Builder, stack: Stack, output: Output, a: Formula, b: Formula | None
+) -> None:
     size, dtype, target = stack.rows, stack.working_dtype, builder.target
     whole = View.of((stack.count, size, output.place.size // (stack.count * size)))
     width = min(whole.shape[2], _most_matrices(target, stack) * padded(size))
@@ -132,8 +141,16 @@ def _determine(
     stack: Stack, finishes: Sequence[_Finish], builder: Builder, output: Output, a: Formula
 ) -> None:
     """The output has a row of results for each of `finishes`."""
-    for group in groups(stack.count, _most_matrices(builder.target, stack)):
-        fraction, power = lu.determinants(builder, *_factor(builder, stack, a, group))
+    target, is_tiny = builder.target, tiny.suits(builder.target, stack)
+    # Tiny matrices are bound as they are, perhaps as integers that are wider than their floats.
+    bound = replace(stack, dtype=F64) if is_tiny else stack
+    for group in groups(stack.count, _most_matrices(target, bound)):
+        if is_tiny:
+            fraction, power = tiny.determinants(
+                builder, stack, _matrices(stack, a, group), len(group)
+            )
+        else:
+            fraction, power = lu.determinants(builder, *_factor(builder, stack, a, group))
         for row, finish in enumerate(finishes):
             view = View.of((len(group),), row * stack.count + group.start)
             builder.fill(output.part(view), cast(finish(fraction, power), stack.dtype))

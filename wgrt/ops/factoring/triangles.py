@@ -6,7 +6,7 @@ block's condition number.
 
 from typing import Literal
 
-from wgrt.ops.factoring.blocks import MOST_ALONE, Block, blocking
+from wgrt.ops.factoring.blocks import MOST_ALONE, Block, arithmetic, blocking
 from wgrt.ops.linalg.tilings import full_load
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Output
@@ -31,7 +31,7 @@ def substitute(
     """
     (count, size, all_columns), dtype = b.work.shape, b.work.dtype
     target, height, columns = builder.target, len(b.rows), len(b.columns)
-    layout = blocking(target, dtype)
+    layout = blocking(target, b.work)
     solved = builder.new((count, columns, height) if keeps_solved else (1, 4, 4), dtype)
 
     # The variant goes by the whole workspace, so that all of its blocks share a shader.
@@ -68,6 +68,7 @@ def substitute(
         constants={
             **layout.constants,
             "THREADS": threads,
+            "BAND": 2 if is_one_matrix and layout.side == 4 else 1,
             "ACROSS": across,
             "IS_ONE_MATRIX": is_one_matrix,
             "SWAPS": pivots is not None,
@@ -76,7 +77,7 @@ def substitute(
             "IS_ADJOINT": form == "adjoint of upper",
         },
         types={"T": dtype},
-        functions=layout.functions,
+        functions=arithmetic(target, dtype),
         is_partial=True,
     )
     return Block(solved, range(columns), range(height))

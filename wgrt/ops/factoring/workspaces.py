@@ -1,28 +1,21 @@
 """Moves matrices into padded workspaces and out again, scaled by powers of two on the way."""
 
-from wgrt.dtypes import BOOL, I32, DType
+from wgrt.dtypes import I32, DType
+from wgrt.ops.construction import diagonals_mask
 from wgrt.ops.factoring import numbers
 from wgrt.ops.factoring.blocks import padded
 from wgrt.ops.reduction.passes import combine_axes, extreme
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import Argument, Formula, Index, pad, scalar, select, view_of
+from wgrt.planning.formulas import Argument, Formula, pad, scalar, select, view_of
 from wgrt.planning.tensor import Tensor
-from wgrt.planning.views import Axis, View, axis
+from wgrt.planning.views import View
 from wgrt.spec import Shape
-
-
-def on_diagonals(shape: Shape, kept: range) -> Formula:
-    """Whether the column less the row is in `kept`, which has only such numbers."""
-    *_, rows, columns = shape
-    diagonals = View((axis(rows, -1), axis(columns, 1)), rows - 1).broadcast(shape).simplify()
-    inside = range(kept.start + rows - 1, kept.stop + rows - 1)
-    return Index((diagonals, View((Axis(rows + columns - 1, 1, inside),))), BOOL)
 
 
 def identity(shape: Shape, dtype: DType, offset: int = 0) -> Formula:
     """Ones where the row is the column plus `offset`."""
     return select(
-        on_diagonals(shape, range(-offset, 1 - offset)), scalar(1, dtype), scalar(0, dtype)
+        diagonals_mask(shape, range(-offset, 1 - offset)), scalar(1, dtype), scalar(0, dtype)
     )
 
 

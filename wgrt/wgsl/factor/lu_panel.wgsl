@@ -82,6 +82,17 @@ fn eliminated(run: Run, pivot_run: Run, lane: u32) -> Run {
   return result;
 }
 
+// What is left of the tile at `row` and `run` once the first `done` runs are eliminated, negated.
+fn negated_rest(start: u32, height: u32, row: u32, run: u32, done: u32) -> Tile {
+  let own = start + run * height;
+  var sums = negated_tile(tile_of_panel(own + row, 1u));
+  for (var k = 0u; k < done; k++) {
+    let left = tile_of_panel(start + k * height + row, 1u);
+    sums = plus_product(sums, left, tile_of_panel(own + k * SIDE, 1u));
+  }
+  return sums;
+}
+
 fn factor(matrix: u32, member: u32) {
   let height = params.size - params.first;
   let runs = params.runs;
@@ -101,15 +112,12 @@ fn factor(matrix: u32, member: u32) {
     let top = run * SIDE;
     let own = start + run * height;
     var best = NO_CANDIDATE;
-    for (var row = top + member; row < height; row += CREW) {
-      var sums = negated_run(run_of_panel(own + row));
-      for (var k = 0u; k < run; k++) {
-        let above = tile_of_panel(own + k * SIDE, 1u);
-        sums = plus_run_product(sums, run_of_panel(start + k * height + row), above);
+    for (var row = top + member * SIDE; row < height; row += CREW * SIDE) {
+      let tile = negated_tile(negated_rest(start, height, row, run, run));
+      put_tile_in_panel(own + row, 1u, tile);
+      @unroll for (var n = 0u; n < SIDE; n++) {
+        best = better(best, Candidate(rank_of(tile[n][0]), row + n));
       }
-      let values = negated_run(sums);
-      put_run_in_panel(own + row, values);
-      best = better(best, Candidate(rank_of(values[0]), row));
     }
 
     for (var column = top; column < top + SIDE; column++) {
@@ -141,13 +149,9 @@ fn factor(matrix: u32, member: u32) {
 
     // The rest of these rows of U.
     for (var later = run + 1u + member; later < runs; later += CREW) {
-      let at = start + later * height;
-      var sums = negated_tile(tile_of_panel(at + top, 1u));
-      for (var k = 0u; k < run; k++) {
-        let left = tile_of_panel(start + k * height + top, 1u);
-        sums = plus_product(sums, left, tile_of_panel(at + k * SIDE, 1u));
-      }
-      put_tile_in_panel(at + top, 1u, solved_tile(tile_of_panel(own + top, 1u), sums));
+      let negated = negated_rest(start, height, top, later, run);
+      let tile = solved_tile(tile_of_panel(own + top, 1u), negated);
+      put_tile_in_panel(start + later * height + top, 1u, tile);
     }
     meet();
   }

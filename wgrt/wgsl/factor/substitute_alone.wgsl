@@ -1,8 +1,9 @@
 // Substitution in which an invocation does all of one strip. With IS_ONE_MATRIX those of a
 // workgroup share their matrix, so a software driver loads its triangle once for them all.
+// It keeps the sums of BAND tiles at a time, so that each solved tile is loaded less often.
 
 #import factor/substitution
-#const THREADS, SWAPS, IS_ONE_MATRIX
+#const THREADS, BAND, SWAPS, IS_ONE_MATRIX
 #param count
 
 @compute @workgroup_size(THREADS)
@@ -25,13 +26,29 @@ fn substitute(strip: Strip) {
       put_run_in_b(other, displaced);
     }
   }
-  for (var step = 0u; step < params.tiles; step++) {
-    let own = tile_at(step);
-    var sums = negated_tile(strip_tile(strip, own));
-    for (var earlier = 0u; earlier < step; earlier++) {
-      let known = tile_at(earlier);
-      sums = plus_product(sums, coefficients(strip, own, known), strip_tile(strip, known));
+  for (var first = 0u; first < params.tiles; first += BAND) {
+    var sums = array<Tile, BAND>();
+    @unroll for (var n = 0u; n < BAND; n++) {
+      sums[n] = negated_tile(strip_tile(strip, tile_up_to(first + n)));
     }
-    solve(strip, own, sums);
+    for (var earlier = 0u; earlier < first; earlier++) {
+      let known = tile_at(earlier);
+      let x = strip_tile(strip, known);
+      @unroll for (var n = 0u; n < BAND; n++) {
+        sums[n] = plus_product(sums[n], coefficients(strip, tile_up_to(first + n), known), x);
+      }
+    }
+    // The sums move up, so that solving is compiled once.
+    let stop = min(first + BAND, params.tiles);
+    for (var step = first; step < stop; step++) {
+      let known = tile_at(step);
+      let x = solve(strip, known, sums[0]);
+      @unroll for (var n = 1u; n < BAND; n++) {
+        sums[n - 1u] = plus_product(sums[n], coefficients(strip, tile_up_to(step + n), known), x);
+      }
+    }
   }
 }
+
+// Past the end it is the last again, whose sums are not used.
+fn tile_up_to(step: u32) -> u32 { return tile_at(min(step, params.tiles - 1u)); }

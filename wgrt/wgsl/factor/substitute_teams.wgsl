@@ -54,7 +54,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   }
   sums = negated_tile(sums);
   for (var step = 0u; step < params.tiles; step++) {
-    if is_active & (turn == step) { solve(strip, own, sums); }
+    if is_active & (turn == step) { _ = solve(strip, own, sums); }
     storageBarrier();
     if is_active & (turn > step) {
       let known = tile_at(step);

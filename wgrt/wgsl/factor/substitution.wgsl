@@ -47,11 +47,12 @@ fn strip_tile(strip: Strip, tile: u32) -> Tile {
 }
 
 // `negated` is the tile's right side, less the terms of those that are solved.
-fn solve(strip: Strip, tile: u32, negated: Tile) {
+fn solve(strip: Strip, tile: u32, negated: Tile) -> Tile {
   let x = solved_tile(coefficients(strip, tile, tile), negated);
   put_tile_in_b(row_at(strip, tile * SIDE), params.b_place.y, x);
   if params.keeps_solved != 0u {
     let column = (strip.matrix * params.runs.x + strip.run) * SIDE;
     put_tile_in_solved(column * params.tiles + tile, params.tiles, transposed(x));
   }
+  return x;
 }

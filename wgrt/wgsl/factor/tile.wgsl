@@ -31,16 +31,12 @@ fn plus_multiple(sums: Run, factor: T, run: Run) -> Run {
   return result;
 }
 
-fn plus_run_product(sums: Run, left: Run, right: Tile) -> Run {
-  var result = sums;
-  @unroll for (var k = 0u; k < SIDE; k++) { result = plus_multiple(result, left[k], right[k]); }
-  return result;
-}
-
 fn plus_product(sums: Tile, left: Tile, right: Tile) -> Tile {
   var result = sums;
-  @unroll for (var row = 0u; row < SIDE; row++) {
-    result[row] = plus_run_product(sums[row], left[row], right);
+  @unroll for (var k = 0u; k < SIDE; k++) {
+    @unroll for (var row = 0u; row < SIDE; row++) {
+      result[row] = plus_multiple(result[row], left[row][k], right[k]);
+    }
   }
   return result;
 }
