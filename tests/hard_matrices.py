@@ -123,6 +123,38 @@ def positive_definite(size, dtype, seed=0):
     return _with_extremes(matrices, "even", dtype)
 
 
+def unsymmetric(size, dtype, seed=0):
+    """`general` matrices, and those that are hard for the QR algorithm in particular."""
+    random, basis = (
+        widened(gaussian((size, size), dtype, seed)),
+        orthonormal(size, size, dtype, seed),
+    )
+    identity, above, below = (np.eye(size, k=k) for k in (0, 1, -1))
+    cycle, grades = np.roll(identity, 1, 0), np.geomspace(1, float(np.finfo(dtype).eps) ** 3, size)
+    companion = below.copy()
+    companion[0] = -np.poly(np.linspace(-1, 2, size))[1:]
+    # Swaps that are weakly joined, on which Francis's own shifts stall.
+    swaps = np.diag(np.where(np.arange(size - 1) % 2, 1e-4, 1), 1)
+    matrices = {
+        "jordan": 2 * identity + above,
+        "lower jordan": 2 * identity + below,
+        "hidden jordan": basis @ (identity + above) @ adjoint(basis),
+        "nilpotent": basis @ above @ adjoint(basis),
+        "cycle": cycle,
+        "shifted cycle": cycle + 100 * identity,
+        "permutation": np.random.default_rng(seed).permutation(identity),
+        "companion": companion,
+        "unitary": basis,
+        "skew": random - adjoint(random),
+        "skew band": above - below,
+        "joined swaps": swaps + np.where(swaps == 1, 1, -swaps).T,
+        "unbalanced": random * grades / grades[:, None],
+        "graded both ways": random * np.sqrt(np.outer(grades, grades)),
+        "sparse": random * (abs(random) > 1.5),
+    }
+    return general(size, size, dtype, seed) | {k: v.astype(dtype) for k, v in matrices.items()}
+
+
 def stacked(matrices):
     return np.stack(list(matrices.values()))
 

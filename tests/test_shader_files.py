@@ -20,7 +20,7 @@ BUILT_IN = """
     abs all any array bitcast bool builtin ceil clamp dot exp exp2 f32 firstLeadingBit floor fma
     fract i32 log2 max min mix round saturate select sqrt subgroupShuffleXor u32 vec2 vec2f vec2i
     vec2u vec3 vec3f vec3i vec3u vec4 vec4f vec4i vec4u workgroupBarrier workgroup_size
-    binding countOneBits firstTrailingBit group for if while storageBarrier workgroupUniformLoad
+    binding countOneBits firstTrailingBit group for if while storageBarrier workgroupUniformLoad length
 """.split()  # noqa: SIM905
 
 
@@ -41,10 +41,10 @@ def undeclared(text, files):
     library = declared_in("quotient", "image/pixel", *ALL_IN_SOFTWARE) | {"opaque_zero"}
     known = {*BUILT_IN, *library, *declared_in(*files), *listed("const"), *listed("needs")}
     known |= listed("type") | {"main"}
-    for letter in listed("type") & {"T", "R"}:
+    for letter in listed("type") & {"T", "R", "C"}:
         known |= {re.sub("f32|F64|C64", letter, name) for name in library}
     if {"T", "R"} <= listed("type"):
-        known |= {"f32_from_R"}
+        known |= {"f32_from_R", "R_from_f32"}
     for name, calls in loader.calls(text).items():
         for call in calls:
             if name in listed("output" if call.startswith(("store", "atomic")) else "input"):

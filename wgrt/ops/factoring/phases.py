@@ -26,7 +26,7 @@ def most_threads(target: Target) -> int:
 
 
 @dataclass(frozen=True)
-class Crew:
+class Roster:
     """`members` invocations, of which each `team` neighbours read one another's results."""
 
     members: int
@@ -35,7 +35,7 @@ class Crew:
     has_barriers: bool
 
     @classmethod
-    def choose(cls, builder: Builder, family: str, members: int, team: int) -> "Crew":
+    def choose(cls, builder: Builder, family: str, members: int, team: int) -> "Roster":
         target = builder.target
         # Small workgroups spread over a CPU's cores.
         is_small = target.software and team <= _SOFTWARE_THREADS
@@ -57,18 +57,20 @@ class Crew:
         runs: Iterable[range],
         phase_work: int,
         params: Mapping[str, int],
+        constants: Mapping[str, int | bool] | None = None,
         **fields: Any,
     ) -> None:
         """`phase_work` is that of one member in one phase."""
         seats = self.threads // self.team * self.team if self.has_barriers else self.threads
         params = {**params, "members": self.members, "seats": seats}
+        own = {"THREADS": self.threads, "HAS_BARRIERS": self.has_barriers}
         for run in runs:
             builder.launch(
                 shader,
                 grid=(ceil_div(self.members, seats), 1, 1),
                 work=self.members * len(run) * phase_work,
-                params={**params, "first_phase": run.start, "stop_phase": run.stop},
-                constants={"THREADS": self.threads, "HAS_BARRIERS": self.has_barriers},
+                params={**params, "first_phase": run.start, "phases": len(run)},
+                constants={**(constants or {}), **own},
                 is_partial=True,
                 **fields,
             )

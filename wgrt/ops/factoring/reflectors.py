@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.factoring import scaling
-from wgrt.ops.factoring.phases import Crew, most_threads, most_turns
+from wgrt.ops.factoring.phases import Roster, most_threads, most_turns
 from wgrt.ops.linalg import products
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, tensor_of, view_of
@@ -104,15 +104,15 @@ def _launch_panel(
     tensors = {"panel": panel.reduced, "y": panel.y, "v": panel.v, "sums": sums}
     is_one_team = chunks * width <= most_threads(builder.target)
     team = chunks * width if is_one_team else width
-    crew = Crew.choose(builder, "qr panel", count * chunks * width, team)
+    roster = Roster.choose(builder, "qr panel", count * chunks * width, team)
     most = most_turns(builder.target, dtype) // (chunk_rows + chunks + 8)
     if not is_one_team:
         # A chunk's products need only its own reflections, and the reflections every product.
         most = 2
-    crew.launch(
+    roster.launch(
         builder,
         "factor/panel",
-        crew.runs(phases, most),
+        roster.runs(phases, most),
         4 * chunk_rows + chunks,
         {
             "rows": rows,

@@ -26,5 +26,6 @@ fn times_power_T(z: T, power: i32) -> T {
   return T_from_parts(times_power_R(real_T(z), power), times_power_R(imag_T(z), power));
 }
 
-// Its parts in f32.
+// Its parts in f32, and back.
 fn rough_T(z: T) -> vec2f { return vec2(f32_from_R(real_T(z)), f32_from_R(imag_T(z))); }
+fn from_rough_T(parts: vec2f) -> T { return T_from_parts(R_from_f32(parts.x), R_from_f32(parts.y)); }

@@ -13,5 +13,6 @@ fn times_T(a: T, b: T) -> T { return mul_R(a, b); }
 fn square_T(x: T) -> R { return mul_ordinary_R(x, x); }
 fn inverse_T(x: T) -> T { return div_R(one_R(), x); }
 
-// Its parts in f32.
+// Its parts in f32, and back.
 fn rough_T(x: T) -> vec2f { return vec2(f32_from_R(x), 0.0); }
+fn from_rough_T(parts: vec2f) -> T { return R_from_f32(parts.x); }

@@ -13,7 +13,7 @@
 #param rows, width, chunks, chunk_rows, source_start, source_stride, source_size
 #input source, panel, y, sums
 #output panel, y, v, sums
-#needs adjoint_T, times_T
+#needs times_T
 
 struct Chunk { matrix: u32, index: u32, column: u32, first: u32, stop: u32 }
 

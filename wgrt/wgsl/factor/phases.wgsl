@@ -4,15 +4,16 @@
 // `seats` of a workgroup's invocations are members, so that it holds whole teams.
 
 #const THREADS, HAS_BARRIERS
-#param members, seats, first_phase, stop_phase
+#param members, seats, first_phase, phases
 #needs run_phase
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let member = (workgroup.x + params.origin.x) * params.seats + thread;
   let is_member = thread < params.seats && member < params.members;
-  for (var phase = params.first_phase; phase < params.stop_phase; phase++) {
-    if is_member { run_phase(phase, member); }
+  // If the counter itself goes to `run_phase`, FXC takes it to vary, and refuses the barrier.
+  for (var turn = 0u; turn < params.phases; turn++) {
+    if is_member { run_phase(params.first_phase + turn, member); }
     if HAS_BARRIERS { storageBarrier(); }
   }
 }

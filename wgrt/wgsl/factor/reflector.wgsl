@@ -4,7 +4,7 @@
 // multiple of the first axis. u is x with another first entry, so x need not be rewritten.
 
 #type T, R
-#needs real_part_T, from_real_T, plus_real_T, times_real_T, inverse_T, is_real_T
+#needs adjoint_T, real_part_T, from_real_T, plus_real_T, times_real_T, inverse_T, is_real_T
 
 struct Reflector {
   // The first entry of x's image, and that of u.
@@ -26,3 +26,6 @@ fn reflector_of(head: T, squares: R, has_tail: bool) -> Reflector {
   let image = neg_R(length);
   return Reflector(from_real_T(image), moved, inverse_T(times_real_T(moved, image)));
 }
+
+// A row takes the conjugates of what a column does.
+fn adjoint_if(x: T, is_wanted: bool) -> T { return select(x, adjoint_T(x), is_wanted); }

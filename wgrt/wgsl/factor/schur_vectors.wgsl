@@ -1,0 +1,121 @@
+// The eigenvectors of Schur forms, by back-substitution in the complex type T. A member makes one,
+// a column of `vectors`, and a phase one row of it, from the bottom up.
+//
+// Conjugate eigenvalues of a real matrix get exactly conjugate vectors, and real ones real vectors.
+
+#import factor/phases
+#import factor/similar
+#type T, R
+#param digits
+#input work, values, vectors
+#output vectors
+#needs times_T, inverse_T, binade_T, times_power_T, from_real_T
+
+// A vector is scaled down before an entry would pass this, so that no sum can overflow.
+const HIGHEST_GROWTH = 16;
+
+// `pivot * x + beside * y = right`.
+struct Equation { pivot: T, beside: T, right: T }
+
+fn entry(matrix: u32, row: u32, column: u32) -> T {
+  return load_work(place_in_h(matrix, row, column));
+}
+
+fn is_second_of_block(matrix: u32, row: u32) -> bool {
+  return row > 0u && row < params.size && !is_zero_T(entry(matrix, row, row - 1u));
+}
+
+fn run_phase(phase: u32, member: u32) {
+  let matrix = member / params.size;
+  let index = member - matrix * params.size;
+  let vector = matrix * params.size * params.size + index;
+  let stop = index + 1u + u32(is_second_of_block(matrix, index + 1u));
+  let last = params.size - 1u - phase;
+  if last >= stop {
+    store_vectors(vector + last * params.size, T());
+  } else if !is_second_of_block(matrix, last + 1u) {
+    let top = last - u32(is_second_of_block(matrix, last));
+    solve_block(matrix, vector, load_values(member), top, last, stop);
+  }
+}
+
+// That of `row`, for the unknowns of the block that starts at `top`. The rest are known.
+fn equation_of(
+  matrix: u32, vector: u32, value: T, row: u32, top: u32, last: u32, stop: u32,
+) -> Equation {
+  var sum = T();
+  for (var known = last + 1u; known < stop; known++) {
+    sum = mul_add_T(entry(matrix, row, known), load_vectors(vector + known * params.size), sum);
+  }
+  let own = sub_T(entry(matrix, row, row), value);
+  var other = T();
+  if last > top { other = entry(matrix, row, top + last - row); }
+  return Equation(select(other, own, row == top), select(own, other, row == top), neg_T(sum));
+}
+
+fn largest_binade(equation: Equation) -> u32 {
+  return max(binade_T(equation.pivot), binade_T(equation.beside));
+}
+
+// Gaussian elimination with complete pivoting, for one row or two.
+fn solve_block(matrix: u32, vector: u32, value: T, top: u32, last: u32, stop: u32) {
+  var upper = Equation();
+  var lower = Equation();
+  for (var row = top; row <= last; row++) {
+    lower = equation_of(matrix, vector, value, row, top, last, stop);
+    if row == top { upper = lower; }
+  }
+  if largest_binade(lower) > largest_binade(upper) {
+    let larger = lower;
+    lower = upper;
+    upper = larger;
+  }
+  let swaps = binade_T(upper.beside) > binade_T(upper.pivot);
+  if swaps {
+    upper = Equation(upper.beside, upper.pivot, upper.right);
+    lower = Equation(lower.beside, lower.pivot, lower.right);
+  }
+
+  // A repeated eigenvalue makes a pivot zero. It is moved by as much as rounding might have.
+  let least_binade = max(binade_T(value), 2u * params.digits) - params.digits + 1u;
+  let least_pivot = from_real_T(power_of_two_R(i32(least_binade) - highest_exponent_R()));
+  let is_own_block = last + 1u == stop;
+  var x = T();
+  var y = T();
+  var shrinking = 0;
+  // Three quotients share their code: the multiplier of the elimination, then y, then x.
+  for (var turn = select(2u, 0u, last > top); turn < 3u + opaque_zero(); turn++) {
+    let above = select(select(upper.right, lower.right, turn == 1u), lower.pivot, turn == 0u);
+    var below = select(upper.pivot, lower.beside, turn == 1u);
+    if binade_T(below) < least_binade { below = least_pivot; }
+    let growth = i32(binade_T(above)) - i32(binade_T(below));
+    let shrink = select(0, -growth, growth > HIGHEST_GROWTH);
+    shrinking += shrink;
+    y = times_power_T(y, shrink);
+    upper.right = times_power_T(upper.right, shrink);
+    x = times_T(times_power_T(above, shrink), inverse_T(below));
+    // The eigenvalue's own block is singular, and leaves one entry free.
+    if is_own_block && turn == select(2u, 1u, last > top) { x = one_T(); }
+    if turn == 1u { y = x; }
+    // Elimination changes two entries of the lower equation, and y one of the upper.
+    for (var change = 0u; change < 2u - turn; change++) {
+      let is_right = turn == 0u && change == 1u;
+      let old = select(select(lower.beside, lower.right, is_right), upper.right, turn == 1u);
+      let changed = mul_add_T(neg_T(x), select(upper.beside, upper.right, is_right), old);
+      if turn == 1u {
+        upper.right = changed;
+      } else if is_right {
+        lower.right = changed;
+      } else {
+        lower.beside = changed;
+      }
+    }
+  }
+
+  store_vectors(vector + select(top, last, swaps) * params.size, x);
+  if last > top { store_vectors(vector + select(last, top, swaps) * params.size, y); }
+  for (var known = last + 1u; known < stop && shrinking != 0; known++) {
+    let at = vector + known * params.size;
+    store_vectors(at, times_power_T(load_vectors(at), shrinking));
+  }
+}
