@@ -46,7 +46,7 @@ embeddings: $(VENV)/.embeddings driver
 	$(PY) demos/embeddings.py $(ARGS)
 
 classify: $(VENV)/.classify driver
-	$(PY) demos/classify.py $(if $(IMAGE),"$(IMAGE)")
+	$(PY) demos/classify.py $(ARGS) $(if $(IMAGE),"$(IMAGE)")
 
 generate: $(VENV)/.generate driver
 	$(PY) demos/generate.py $(ARGS)

@@ -4,13 +4,13 @@ Usage: python benchmarks/classify.py [--rounds N] [--profile f32|f16|int8]
 
 All get the same weights, with the batch norms folded in, and compute in f32. ONNX Runtime fuses
 activations by itself, and ncnn is given them fused. Each result is checked against ONNX Runtime's
-on the CPU.
+on the CPU, which for wgrt's f16 and int8 weights is given their rounded values.
 """
 
 import argparse
 import os
 import runpy
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +22,9 @@ import wgrt
 DEMO = runpy.run_path(str(Path(__file__).parents[1] / "demos/classify.py"))
 WEBGPU, NCNN, CPU = "ONNX Runtime WebGPU", "ncnn Vulkan", "ONNX Runtime CPU"
 GOALS = {WEBGPU: 5, NCNN: 2}
-# The largest error in the logarithm of a probability. Narrow weights make another network.
-TOLERANCE = 1e-3
-NARROW_TOLERANCES = {"f16": 0.05, "int8": 1}
+# The largest error in the logarithm of a probability.
+TOLERANCE = 1e-4
+FORMS = ("f32", "f16", "int8")
 
 
 def describe(graph, layers):
@@ -122,7 +122,8 @@ class NcnnGraph:
         return self.layer("Softmax", [scores], {0: 0, 1: 1})
 
 
-def on_onnx_runtime(layers):
+@cache
+def webgpu_device():
     os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -130,36 +131,41 @@ def on_onnx_runtime(layers):
 
     onnxruntime.set_default_logger_severity(4)
     onnxruntime.register_execution_provider_library("webgpu", plugin.get_library_path())
-    devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == plugin.get_ep_name()]
+    return next(d for d in onnxruntime.get_ep_devices() if d.ep_name == plugin.get_ep_name())
+
+
+def on_onnx_runtime(layers, **webgpu_settings):
+    """On the CPU, unless it is given settings for WebGPU."""
+    device = webgpu_device()
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # Its idle threads would otherwise spin through the next contender's turn.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if webgpu_settings:
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        options.add_provider_for_devices([device], webgpu_settings)
     model = OnnxGraph(layers).model.SerializeToString()
-
-    def runner(name, **settings):
-        options = onnxruntime.SessionOptions()
-        # Its idle threads would otherwise spin through the next contender's turn.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        if name == WEBGPU:
-            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-            options.add_provider_for_devices(devices[:1], settings)
-        session = onnxruntime.InferenceSession(model, options, enable_fallback=False)
-        assert (session.get_providers()[0] == "CPUExecutionProvider") == (name == CPU)
-        return lambda x: session.run(None, {"image": x})[0]
-
-    layouts = {layout: runner(WEBGPU, preferredLayout=layout) for layout in ("NHWC", "NCHW")}
-    return {WEBGPU: layouts, CPU: {"": runner(CPU)}}
+    session = onnxruntime.InferenceSession(model, options, enable_fallback=False)
+    assert (session.get_providers()[0] != "CPUExecutionProvider") == bool(webgpu_settings)
+    return lambda x: session.run(None, {"image": x})[0]
 
 
-def on_ncnn(layers):
+def on_ncnn(layers, **options):
     graph = NcnnGraph(layers)
-    network = partial(ncnn_network, graph.lines, graph.weights, "image", graph.result)
-    return {
-        NCNN: {
-            "Winograd": network(),
-            "products": network(use_winograd_convolution=False),
-            "Winograd 2x2": network(use_winograd43_convolution=False),
-            "no subgroups": network(use_subgroup_ops=False),
-            "direct": network(use_winograd_convolution=False, use_sgemm_convolution=False),
-        }
-    }
+    return ncnn_network(graph.lines, graph.weights, "image", graph.result, **options)
+
+
+# Each peer races in the fastest of its set-ups.
+SETUPS = {
+    WEBGPU: {name: partial(on_onnx_runtime, preferredLayout=name) for name in ("NHWC", "NCHW")},
+    NCNN: {
+        "Winograd 4x4": on_ncnn,
+        "Winograd 2x2": partial(on_ncnn, use_winograd43_convolution=False),
+        "direct": partial(on_ncnn, use_winograd_convolution=False, use_sgemm_convolution=False),
+    },
+    CPU: {"default": on_onnx_runtime},
+}
 
 
 def on_wgrt(form):
@@ -167,27 +173,34 @@ def on_wgrt(form):
     return lambda x: predict(x).numpy()
 
 
-def fastest(setups, x):
-    """The name of a peer's best set-up. The first run of each compiles."""
+def rounded(layers, form):
+    """With the values that the weights have in that form."""
 
-    def seconds(name):
-        return min(clock_and_cpu_seconds(setups[name], x)[0] for _ in range(3))
+    def values(weights):
+        narrow, scales = DEMO["compress"](weights, form)
+        return np.float32(narrow) * (1 if scales is None else scales)
 
-    return min(setups, key=seconds)
+    return {name: (values(weights), bias) for name, (weights, bias) in layers.items()}
+
+
+def fastest(setups, layers, x):
+    """The name and the function of a peer's best set-up. The first run of each compiles."""
+    runs = [(name, make(layers)) for name, make in setups.items()]
+    return min(runs, key=lambda own: min(clock_and_cpu_seconds(own[1], x)[0] for _ in range(3)))
 
 
 def compare(x, rounds):
     layers = DEMO["load_layers"]()
-    contenders = {("wgrt", form): on_wgrt(form) for form in ("f32", *NARROW_TOLERANCES)}
-    for peer, setups in (on_ncnn(layers) | on_onnx_runtime(layers)).items():
-        best = fastest(setups, x)
-        contenders[peer, best] = setups[best]
-    expected, errors = np.log(contenders[CPU, ""](x)), []
-    for (name, setup), run in contenders.items():
-        result = np.log(run(x))
-        errors.append(np.abs(result - expected).max())
-        assert errors[-1] < NARROW_TOLERANCES.get(setup, TOLERANCE), f"{name} {setup}: {errors[-1]}"
-        assert result.argmax() == expected.argmax(), f"{name} {setup} gives another class"
+    expected = {form: np.log(on_onnx_runtime(rounded(layers, form))(x)) for form in FORMS}
+    contenders = {("wgrt", form): on_wgrt(form) for form in FORMS}
+    for peer, setups in SETUPS.items():
+        setup, run = fastest(setups, layers, x)
+        contenders[peer, setup] = run
+    errors = [
+        np.abs(np.log(run(x)) - expected[setup if name == "wgrt" else "f32"]).max()
+        for (name, setup), run in contenders.items()
+    ]
+    assert np.max(errors) < TOLERANCE, f"the errors of {list(contenders)} are {errors}"
     times = [[clock_and_cpu_seconds(run, x) for run in contenders.values()] for _ in range(rounds)]
     medians, rows = np.median(times, 0), []
     for (name, setup), own, error in zip(contenders, medians, errors, strict=True):
@@ -204,7 +217,7 @@ def compare(x, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--profile", choices=["f32", *NARROW_TOLERANCES])
+    parser.add_argument("--profile", choices=FORMS)
     options = parser.parse_args()
     x = DEMO["Classifier"]().preprocess(wgrt.image.load(DEMO["PHOTO"]).result()).numpy()
     if options.profile:

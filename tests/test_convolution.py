@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import check_case
+from support import CRAMPED_LIMITS, check_case
 
 import wgrt
 from wgrt import ops
-from wgrt.checks.case import Case, Random, variants
+from wgrt.checks.case import Case, Random, choosing, variants
 from wgrt.checks.convolution import convolution
 from wgrt.ops.linalg.tilings import has_scalar_loads
 
@@ -106,7 +106,7 @@ def test_taps_that_lie_almost_2_to_the_31_apart_are_found(fresh_device):
     np.testing.assert_array_equal(result, expected)
 
 
-def test_a_network_s_deep_layers_share_a_shader_whatever_follows_them(fresh_device):
+def test_held_s_deep_layers_share_a_shader_whatever_follows_them(fresh_device):
     target = fresh_device._engine.target
     if not (has_scalar_loads(target) and target.native_i64):
         pytest.skip("only the software variants are slow enough to compile")
@@ -118,7 +118,8 @@ def test_a_network_s_deep_layers_share_a_shader_whatever_follows_them(fresh_devi
         )
         layer = wgrt.pipeline(lambda x, w, tail=tail: tail(ops.conv2d(x, w, padding=1)))
         expected = tail(wgrt.array(np.float32(convolution(x, w, padding=1).values))).numpy()
-        np.testing.assert_array_equal(layer(x, w).numpy(), expected, strict=True)
+        with choosing(fresh_device, lambda *_: "held"):
+            np.testing.assert_array_equal(layer(x, w).numpy(), expected, strict=True)
     compiled = [shader.name for shader in fresh_device._engine.gpu.compiled]
     assert compiled.count("conv2d/held") == 1
 
@@ -141,3 +142,81 @@ def test_a_residual_and_an_activation_join_the_dispatch(fresh_device, taps):
         before = fresh_device.stats().dispatches
         np.testing.assert_array_equal(block(x, w, bias, skip).numpy(), expected, variant)
         assert fresh_device.stats().dispatches - before == 1, variant
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize(
+    ("x", "w", "params", "dtype"),
+    [
+        # Deeper than a run, with the last tiles and filters ragged.
+        ((2, 70, 13, 20), (42, 35, 3, 3), {"padding": 1, "groups": 2}, "f32"),
+        ((1, 9, 31, 30), (24, 9, 3, 3), {"padding": "same", "stride": 2}, "f16"),
+        (
+            (1, 11, 40, 14),
+            (17, 11, 4, 3),
+            {"padding": 1, "stride": (3, 1), "dilation": (2, 1)},
+            "f32",
+        ),
+        ((1, 132, 14, 40), (40, 132, 1, 1), {"stride": (2, 3), "padding": (0, 1)}, "f32"),
+    ],
+    ids=["square", "strided", "row by row", "pointwise"],
+)
+def test_filters_across_a_subgroup_are_right(fresh_device, x, w, params, dtype):
+    target = fresh_device._engine.target
+    if not (has_scalar_loads(target) and target.simd_lanes == 8):
+        pytest.skip("only a software driver has this variant")
+    inputs = [Random(shape, dtype) for shape in (x, w, w[:1])]
+    case = Case("conv2d", inputs, params, reference=convolution)
+    with choosing(fresh_device, lambda *_: "lanes"):
+        result = case.run(case.values()).numpy()
+    assert case.expected(case.values()).mismatch(result) is None
+    assert "conv2d/lanes" in [shader.name for shader in fresh_device._engine.gpu.compiled]
+
+
+@pytest.mark.one_driver
+def test_a_deep_sum_of_one_sign_stays_accurate():
+    inputs = [Random((1, 512, 7, 7), low=0), Random((32, 512, 3, 3), low=0)]
+    case = Case("conv2d", inputs, {"padding": 1}, reference=convolution)
+    assert case.expected(case.values()).mismatch(case.run(case.values()).numpy()) is None
+
+
+@wgrt.pipeline
+def narrow_layer(x, w, scales=None, **params):
+    return ops.conv2d(x, w if scales is None else w.astype("f32") * scales, padding=1, **params)
+
+
+def narrow_weights(shape, dtype):
+    """Small integers and powers of two, so that every order of summing is exact."""
+    generator = np.random.default_rng(0)
+    w = generator.integers(-127, 128, shape).astype(dtype)
+    if dtype == np.float16:
+        return [w], np.float32(w)
+    scales = np.float32(2.0 ** generator.integers(-3, 3, (shape[0], 1, 1, 1)))
+    return [w, scales], w * scales
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+@pytest.mark.parametrize("kind", ["integrated", "discrete"])
+def test_a_gpu_widens_weights_in_its_loads(fresh_device, kind, dtype):
+    x = np.float32(np.random.default_rng(1).integers(-4, 5, (1, 256, 7, 9)))
+    narrow, wide = narrow_weights((256, 256, 3, 3), dtype)
+    engine, dispatches = fresh_device._engine, []
+    with engine.planning_for(dataclasses.replace(engine.target, kind=kind)):
+        results = []
+        for weights in (narrow, [wide]):
+            before = fresh_device.stats().dispatches
+            results.append(narrow_layer(x, *weights).numpy())
+            dispatches.append(fresh_device.stats().dispatches - before)
+    np.testing.assert_array_equal(*results, strict=True)
+    assert dispatches[0] == dispatches[1]
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize(("w", "groups"), [((16, 160, 3, 3), 1), ((160, 1, 3, 3), 160)])
+def test_scaled_weights_are_right_past_the_binding_limit(w, groups):
+    x = np.float32(np.random.default_rng(1).integers(-4, 5, (1, 160, 6, 7)))
+    narrow, wide = narrow_weights(w, np.int8)
+    with wgrt.Device(limits=CRAMPED_LIMITS):
+        result = narrow_layer(x, *narrow, groups=groups).numpy()
+    np.testing.assert_array_equal(result, convolution(x, wide, padding=1, groups=groups).values)

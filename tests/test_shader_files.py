@@ -18,7 +18,8 @@ FILES = sorted(
 BUILT_IN = """
     atomicAdd atomicLoad atomicStore
     abs all any array bitcast bool builtin ceil clamp dot exp exp2 f32 firstLeadingBit floor fma
-    fract i32 log2 max min mix round saturate select sqrt subgroupShuffleXor u32 vec2 vec2f vec2i
+    fract i32 log2 max min mix round saturate select sqrt subgroupBroadcast subgroupShuffleXor
+    u32 vec2 vec2f vec2i
     vec2u vec3 vec3f vec3i vec3u vec4 vec4f vec4i vec4u workgroupBarrier workgroup_size
     binding countOneBits firstTrailingBit group for if while storageBarrier workgroupUniformLoad length
 """.split()  # noqa: SIM905

@@ -13,7 +13,6 @@ from wgrt.ops import rules, sliding
 from wgrt.ops.convolution.methods import SHADERS, Convolution, convolve
 from wgrt.ops.elementwise.rows import OPERATIONS, as_formulas
 from wgrt.ops.linalg import products
-from wgrt.ops.linalg.tilings import HELD_WORK
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Formula, only_views
@@ -66,7 +65,8 @@ def _plan_conv2d(
 
 
 def _takes_operand(target: Target, name: str, formula: Formula) -> bool:
-    return only_views(formula) and products.takes_operand(target, name, formula)
+    """Weights may be any short formula, such as int8 times scales. Pixels are loaded too often."""
+    return (name == "w" or only_views(formula)) and products.takes_operand(target, name, formula)
 
 
 def _check_operands(x: Tensor, w: Tensor, bias: Tensor | None, groups: int) -> None:
@@ -94,11 +94,9 @@ def _convolve_in_blocks(
     w_axes = ("groups", "filters", "channels", "taps_y", "taps_x")
     summed, itemsize = w_axes[2:], whole.accumulator.itemsize
     lengths = dict(zip(y_axes + summed, whole.y + whole.w[2:], strict=True))
-    if math.prod(lengths.values()) >= HELD_WORK:
-        # Each element is loaded many times, so finding it once is faster.
-        for name, shape in (("x", whole.x), ("w", whole.w)):
-            if not isinstance(inputs[name], Tensor):
-                inputs[name] = builder.evaluate(inputs[name], shape)
+    if whole.is_large and not isinstance(inputs["x"], Tensor):
+        # Each pixel is loaded many times, so finding it once is faster.
+        inputs["x"] = builder.evaluate(inputs["x"], whole.x)
 
     def pixels(block: Block) -> list[range]:
         rows = whole.down.reach(block["rows"], block["taps_y"])
@@ -160,6 +158,6 @@ def conv2d(
     `stride` and `dilation` are an integer or `(rows, columns)`. `padding` adds zeros. It is an
     integer, `(rows, columns)`, `(top, left, bottom, right)`, `"valid"` for none, or `"same"` for
     `OH = ceil(H / stride)`, with an odd row or column of padding last. In a traced pipeline,
-    views and casts of the operands join its loads, and elementwise kernels on the result join its
-    last dispatch.
+    views and casts of the operands join its loads, as do short formulas for `w`, such as
+    `q.astype("f32") * scales`. Elementwise kernels on the result join its last dispatch.
     """

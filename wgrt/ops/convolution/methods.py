@@ -11,18 +11,24 @@ from wgrt.ops.sliding import Slide
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Argument, Formula, view_of
+from wgrt.planning.formulas import Argument, Formula, only_views, view_of
 from wgrt.planning.operations import Output
 from wgrt.planning.target import Target
+from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div, round_up
 
-SHADERS = ("conv2d/windows", "conv2d/depthwise", "conv2d/held", "conv2d/patches", *products.SHADERS)
+SHADERS = (
+    *(f"conv2d/{name}" for name in ("windows", "depthwise", "held", "lanes", "patches")),
+    *products.SHADERS,
+)
 # For each number of taps across, the stretches that "held" keeps: about 64 weights' worth.
 _HELD_LINES = {3: 24, 5: 12, 7: 8}
 # 48 would run 5% faster, and take a third longer to compile.
 _DEEP_LINES = 32
 _MOST_HELD_BYTES = 2**30
+# Under this many multiply-adds, what "lanes" saves does not repay a shader for one kernel's shape.
+_LANES_WORK = 2**22
 
 
 class Convolution(NamedTuple):
@@ -40,6 +46,11 @@ class Convolution(NamedTuple):
     @property
     def work(self) -> int:
         return math.prod(self.y) * self.depth
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a longer compile, or a dispatch that prepares an operand, can be repaid."""
+        return self.work >= tilings.HELD_WORK
 
     @property
     def geometry(self) -> dict[str, int]:
@@ -87,6 +98,14 @@ class _Sliding(NamedTuple):
     # The output rows of one invocation.
     band_rows: int = 1
 
+    def workgroups(self, height: int, width: int) -> int:
+        """For one plane of the output."""
+        bands = ceil_div(height, self.band_rows)
+        if self.shader == "lanes":
+            return bands * ceil_div(width, self.constants["SIDE"])
+        runs = bands * ceil_div(width, self.constants["PIXELS"])
+        return ceil_div(runs, self.constants["THREADS"])
+
 
 def convolve(
     builder: Builder,
@@ -104,7 +123,12 @@ def convolve(
         "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
     )
     if sliding := methods[method]:
-        slide = _slide_then_finish if sliding.constants.get("CARRIES") else _slide
+        if not isinstance(w, Tensor) and (convolution.is_large or not only_views(w)):
+            # Here one load of a weight serves few multiply-adds.
+            w = builder.evaluate(w, convolution.w)
+        # Narrow elements that are stored one by one take atomics.
+        shares_words = sliding.shader == "lanes" and y.place.dtype.itemsize < 4
+        slide = _slide_then_finish if shares_words or sliding.constants.get("CARRIES") else _slide
         slide(builder, convolution, sliding, y, {"x": x, "w": w, "bias": bias})
         return
     if bias is not None:
@@ -119,8 +143,22 @@ def convolve(
 
 def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _Sliding | None]:
     """Those that can run, the default first."""
+    others = _methods_by_pixels(target, convolution, w)
+    lanes = _lanes(target, convolution)
+    if lanes is None:
+        return others
+    *_, filters, height, width = convolution.y
+    made = lanes.workgroups(height, width) * lanes.band_rows**2 * round_up(filters, lanes.filters)
+    is_best = convolution.work >= _LANES_WORK and 2 * filters * height * width > made
+    return {"lanes": lanes, **others} if is_best else {**others, "lanes": lanes}
+
+
+def _methods_by_pixels(
+    target: Target, convolution: Convolution, w: DType
+) -> dict[str, _Sliding | None]:
+    """Those whose neighbouring invocations take neighbouring pixels, the best first."""
     _, groups, filters, out_height, out_width = convolution.y
-    depth, work, product = convolution.depth, convolution.work, {"product": None}
+    depth, product = convolution.depth, {"product": None}
     if convolution.is_matrix or depth > products.MAX_DEPTH or out_height * out_width < 32:
         return {**product}
     windows = {"windows": _windows(target, convolution, filters)}
@@ -142,8 +180,7 @@ def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _S
     weight_bytes = groups * filters * _padded_depth(convolution, held) * 4
     if weight_bytes > min(splitting.capacity(target), _MOST_HELD_BYTES):
         return methods
-    is_large = work >= tilings.HELD_WORK
-    return {"held": held, **methods} if is_large else {**methods, "held": held}
+    return {"held": held, **methods} if convolution.is_large else {**methods, "held": held}
 
 
 def _windows(target: Target, convolution: Convolution, filters: int) -> _Sliding:
@@ -189,6 +226,34 @@ def _held(convolution: Convolution, filters: int) -> _Sliding:
     return _Sliding("held", {"THREADS": 8, "PIXELS": 8, "LINES": lines, **carrying}, group_filters)
 
 
+def _lanes(target: Target, convolution: Convolution) -> _Sliding | None:
+    """For a kernel that gives each turn enough multiply-adds, on a driver that gathers quickly."""
+    (_, filters, channels, taps_y, taps_x), (height, width) = convolution.w, convolution.y[3:]
+    lanes, down, stride = 8, convolution.down, convolution.across.stride
+    has_lanes = target.simd_lanes == lanes and "subgroup" in target.features
+    is_pointwise = (taps_y, taps_x) == (1, 1) and channels % 4 == 0
+    if (
+        not (has_lanes and tilings.has_scalar_loads(target))
+        or not (convolution.shares_taps or (is_pointwise and convolution.accumulator.itemsize == 4))
+        or convolution.is_matrix
+        or filters < lanes
+        or convolution.depth > products.MAX_DEPTH
+    ):
+        return None
+    is_square = (taps_y, taps_x, down.stride, down.dilation) == (3, 3, stride, 1)
+    # Networks' images are multiples of one or the other.
+    side = min((7, 8), key=lambda side: round_up(height, side) * round_up(width, side))
+    constants = {
+        "LANES": lanes,
+        "SIDE": side,
+        "CHANNELS": 4 if is_pointwise else 1,
+        "TAPS_Y": taps_y if is_square else 1,
+        "TAPS_X": taps_x,
+        "TAKES_ALL_ROWS": is_square or taps_y == 1,
+    }
+    return _Sliding("lanes", constants, 2 * lanes, side)
+
+
 def _padded_depth(convolution: Convolution, held: _Sliding) -> int:
     return round_up(convolution.depth, held.constants["LINES"] * convolution.w[4])
 
@@ -231,9 +296,7 @@ def _slide(
     if sliding.shader == "held":
         shape, depth = (groups * filters, depth), _padded_depth(convolution, sliding)
         inputs["w"] = products.pad_rows(builder, inputs["w"], shape, depth, dtype)
-    bands = ceil_div(out_height, sliding.band_rows)
-    runs = bands * ceil_div(out_width, sliding.constants["PIXELS"])
-    across_image = ceil_div(runs, sliding.constants["THREADS"])
+    across_image = sliding.workgroups(out_height, out_width)
     builder.launch(
         f"conv2d/{sliding.shader}",
         grid=(across_image, ceil_div(filters, sliding.filters), images * groups),
