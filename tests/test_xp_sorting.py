@@ -10,6 +10,7 @@ from wgrt import xp
 from wgrt.checks.case import choosing
 from wgrt.checks.sorting import stable_order, with_ties
 from wgrt.dtypes import BOOL, C64, DTYPES, F16, F32, I8, U8, dtype_name
+from wgrt.ops.sorting import pruning
 from wgrt.ops.sorting.blocks import network
 
 pytestmark = [pytest.mark.one_driver, pytest.mark.filterwarnings("ignore:invalid value")]
@@ -239,3 +240,26 @@ def test_errors_name_the_function(call, error, message, native):
     with pytest.raises(error, match=message) as caught:
         call(xp.zeros((2, 3)))
     assert isinstance(caught.value, wgrt.Error)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "k", "axis"),
+    [(F32, (3, 50_001), 17, -1), (I8, (9000, 16), 35, 0), (np.dtype("f8"), (2**17,), 300, 0)],
+)
+def test_top_k_of_long_rows_sorts_only_their_best_stretches(dtype, shape, k, axis, monkeypatch):
+    sizes = []
+
+    def sort_both(builder, x, rows, *arguments):
+        sizes.append(rows[1])
+        return real(builder, x, rows, *arguments)
+
+    real = pruning.sort_both
+    monkeypatch.setattr(pruning, "sort_both", sort_both)
+    distinct = np.random.default_rng(0).uniform(-99, 99, shape).astype(dtype)
+    # All but the last element are as bad as the padding that follows it.
+    worst = np.full(shape, np.nan if dtype.kind == "f" else -128, dtype)
+    worst[(-1,) * len(shape)] = 0
+    for x in (with_ties(shape, dtype), distinct, worst):
+        check_top_k(x, k, axis)
+        check_top_k(x, k, axis, "smallest")
+    assert 0 < max(sizes) < shape[axis] / 10

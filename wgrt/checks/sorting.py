@@ -115,6 +115,7 @@ CASES = [
     _extra(_argsort(with_ties((801,), C128)), needs_one_variant=False),
     _extra(_searchsorted(F16, F64, "right")),
     _extra(_isin(C64, invert=False)),
+    _extra(_top_k(with_ties((3, 44_001), F32), 17)),
 ]
 
 WORKLOADS = [

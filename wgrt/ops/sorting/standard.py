@@ -7,6 +7,7 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import I64
 from wgrt.errors import ShapeError
 from wgrt.ops import rules
+from wgrt.ops.sorting import pruning
 from wgrt.ops.sorting.counting import sort_values
 from wgrt.ops.sorting.rows import sort_both, sort_places
 from wgrt.planning.builder import Builder
@@ -77,10 +78,12 @@ def _plan_top_k(builder: Builder, x: Tensor, k: Any, axis: Any, mode: Any) -> tu
     if k > lines.length:
         where = "" if axis is None else f"axis {axis} of "
         raise ShapeError(f"k is {k}, and {where}shape {x.shape} has only {lines.length} elements")
-    values, places = sort_both(builder, lines.rows, lines.shape, k, descending)
-    return lines.from_rows(values), lines.from_rows(
-        builder.evaluate(cast(places, I64), places.shape)
-    )
+    if pruning.pays(builder.target, x, lines.length, k):
+        values, places = pruning.best_of_rows(builder, lines.rows, lines.shape, k, descending)
+    else:
+        values, places = sort_both(builder, lines.rows, lines.shape, k, descending)
+        places = builder.evaluate(cast(places, I64), places.shape)
+    return lines.from_rows(values), lines.from_rows(places)
 
 
 @builtin(_plan_top_k, "sort/pick", *_SHADERS, listed=False)
