@@ -148,3 +148,24 @@ def test_steps_leave_out_the_copies_that_alignment_needs():
     pipeline = wgrt.pipeline(lambda x: ops.softmax(x[1:5]))
     pipeline(ROW)
     assert [step.name for step in pipeline.steps] == ["softmax"]
+
+
+@pytest.mark.one_driver
+def test_distances_over_a_few_coordinates_are_never_stored():
+    points, centres = (RANDOM.integers(99, size=(n, 3)).astype(np.float32) for n in (3001, 7))
+
+    @wgrt.pipeline
+    def nearest(points, centres):
+        gaps = points[:, None] - centres
+        return ops.argmin(ops.reduce_sum(gaps * gaps, axis=-1), axis=1)
+
+    expected = ((points[:, None] - centres) ** 2).sum(-1).argmin(1)
+    assert_array_equal(nearest(points, centres).numpy(), expected)
+    assert len(nearest.steps) == 1 + engine_of(wgrt.device()).target.may_use_fxc, nearest.steps
+
+
+@pytest.mark.one_driver
+def test_a_costly_row_is_not_computed_again_for_each_of_many_rows():
+    scaled = wgrt.pipeline(lambda x, row: x * ops.exp(row))
+    scaled(np.ones((8000, 90), np.float32), ROW).numpy()
+    assert len(scaled.steps) == 2, scaled.steps

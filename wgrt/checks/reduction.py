@@ -115,6 +115,7 @@ CASES = [
     _case("reduce_sum", Random((3, 7001), "u8"), axis=0),
     _case("reduce_sum", Random((7001, 3), "f64"), axis=0),
     _case("reduce_sum", Random((20001,), "i64")),
+    _case("reduce_sum", Random((16385, 3)), axis=1),
     _case("reduce_mean", np.full(70001, 1000, F16)),
     *(_case(kernel, _edges(F32), axis=1) for kernel in REFERENCES if kernel != "dot"),
     *(

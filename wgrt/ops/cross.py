@@ -56,7 +56,7 @@ def _plan_cross(builder: Builder, a: Tensor, b: Tensor, axis: Any) -> Tensor:
 
     since = builder.mark()
     result = builder.evaluate(cast(apply("sub", product(1, 2), product(2, 1)), dtype), shape)
-    fusion.fuse(builder, since, {result.slot})
+    fusion.fuse_call(builder, since, result)
     return result
 
 

@@ -38,6 +38,8 @@ from wgrt.planning.views import View
 
 # In operators: what a trip through memory is worth for each element, and what a dispatch is.
 _ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
+# So many hide behind the wait for a reader's own loads.
+_FREE_OPERATORS = 12
 # That do not compose, on one leaf.
 _MOST_VIEWS = 3
 # A chain of views is merged into each of its readers. If both are long, that takes their product.
@@ -52,6 +54,16 @@ def fuse(builder: Builder, since: Mark, results: set[int]) -> None:
 
     graph = _Graph(builder, list(_one_slot_per_value(builder, since[0], is_hidden)), is_hidden)
     builder.operations[since[0] :] = graph.fused()
+
+
+def fuse_call(builder: Builder, since: Mark, result: Tensor) -> None:
+    """Fuses the operations of one kernel's call, which then have its name just once."""
+    fuse(builder, since, {result.slot})
+    for index, operation in enumerate(builder.operations[since[0] :], since[0]):
+        if isinstance(operation, Store):
+            builder.operations[index] = replace(operation, label=builder.label)
+        elif isinstance(operation, Task):
+            builder.operations[index] = replace(operation, head_label="", tail_label="")
 
 
 def _one_slot_per_value(
@@ -198,8 +210,10 @@ def _pays(target: Target, early: Store, own: Sequence[Leaf], may_repeat: bool) -
         return True
     if not may_repeat or has_loops(early.formula):
         return False
-    worth = max(_ELEMENT_WORTH * max(reads), _DISPATCH_WORTH * value.dtype.itemsize)
-    return repeats * costs.size(target, early.formula) <= worth
+    # Only the value's own elements go through memory, however far it is broadcast.
+    trips = min(max(reads), value.nbytes)
+    worth = max(_ELEMENT_WORTH * trips, _DISPATCH_WORTH * value.dtype.itemsize)
+    return repeats * (costs.size(target, early.formula) - _FREE_OPERATORS) <= worth
 
 
 def _into_task(target: Target, early: Store, late: Task) -> Task | None:

@@ -15,7 +15,7 @@ from wgrt.errors import ArgumentError
 from wgrt.ops import rules
 from wgrt.ops.elementwise import transcendental  # noqa: F401 (it has the row "pow")
 from wgrt.ops.elementwise.rows import apply
-from wgrt.ops.reduction import SHADERS, fractions_for, plan_extreme
+from wgrt.ops.reduction import SHADERS, plan_extreme
 from wgrt.ops.reduction.passes import Combination, combine_axes, summing, without_axes
 from wgrt.ops.reduction.totals import call_scaled, scaled_dtype
 from wgrt.planning import fusion
@@ -27,8 +27,6 @@ from wgrt.planning.tensor import Tensor
 # Up to this order the powers of all floats are far inside their range. They must not be taken of
 # ratios, since one that underflows would still count.
 _HIGHEST_UNSCALED_ORDER = 0.5
-# The lowest power that `math/scaled` holds, so that an empty sum gives way to any other.
-_NO_POWER = -(2**29)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class _Vectors:
 
     @property
     def dtype(self) -> DType:
-        return accumulator_of(fractions_for(self.x.dtype))
+        return accumulator_of(rules.numpy_dtype(self.x, 0.0))
 
     def step(self, name: str, first: Tensor, *others: Tensor | float) -> Tensor:
         operands = (
@@ -66,8 +64,9 @@ class _Vectors:
 
 
 def _no_squares(pair: DType) -> Scalar:
+    """With the lowest power of two, so that it gives way to any other sum."""
     words = np.zeros(pair.itemsize // 4, np.int32)
-    words[len(words) // 2] = _NO_POWER
+    words[len(words) // 2] = np.finfo(pair).minexp
     return Scalar(words.view(pair)[0], pair)
 
 
@@ -119,14 +118,14 @@ def _order_of(given: Any) -> float:
 
 def _plan_vector_norm(builder: Builder, x: Tensor, axis: Any, keepdims: Any, ord: Any) -> Tensor:
     order, axes = _order_of(ord), rules.axes_of(axis, x.shape)
-    shape, dtype = without_axes(x.shape, axes, keepdims), part_of(fractions_for(x.dtype))
+    shape, dtype = without_axes(x.shape, axes, keepdims), part_of(rules.numpy_dtype(x, 0.0))
     if not x.size and order != -math.inf:
         return builder.evaluate(scalar(np.inf if order < 0 else 0, dtype), shape)
     since = builder.mark()
     with np.errstate(over="ignore"):
         norms = _norms(_Vectors(builder, x, axes), order)
     result = norms if norms.dtype == dtype else builder.evaluate(cast(norms, dtype), shape)
-    fusion.fuse(builder, since, {result.slot})
+    fusion.fuse_call(builder, since, result)
     return result.reshape(*shape)
 
 

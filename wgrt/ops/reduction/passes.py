@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgrt.dtypes import I64, U32, DType, carrier_of, part_of
+from wgrt.dtypes import I64, U32, DType, accumulator_of, carrier_of, part_of
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS
 from wgrt.ops.teams import Teams, share_to_fill
@@ -23,8 +23,11 @@ from wgrt.planning.formulas import (
     Index,
     Scalar,
     broadcast,
+    has_loops,
     nodes,
+    rewrite,
     scalar,
+    view_of,
 )
 from wgrt.planning.operations import Output
 from wgrt.planning.splitting import Block, Footprint, Part, Sum
@@ -40,6 +43,8 @@ _RUN = 16
 _MOST_LEFT = 2
 # How often a pass along rows inlines its rule, where one down columns does so once.
 _STEPS_IN_ROWS = 6
+# Each length is a shader of its own, which only many results repay.
+_MOST_WRITTEN_OUT, _LEAST_WRITTEN_OUT_RESULTS = 4, 2**14
 
 
 class Combination(NamedTuple):
@@ -114,10 +119,40 @@ def combine_axes(
     result = builder.new(without_axes(shape, axes, keepdims), finish.dtype)
     if 0 in shape:
         builder.fill(Output(result, finish), rule.identity)
+    elif total := _written_out(builder.target, values, shape, axes, rule, finish):
+        builder.store(total, result)
     else:
         expand = partial(_combine_axes, shape, axes, rule)
         builder.task(expand, Output(result, finish), {"values": values}, takes_head)
     return result
+
+
+def _written_out(
+    target: Target,
+    values: Formula,
+    shape: Shape,
+    axes: tuple[int, ...],
+    rule: Combination,
+    finish: Formula,
+) -> Formula | None:
+    """Many reductions of a few values each, such as coordinates, as a formula with no loop.
+
+    It makes whole quads of results, and fuses into what reads them.
+    """
+    count = math.prod(shape[axis] for axis in axes)
+    if count > _MOST_WRITTEN_OUT or math.prod(shape) < count * _LEAST_WRITTEN_OUT_RESULTS:
+        return None
+    # The steps of a formula are rounded to their dtype, and those of a pass are not.
+    if values.dtype != accumulator_of(values.dtype) or costs.is_software_f64(target, values.dtype):
+        return None
+    choices = (
+        [range(at, at + 1) for at in range(length)] if axis in axes else [range(length)]
+        for axis, length in enumerate(shape)
+    )
+    terms = (view_of(values, View.of(shape).select(box)) for box in itertools.product(*choices))
+    total: Formula = reduce(rule.combine, [rule.identity, *terms])
+    formula = rewrite(finish, lambda node: total if isinstance(node, Argument) else None)
+    return formula if costs.fits_alone(target, formula) and not has_loops(formula) else None
 
 
 def _combine_axes(

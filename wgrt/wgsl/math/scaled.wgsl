@@ -37,19 +37,20 @@ fn from_scaled_T(z: T) -> R {
 
 // A sum of squares is held otherwise: it stands to be multiplied by the square of the power of two.
 fn square_scaled_T(x: R) -> T {
-    let z = to_scaled_T(x);
-    var square = T_from_parts(mul_R(real_T(z), real_T(z)), R());
-    square.W = z.W;
+    let power = clamp(exponent_R(x), 1 - highest_exponent_R(), highest_exponent_R() - 1);
+    let near_one = fenced_R(mul_R(x, power_of_two_R(-power)));
+    var square = T_from_parts(mul_R(near_one, near_one), R());
+    square.W = bitcast<u32>(power);
     return square;
 }
 
-// Infinity and NaN have the highest power of all, and so are never shifted.
+// Infinity and NaN have the highest power that there is, and so are never shifted.
 fn add_squares_T(a: T, b: T) -> T {
-    let power = max(power_in_T(a), power_in_T(b));
-    let first = shifted_R(real_T(a), 2 * (power_in_T(a) - power));
-    var sum = T_from_parts(add_R(first, shifted_R(real_T(b), 2 * (power_in_T(b) - power))), R());
-    sum.W = bitcast<u32>(power);
+    let gap = power_in_T(a) - power_in_T(b);
+    let lower = shifted_R(real_T(select(b, a, gap < 0)), -2 * abs(gap));
+    var sum = T_from_parts(add_R(real_T(select(a, b, gap < 0)), lower), R());
+    sum.W = bitcast<u32>(max(power_in_T(a), power_in_T(b)));
     return sum;
 }
 
-fn root_of_squares_T(z: T) -> R { return from_scaled_T(scaled_T(sqrt_R(real_T(z)), power_in_T(z))); }
+fn root_of_squares_T(z: T) -> R { return mul_R(sqrt_R(real_T(z)), power_of_two_R(power_in_T(z))); }
