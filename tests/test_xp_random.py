@@ -56,6 +56,7 @@ def test_floats_follow_their_distributions(dtype):
         (rng.random(200_000, dtype), stats.uniform()),
         (rng.uniform(-2, 3, 200_000, dtype=dtype), stats.uniform(-2, 5)),
         (rng.normal(1, 2, 200_000, dtype=dtype), stats.norm(1, 2)),
+        (rng.standard_normal(200_000, dtype), stats.norm()),
     ]:
         values = values.numpy()
         assert values.dtype == dtype and stats.kstest(values, distribution.cdf).pvalue > 0.001

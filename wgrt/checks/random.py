@@ -63,7 +63,7 @@ def _normal(state: Array, loc: float, scale: float, size: int, dtype: str) -> Ex
         radial, turn = bits.view(U32)[::2], _fractions(bits.view(U32)[1::2], F32)
     chance = (radial.astype(own) + 0.5) * 2.0 ** (-8 * own.itemsize)
     radius = scale * np.sqrt(-2 * np.log(chance.astype(F64)))
-    angle = (turn.astype(own) * math.tau).astype(F64)
+    angle = turn.astype(F64) * math.tau
     # A few units for each of log, sqrt and cos, and half a unit for each other step.
     return Expected(loc + radius * np.cos(angle), own, 8 * np.finfo(own).eps * (radius + abs(loc)))
 

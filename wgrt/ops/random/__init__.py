@@ -28,6 +28,7 @@ from wgrt.spec import Shape, as_shape
 _SHADER = "random/philox"
 _LOW_WORD, _HIGH_WORD = Code("words_of_U64({0}).x"), Code("words_of_U64({0}).y")
 _TOP_53_BITS = Code("U64_from_words(shift_right_words(words_of_U64({0}), 11u))")
+_COSINE_OF_TURN = Code("cosine_of_turn({0})", ("random/turns",))
 _UP_TO_WORD = Code("up_to_word(words_of_U64({0}), {1})", ("random/scaling",))
 _UP_TO_WORDS = Code(
     "U64_from_words(up_to_words(words_of_U64({0}), words_of_U64({1}), words_of_U64({2})))",
@@ -42,7 +43,7 @@ def _fused(describe: Callable[..., tuple[Formula, Shape]]) -> Callable[..., Tens
     def plan(builder: Builder, **arguments: Any) -> Tensor:
         since = builder.mark()
         result = builder.evaluate(*describe(builder, **arguments))
-        fusion.fuse(builder, since, {result.slot})
+        fusion.fuse_call(builder, since, result)
         return result
 
     return plan
@@ -106,13 +107,14 @@ def _draw_normal(builder: Builder, state: Tensor, shape: Shape, dtype: DType) ->
     if dtype == F64:
         radial: Formula = bits
         turn = _draw_fraction(builder, state, shape, F64)
+        cosine = apply("cos", apply("mul", turn, scalar(math.tau, F64)))
     else:
         radial, angular = (Apply(word, (bits,), U32) for word in (_LOW_WORD, _HIGH_WORD))
-        turn = _fraction(angular, F32)
+        cosine = Apply(_COSINE_OF_TURN, (_fraction(angular, F32),), F32)
     above_zero = apply("add", cast(radial, dtype), scalar(0.5, dtype))
     chance = apply("mul", above_zero, scalar(2.0 ** (-8 * dtype.itemsize), dtype))
     radius = apply("sqrt", apply("mul", apply("log", chance), scalar(-2, dtype)))
-    return apply("mul", radius, apply("cos", apply("mul", turn, scalar(math.tau, dtype))))
+    return apply("mul", radius, cosine)
 
 
 @_fused

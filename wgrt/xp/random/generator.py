@@ -106,6 +106,11 @@ class Generator:
         return self._draw(kernels.normal, (loc, scale), size, dtype)
 
     @naming_errors
+    def standard_normal(self, size: Size = None, dtype: npt.DTypeLike = DEFAULT_FLOAT) -> Array:
+        """`normal` with a mean of 0 and a standard deviation of 1."""
+        return self.normal(size=size, dtype=dtype)
+
+    @naming_errors
     def integers(
         self,
         low: ArrayLike,
@@ -173,7 +178,8 @@ class Generator:
             is_numpy_s = not name.startswith("_") and hasattr(np.random.Generator, name)
             lacks = f"NumPy's Generator has {name!r}, and wgrt's does not"
             raise AttributeError(
-                f"{lacks}; it has random, uniform, normal, integers and permutation"
+                f"{lacks}; it has random, uniform, normal, standard_normal, integers and "
+                "permutation"
                 if is_numpy_s
                 else f"'Generator' object has no attribute {name!r}"
             )
