@@ -39,7 +39,23 @@ class OnnxRuntime:
         self._fence = self._session([self._node("Neg", ["x0"])], [self._tiny])
 
     def prepare(self, operation, arrays):
-        session = self._session(self._nodes(operation, arrays), arrays)
+        return self._prepare_graph(self._nodes(operation, arrays), arrays)
+
+    def prepare_turns(self, text, data, start, turns):
+        """One graph with `turns` copies of `text`, whose y0, y1... are the next one's state."""
+        nodes, inputs = [], [f"x{index}" for index in range(len(data) + len(start))]
+        for turn in range(turns):
+            names = {f"x{index}": name for index, name in enumerate(inputs)}
+            names |= {"y0": "y"} if turn == turns - 1 else {}
+            for node in self._onnx.parser.parse_graph(f"turn () => () {{ {text} }}").node:
+                for own in (node.input, node.output):
+                    own[:] = [names.get(name, f"{name}_{turn}") for name in own]
+                nodes.append(node)
+            inputs[len(data) :] = [f"y{index}_{turn}" for index in range(len(start))]
+        return self._prepare_graph(nodes, [*data, *start])
+
+    def _prepare_graph(self, nodes, arrays):
+        session = self._session(nodes, arrays)
         binding = session.io_binding()
         resident = [self._upload(array) for array in arrays]
         for index, (_, value) in enumerate(resident):
@@ -56,7 +72,7 @@ class OnnxRuntime:
         kind, opposite = ("Not", ~array) if array.dtype == bool else ("Neg", -array)
         session = self._session([self._node(kind, ["x0"])], [array], array.dtype)
         binding = session.io_binding()
-        binding.bind_cpu_input("x0", opposite)
+        binding.bind_cpu_input("x0", np.asarray(opposite))
         binding.bind_output("y", "webgpu")
         session.run_with_iobinding(binding)
         return (session, binding), binding.get_outputs()[0]
@@ -160,11 +176,33 @@ class Tinygrad:
 
         return keeping(compute, lambda result: result.numpy())
 
+    def prepare_turns(self, step, data, start, turns):
+        """`step` takes the class of tensors, the data and the state, and gives the next state."""
+        Tensor = self._tinygrad.Tensor
+        data, start = ([Tensor(each).clone().realize() for each in own] for own in (data, start))
 
-def available():
+        @self._tinygrad.TinyJit
+        def turn(*inputs):
+            results = [each.contiguous() for each in step(Tensor, *inputs)]
+            Tensor.realize(*results)
+            return results
+
+        def compute():
+            state = start
+            for _ in range(turns):
+                state = turn(*data, *state[: len(start)])
+            self._device.synchronize()
+            return state[0]
+
+        # Its JIT records on the second call.
+        compute()
+        return keeping(compute, lambda result: result.numpy())
+
+
+def available(kinds=(OnnxRuntime, Tinygrad, Torch, NumPy)):
     """The peers that can run here. Each of the others is reported in a line."""
     peers = []
-    for kind in (OnnxRuntime, Tinygrad, Torch, NumPy):
+    for kind in kinds:
         try:
             peers.append(kind())
         except Exception as error:  # Each library refuses a driver with errors of its own.
