@@ -1,4 +1,8 @@
-"""The programs of programs.py for tinygrad and ONNX Runtime, and the constants that all share."""
+"""The programs of programs.py for tinygrad and ONNX Runtime, and the constants that all share.
+
+Their own top-k sorts whole rows, which takes many seconds. So they take one maximum after another,
+and are not asked for the indices.
+"""
 
 import math
 from types import SimpleNamespace
@@ -28,7 +32,9 @@ def kmeans(Tensor, points, centres):
 
 def option(Tensor):
     shocks = Tensor.randn(OPTION.paths, OPTION.days)
-    paths = OPTION.spot * (OPTION.drift + OPTION.spread * shocks).cumsum(1).exp()
+    # Unless they are stored, each running sum draws all of its steps again.
+    steps = (OPTION.drift + OPTION.spread * shocks).contiguous()
+    paths = OPTION.spot * steps.cumsum(1).exp()
     return (OPTION.discount * (paths.mean(1) - OPTION.strike).relu().mean(),)
 
 
@@ -43,7 +49,11 @@ def gradients(Tensor, x, r, p, rr):
 
 def search(Tensor, library, queries):
     lengths = queries.square().sum(1, keepdim=True).sqrt() * library.square().sum(1).sqrt()
-    return (queries @ library.T / lengths).topk(NEIGHBOURS)
+    cosines = (queries @ library.T / lengths.contiguous()).contiguous()
+    best = [cosines.max(1, keepdim=True)]
+    for _ in range(NEIGHBOURS - 1):
+        best.append((cosines < best[-1]).where(cosines, -1).max(1, keepdim=True))
+    return (Tensor.cat(*best, dim=1),)
 
 
 TINYGRAD = {step.__name__: step for step in (kmeans, option, gradients, search)}
@@ -54,6 +64,13 @@ def _shifted(name, row, column):
         {name}_start = Constant<value_ints=[{row}, {column}]>()
         {name}_end = Constant<value_ints=[{row + SIDE}, {column + SIDE}]>()
         {name} = Slice(u, {name}_start, {name}_end)
+    """
+
+
+def _next_best(rank):
+    return f"""
+        is_left{rank} = Less(cosines, best{rank - 1})
+        left{rank} = Where(is_left{rank}, cosines, least)  best{rank} = ReduceMax(left{rank}, one)
     """
 
 
@@ -82,10 +99,12 @@ ONNX = {
         kept = Mul(beta, x2)  y2 = Add(y1, kept)
     """,
     "search": f"""
-        one = Constant<value_ints=[1]>()  k = Constant<value_ints=[{NEIGHBOURS}]>()
+        one = Constant<value_ints=[1]>()  least = Constant<value_float=-1.0>()
         rows = ReduceL2(x1, one)  columns = ReduceL2<keepdims=0>(x0, one)
         lengths = Mul(rows, columns)  products = Gemm<transB=1>(x1, x0)
-        cosines = Div(products, lengths)  y0, indices = TopK(cosines, k)
+        cosines = Div(products, lengths)  best0 = ReduceMax(cosines, one)
+        {"".join(map(_next_best, range(1, NEIGHBOURS)))}
+        y0 = Concat<axis=1>({", ".join(f"best{rank}" for rank in range(NEIGHBOURS))})
     """,
 }
 

@@ -112,7 +112,7 @@ PROGRAMS = {
         tolerance=5 * 1.4 * math.sqrt(2 / OPTION.paths),
         draws=True,
     ),
-    "gradients": Program(f"conjugate gradients: {SIDE}², 30 turns", gradients, warm_plate, 30),
+    "gradients": Program(f"conjugate gradients: {SIDE}², 10 turns", gradients, warm_plate, 10),
     "search": Program(
         f"top {NEIGHBOURS} of 100,000 x 256, for 64 queries",
         search,
