@@ -9,6 +9,12 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import variants
 from wgrt.core.device import engine_of
+from wgrt.dtypes import F32
+from wgrt.ops.elementwise.rows import apply
+from wgrt.planning.builder import Builder
+from wgrt.planning.formulas import Argument
+from wgrt.planning.fusion import fuse
+from wgrt.planning.operations import Output
 
 RANDOM = np.random.default_rng(0)
 X, ROW = RANDOM.random((70, 90), np.float32), RANDOM.random(90, np.float32)
@@ -169,3 +175,14 @@ def test_a_costly_row_is_not_computed_again_for_each_of_many_rows():
     scaled = wgrt.pipeline(lambda x, row: x * ops.exp(row))
     scaled(np.ones((8000, 90), np.float32), ROW).numpy()
     assert len(scaled.steps) == 2, scaled.steps
+
+
+def test_a_store_stays_if_a_task_s_tail_reads_it():
+    builder = Builder(engine_of(wgrt.device()).target)
+    x, result = builder.new([8], F32), builder.new([8], F32)
+    since = builder.mark()
+    doubled = builder.evaluate(apply("add", x, x), [8])
+    output = Output(result, apply("mul", Argument(F32), doubled))
+    builder.task(lambda *_, **__: None, output, {"x": x})
+    fuse(builder, since, {result.slot})
+    assert [each.writes for each in builder.operations] == [[doubled], [result]]

@@ -217,6 +217,8 @@ def _pays(target: Target, early: Store, own: Sequence[Leaf], may_repeat: bool) -
 
 
 def _into_task(target: Target, early: Store, late: Task) -> Task | None:
+    if _leaves_on(late.output.tail, tensor_of(early.place)):
+        return None
     inputs = dict(late.inputs)
     for name, old in late.inputs.items():
         if own := _leaves_on(old, tensor_of(early.place)):
