@@ -74,7 +74,7 @@ def test_a_distance_is_one_dispatch_in_a_pipeline():
     assert wgrt.device().stats().dispatches - before == 1
 
 
-@pytest.mark.parametrize("order", ["fro", None, 1, -1, inf, -inf])
+@pytest.mark.parametrize("order", ["fro", None, 1, -1, inf, -inf, 2, -2, "nuc"])
 def test_matrix_norms(order):
     x = random(3, 4, 5)
     expected = np.linalg.norm(widen(x), order, (1, 2), keepdims=True)

@@ -9,11 +9,14 @@ from wgrt.ops import rules
 from wgrt.ops.reduction import Axes, norms
 from wgrt.ops.reduction.passes import without_axes
 from wgrt.xp.array_object import Array, ArrayLike, as_array
+from wgrt.xp.linalg.spectra import svdvals
+from wgrt.xp.manipulation import moveaxis
 from wgrt.xp.operands import naming_errors
 
 __all__ = ["matrix_norm", "norm", "vector_norm"]
 
 MatrixOrder: TypeAlias = float | Literal["fro", "nuc"] | None
+_OF_SINGULAR_VALUES = {2: math.inf, -2: -math.inf, "nuc": 1}
 
 
 @naming_errors
@@ -34,6 +37,9 @@ def _of_matrices(x: Array, rows: int, columns: int, ord: Any) -> Array:
     if order in (1, -1, math.inf, -math.inf):
         sums = vector_norm(x, axis=rows if abs(ord) == 1 else columns, keepdims=True, ord=1)
         return vector_norm(sums, axis=(rows, columns), ord=math.copysign(math.inf, ord))
+    if order in _OF_SINGULAR_VALUES:
+        values = svdvals(moveaxis(x, (rows, columns), (-2, -1)))
+        return vector_norm(values, axis=-1, ord=_OF_SINGULAR_VALUES[ord])
     raise ArgumentError(f"ord must be 'fro', 'nuc', ±1, ±2 or ±inf for matrices, not {ord!r}")
 
 
