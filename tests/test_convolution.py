@@ -197,19 +197,19 @@ def narrow_weights(shape, dtype):
 
 @pytest.mark.one_driver
 @pytest.mark.parametrize("dtype", [np.float16, np.int8])
-@pytest.mark.parametrize("kind", ["integrated", "discrete"])
-def test_a_gpu_widens_weights_in_its_loads(fresh_device, kind, dtype):
-    x = np.float32(np.random.default_rng(1).integers(-4, 5, (1, 256, 7, 9)))
-    narrow, wide = narrow_weights((256, 256, 3, 3), dtype)
-    engine, dispatches = fresh_device._engine, []
-    with engine.planning_for(dataclasses.replace(engine.target, kind=kind)):
-        results = []
+@pytest.mark.parametrize(("channels", "size", "copies"), [(256, (7, 9), 0), (32, (64, 64), 1)])
+def test_a_gpu_widens_weights_in_its_loads_unless_they_meet_many_pixels(
+    fresh_device, channels, size, copies, dtype
+):
+    x = np.float32(np.random.default_rng(1).integers(-4, 5, (1, channels, *size)))
+    narrow, wide = narrow_weights((channels, channels, 3, 3), dtype)
+    engine, results, steps = fresh_device._engine, [], []
+    with engine.planning_for(dataclasses.replace(engine.target, kind="integrated")):
         for weights in (narrow, [wide]):
-            before = fresh_device.stats().dispatches
             results.append(narrow_layer(x, *weights).numpy())
-            dispatches.append(fresh_device.stats().dispatches - before)
+            steps.append(len(narrow_layer.steps))
     np.testing.assert_array_equal(*results, strict=True)
-    assert dispatches[0] == dispatches[1]
+    assert steps[0] == steps[1] + copies
 
 
 @pytest.mark.one_driver

@@ -110,13 +110,14 @@ def test_one_window_may_be_past_the_binding_limit(kernel_devices):
 
 
 @pytest.mark.parametrize("axis", [2, 3])
-def test_a_long_window_is_right_and_takes_few_passes(fresh_device, axis):
+def test_a_long_window_is_right_and_takes_few_passes(axis):
     taps, values = 100_003, noise(200_000) + 1
     x, kernel_size = np.moveaxis(values.reshape(1, 1, 1, -1), 3, axis), np.roll((1, taps), axis + 1)
-    means = ops.avg_pool2d(x, kernel_size.tolist(), stride=1).numpy()
+    moving_mean = wgrt.pipeline(lambda x: ops.avg_pool2d(x, kernel_size.tolist(), stride=1))
+    means = moving_mean(x).numpy()
     totals = np.cumsum([0, *values], dtype=np.float64)
     np.testing.assert_allclose(means.ravel(), (totals[taps:] - totals[:-taps]) / taps, rtol=1e-6)
-    assert fresh_device.stats().dispatches <= 12
+    assert len(moving_mean.steps) <= 12
 
 
 def test_a_window_that_is_nearly_all_padding_costs_only_its_pixels():
@@ -126,13 +127,13 @@ def test_a_window_that_is_nearly_all_padding_costs_only_its_pixels():
 
 
 @each_kernel
-def test_views_and_formulas_join_the_dispatch(fresh_device, kernel):
+def test_views_and_formulas_join_the_dispatch(kernel):
     # Small integers in windows of four, so that the means are exact.
     x, skip = np.round(noise(2, 3, 9, 18) * 8), np.round(noise(2, 3, 4, 8) * 8)
     block = wgrt.pipeline(lambda x, skip: kernel(ops.relu(x[:, ::-1, 1:, 2:]), 2) * 2 + skip)
     pooled = REFERENCES[kernel](np.maximum(x[:, ::-1, 1:, 2:], 0), kernel_size=2).values
     np.testing.assert_array_equal(block(x, skip).numpy(), pooled * 2 + skip)
-    assert fresh_device.stats().dispatches == 1
+    assert len(block.steps) == 1
 
 
 def test_an_array_that_is_a_view_gives_an_array():

@@ -29,6 +29,9 @@ _DEEP_LINES = 32
 _MOST_HELD_BYTES = 2**30
 # Under this many multiply-adds, what "lanes" saves does not repay a shader for one kernel's shape.
 _LANES_WORK = 2**22
+# Widening a weight as it is loaded takes a GPU an instruction for about every six pixels. From
+# this many pixels, that is well over the cost of a trip through memory.
+_MANY_PIXELS = 4096
 
 
 class Convolution(NamedTuple):
@@ -122,10 +125,10 @@ def convolve(
     method = builder.choose(
         "conv2d", [images * groups, filters, depth, pixels], [*methods], tunable
     )
-    if sliding := methods[method]:
-        if not isinstance(w, Tensor) and (convolution.is_large or not only_views(w)):
-            # Here one load of a weight serves few multiply-adds.
-            w = builder.evaluate(w, convolution.w)
+    sliding = methods[method]
+    if _is_worth_copying(convolution, x, w, slides=sliding is not None):
+        w = builder.evaluate(cast(w, dtype), convolution.w)
+    if sliding:
         # Narrow elements that are stored one by one take atomics.
         shares_words = sliding.shader == "lanes" and y.place.dtype.itemsize < 4
         slide = _slide_then_finish if shares_words or sliding.constants.get("CARRIES") else _slide
@@ -139,6 +142,16 @@ def convolve(
     patches = None if convolution.is_matrix else convolution.geometry
     product = products.Product(w, x, filters, depth, pixels, axes, dtype, patches=patches)
     products.multiply(builder, product, y)
+
+
+def _is_worth_copying(convolution: Convolution, x: Formula, w: Formula, slides: bool) -> bool:
+    """Whether finding and widening the weights once is faster than doing so at every load."""
+    images, *_, height, width = convolution.y
+    has_many_pixels = convolution.is_large and images * height * width >= _MANY_PIXELS
+    if isinstance(w, Tensor):
+        return has_many_pixels and w.dtype.itemsize < x.dtype.itemsize
+    # In a sliding window, one load of a weight serves few multiply-adds.
+    return has_many_pixels or (slides and (convolution.is_large or not only_views(w)))
 
 
 def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _Sliding | None]:
