@@ -49,6 +49,7 @@ def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
             "stride": size // layout.side,
             "first": own.start,
             "runs": len(own) // layout.side,
+            "steps": len(own) // layout.side,
         },
         constants={**layout.constants, **crew.constants, "IS_UNIT": False, "IS_UPPER": False},
         types={"T": dtype},

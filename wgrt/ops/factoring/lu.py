@@ -109,6 +109,7 @@ def _factor_panel(builder: Builder, work: Tensor, columns: range, diagonal: Tens
             "stride": size // layout.side,
             "first": columns.start,
             "runs": width // layout.side,
+            "steps": width // layout.side,
             "pivots_step": pivots.shape[1],
         },
         constants={**layout.constants, **crew.constants, "IS_UNIT": True, "IS_UPPER": False},

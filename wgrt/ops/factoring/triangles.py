@@ -62,6 +62,7 @@ def substitute(
             "b_place": b.place(layout.side),
             "runs": runs,
             "tiles": height // layout.side,
+            "steps": height // layout.side,
             "pivots_step": pivots.shape[1] if pivots else 0,
             "keeps_solved": keeps_solved,
         },

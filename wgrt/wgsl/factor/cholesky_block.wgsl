@@ -5,7 +5,7 @@
 #import factor/crew
 #import factor/read_tiles S=work
 #import factor/write_tiles S=work
-#param size, stride, first, runs
+#param size, stride, first, runs, steps
 #needs pivot_root
 
 // Only its upper half has meaning.
@@ -25,7 +25,8 @@ fn factored_tile(tile: Tile) -> Tile {
 fn factor(matrix: u32, member: u32) {
   let stride = params.stride;
   let corner = (matrix * params.size + params.first) * stride + params.first / SIDE;
-  for (var step = 0u; step < params.runs; step++) {
+  for (var turn = 0u; turn < params.steps; turn++) {
+    let step = counted(turn);
     let band = corner + step * SIDE * stride;
     for (var run = step + member; run < params.runs; run += CREW) {
       var sums = negated_tile(tile_of_work(band + run, stride));

@@ -13,7 +13,7 @@
 #import factor/read_tiles S=panel
 #import factor/write_tiles S=panel
 #import factor/write_tiles S=block
-#param size, stride, first, runs, pivots_step
+#param size, stride, first, runs, steps, pivots_step
 #input pivots
 #output pivots, diagonal
 #needs rank_of
@@ -108,7 +108,8 @@ fn factor(matrix: u32, member: u32) {
   }
   meet();
 
-  for (var run = 0u; run < runs; run++) {
+  for (var step = 0u; step < params.steps; step++) {
+    let run = counted(step);
     let top = run * SIDE;
     let own = start + run * height;
     var best = NO_CANDIDATE;
@@ -120,7 +121,9 @@ fn factor(matrix: u32, member: u32) {
       }
     }
 
-    for (var column = top; column < top + SIDE; column++) {
+    for (var turn = 0u; turn < SIDE + opaque_zero(); turn++) {
+      let lane = counted(turn);
+      let column = top + lane;
       let chosen = elected_row(best, pivots + runs * SIDE, member);
       for (var swapped = member; swapped < runs; swapped += CREW) {
         let at = start + swapped * height;
@@ -130,7 +133,6 @@ fn factor(matrix: u32, member: u32) {
       }
       meet();
 
-      let lane = column - top;
       let pivot_run = run_of_panel(own + column);
       if member == 0u {
         let pivot = lane_of(pivot_run, lane);

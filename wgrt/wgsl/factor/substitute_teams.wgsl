@@ -3,7 +3,7 @@
 
 #import factor/substitution
 #const THREADS, ACROSS, SWAPS
-#param count
+#param count, steps
 
 // Makes all the swaps at once: gives this tile, and moves its pivots' rows that lie below the rest.
 fn swapped_tile(strip: Strip, tile: u32, is_active: bool) -> Tile {
@@ -53,7 +53,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     if is_active { sums = strip_tile(strip, own); }
   }
   sums = negated_tile(sums);
-  for (var step = 0u; step < params.tiles; step++) {
+  for (var done = 0u; done < params.steps; done++) {
+    let step = counted(done);
     if is_active & (turn == step) { _ = solve(strip, own, sums); }
     storageBarrier();
     if is_active & (turn > step) {

@@ -10,6 +10,10 @@
 alias Run = array<T, SIDE>;
 alias Tile = array<Run, SIDE>;
 
+// FXC takes a value to vary once it is compared in a varying branch, and then refuses the barriers
+// of a loop that depends on it. So such a loop has a bound of its own, and its body this counter.
+fn counted(turn: u32) -> u32 { return turn + opaque_zero(); }
+
 // Zero stays positive.
 fn negated_run(run: Run) -> Run {
   var result = run;
