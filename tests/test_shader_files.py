@@ -21,7 +21,8 @@ BUILT_IN = """
     fract i32 log2 max min mix round saturate select sqrt subgroupBroadcast subgroupShuffleXor
     u32 vec2 vec2f vec2i
     vec2u vec3 vec3f vec3i vec3u vec4 vec4f vec4i vec4u workgroupBarrier workgroup_size
-    binding countOneBits firstTrailingBit group for if while storageBarrier workgroupUniformLoad length
+    binding countOneBits firstTrailingBit group for if while storageBarrier
+    length workgroupUniformLoad
 """.split()  # noqa: SIM905
 
 

@@ -8,9 +8,9 @@ from wgrt.dtypes import C64, C128, DType, part_of
 from wgrt.errors import LimitError
 from wgrt.ops.factoring import scaling, schur, stacks
 from wgrt.ops.factoring.grouping import in_groups
-from wgrt.ops.factoring.phases import Roster, most_turns
+from wgrt.ops.factoring.phases import Roster, most_turns, updating
 from wgrt.ops.factoring.reflectors import block_of, multiply
-from wgrt.ops.factoring.schur import Schur, updating
+from wgrt.ops.factoring.schur import Schur
 from wgrt.ops.linalg import products
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -89,7 +89,7 @@ def _find_vectors(builder: Builder, form: Schur, values: Tensor) -> Tensor:
     """Those of the Schur form."""
     size, dtype = form.size, values.dtype
     vectors = builder.new((form.count, size, size), dtype)
-    roster = Roster.choose(builder, "eig vectors", values.size, team=1)
+    roster = Roster.choose(builder, "eig vectors", dtype, values.size, team=1)
     roster.launch(
         builder,
         "factor/schur_vectors",

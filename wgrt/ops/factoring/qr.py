@@ -90,7 +90,7 @@ def _triangulate(builder: Builder, matrices: Tensor) -> tuple[list[Panel], Tenso
     steps = min(rows, columns)
     if columns <= min(rows, PANEL_WIDTH):
         only = factor_panel(builder, matrices, 0, columns)
-        return [only], only.reduced
+        return [only], only.r
     panels, triangles = [], builder.new((count, steps, columns), matrices.dtype)
     builder.add(Claim(triangles))
 
@@ -105,7 +105,7 @@ def _triangulate(builder: Builder, matrices: Tensor) -> tuple[list[Panel], Tenso
         own = range(start, min(start + PANEL_WIDTH, steps))
         panel = factor_panel(builder, matrices, done_rows, len(own))
         panels.append(panel)
-        keep(panel.reduced, own, own)
+        keep(panel.r, own, own)
         if own.stop < columns:
             _, height, width = matrices.shape
             view = block_of(matrices, range(done_rows, height), range(len(own), width))

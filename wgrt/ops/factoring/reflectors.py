@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wgrt.ops.elementwise.rows import apply
 from wgrt.ops.factoring import scaling
-from wgrt.ops.factoring.phases import Roster, most_threads, most_turns
+from wgrt.ops.factoring.phases import Roster, most_threads, most_turns, updating
 from wgrt.ops.linalg import products
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, tensor_of, view_of
@@ -25,11 +25,11 @@ _LEAST_OWN_ROWS = 8
 
 
 class Panel(NamedTuple):
-    """Its Q is `I - v @ adjoint(y)`. Its R is the upper triangle of `reduced`."""
+    """Its Q is `I - v @ adjoint(y)`. Only the upper triangle of `r` is set."""
 
-    reduced: Tensor
     y: Tensor
     v: Tensor
+    r: Tensor
 
 
 def block_of(matrices: Tensor, rows: range, columns: range) -> View:
@@ -62,7 +62,7 @@ def multiply(builder: Builder, a: Tensor, b: Tensor, taken_from: Tensor | None =
 
 
 def sums_size(target: Target, rows: int, width: int) -> int:
-    """The elements that `factor_panel` needs for each matrix, besides three of the panel's size."""
+    """The elements that `factor_panel` needs for each matrix, besides those of its `Panel`."""
     return 2 * (ceil_div(rows, _chunk_rows(target, rows, width)) + 1) * (width + 1)
 
 
@@ -72,10 +72,11 @@ def factor_panel(builder: Builder, matrices: Tensor, first_row: int, width: int)
     shape = count, rows, _ = matrices.shape[0], matrices.shape[1] - first_row, width
     # A task has one output, whose parts are bound apart.
     part_size = round_up(math.prod(shape), target.alignment // dtype.itemsize)
-    work = builder.new([3 * part_size], dtype)
+    work = builder.new([2 * part_size + count * width * width], dtype)
 
     def parts_of(whole: Tensor) -> Panel:
-        return Panel(*(whole.part(index * part_size, *shape) for index in range(3)))
+        r = whole.part(2 * part_size, count, width, width)
+        return Panel(whole.part(0, *shape), whole.part(part_size, *shape), r)
 
     def expand(builder: Builder, output: Output, source: Formula) -> None:
         sums = builder.new([count * sums_size(target, rows, width)], dtype)
@@ -101,10 +102,10 @@ def _launch_panel(
     (count, rows, width), (_, source_rows, stride), dtype = panel.v.shape, source_shape, sums.dtype
     chunk_rows, phases = _chunk_rows(builder.target, rows, width), 2 * width + 1
     chunks = ceil_div(rows, chunk_rows)
-    tensors = {"panel": panel.reduced, "y": panel.y, "v": panel.v, "sums": sums}
+    tensors = {**panel._asdict(), "sums": sums}
     is_one_team = chunks * width <= most_threads(builder.target)
     team = chunks * width if is_one_team else width
-    roster = Roster.choose(builder, "qr panel", count * chunks * width, team)
+    roster = Roster.choose(builder, "qr panel", dtype, count * chunks * width, team)
     most = most_turns(builder.target, dtype) // (chunk_rows + chunks + 8)
     if not is_one_team:
         # A chunk's products need only its own reflections, and the reflections every product.
@@ -124,7 +125,7 @@ def _launch_panel(
             "source_size": source_rows * stride,
         },
         inputs={"source": source, **tensors},
-        outputs={name: Output.to(tensor) for name, tensor in tensors.items()},
+        outputs=updating(**tensors),
         types=scaling.entry_types(dtype),
         imports=scaling.entry_files(dtype),
     )

@@ -1,15 +1,14 @@
 """Takes general matrices to Schur form: balancing, Hessenberg's reduction, and QR sweeps."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from wgrt.dtypes import I32, U32, DType
 from wgrt.ops.factoring import scaling
-from wgrt.ops.factoring.phases import Roster, most_threads, most_turns
+from wgrt.ops.factoring.phases import Roster, most_threads, most_turns, updating
 from wgrt.planning.builder import Builder
-from wgrt.planning.operations import Output, Zero
+from wgrt.planning.operations import Zero
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 
@@ -62,10 +61,6 @@ class Schur:
         return {"HAS_VECTORS": self.has_vectors, "IS_COMPLEX": self.dtype.kind == "c"}
 
 
-def updating(**tensors: Tensor) -> dict[str, Any]:
-    return {name: Output.to(tensor) for name, tensor in tensors.items()}
-
-
 def reduce_to_schur(builder: Builder, matrices: Tensor, has_vectors: bool) -> Schur:
     """Only for a task's `expand`."""
     count, size, _ = matrices.shape
@@ -78,15 +73,16 @@ def reduce_to_schur(builder: Builder, matrices: Tensor, has_vectors: bool) -> Sc
     return schur
 
 
-def _roster_of(builder: Builder, schur: Schur) -> Roster:
-    return Roster.choose(builder, "eig reduction", schur.count * schur.size, schur.size)
+def _roster_of(builder: Builder, schur: Schur, dtype: DType) -> Roster:
+    return Roster.choose(builder, "eig reduction", dtype, schur.count * schur.size, schur.size)
 
 
 def _balance(builder: Builder, schur: Schur, matrices: Tensor) -> None:
     binades = builder.evaluate(scaling.binades(matrices), matrices.shape)
     rounds, size = builder.new((schur.count, 2, schur.size, 3), I32), schur.size
     # A round halves the imbalance of a full matrix, but passes it along a sparse one by one row.
-    roster, scaling_rounds = _roster_of(builder, schur), min(10 + 2 * size, _MOST_SCALING_ROUNDS)
+    scaling_rounds = min(10 + 2 * size, _MOST_SCALING_ROUNDS)
+    roster = _roster_of(builder, schur, I32)
     roster.launch(
         builder,
         "factor/balance",
@@ -99,7 +95,7 @@ def _balance(builder: Builder, schur: Schur, matrices: Tensor) -> None:
 
 
 def _reduce_to_hessenberg(builder: Builder, schur: Schur, matrices: Tensor) -> None:
-    roster, size = _roster_of(builder, schur), schur.size
+    roster, size = _roster_of(builder, schur, schur.dtype), schur.size
     tensors = {"work": schur.work, "reflectors": builder.new((schur.count, size), schur.dtype)}
     most = most_turns(builder.target, schur.dtype) // (3 * size + 8)
     roster.launch(
@@ -133,7 +129,7 @@ def _threads_for(builder: Builder, schur: Schur) -> tuple[int, bool]:
 def _sweep(builder: Builder, schur: Schur) -> None:
     threads, in_teams = _threads_for(builder, schur)
     lines, budget = (1 + schur.has_vectors) * schur.size + 4, step_budget(schur.size)
-    # In software the three entries of a line are loops too.
+    # In software the terms of a line are a loop too.
     line_turns = 1 if builder.target.computes_natively(schur.dtype) else 8
     own_lines = ceil_div(lines, threads) + 1 if in_teams else lines + schur.size
     turns = line_turns * (own_lines + _STEP_TURNS)

@@ -10,6 +10,7 @@ fn real_part_T(z: T) -> R { return real_T(z); }
 fn from_real_T(x: R) -> T { return T_from_parts(x, R()); }
 fn plus_real_T(z: T, more: R) -> T { return T_from_parts(add_R(real_T(z), more), imag_T(z)); }
 fn times_real_T(z: T, factor: R) -> T { return scale_T(z, factor); }
+fn over_real_T(z: T, divisor: R) -> T { return scale_down_T(z, divisor); }
 // In software this is half as much code as `mul_T`.
 fn times_T(a: T, b: T) -> T { return mul_add_T(a, b, T()); }
 fn square_T(z: T) -> R { return norm_T(z); }

@@ -9,6 +9,7 @@ fn real_part_T(x: T) -> R { return x; }
 fn from_real_T(x: R) -> T { return x; }
 fn plus_real_T(x: T, more: R) -> T { return add_R(x, more); }
 fn times_real_T(x: T, factor: R) -> T { return mul_R(x, factor); }
+fn over_real_T(x: T, divisor: R) -> T { return div_R(x, divisor); }
 fn times_T(a: T, b: T) -> T { return mul_R(a, b); }
 fn square_T(x: T) -> R { return mul_ordinary_R(x, x); }
 fn inverse_T(x: T) -> T { return div_R(one_R(), x); }

@@ -14,7 +14,6 @@
 #param count, steps, digits
 #input work, progress
 #output work, progress
-#needs times_T, square_T
 
 // All zeros at the start.
 struct Progress {
@@ -164,7 +163,6 @@ fn apply_step(matrix: u32, member: u32, step: Step, is_row: bool) {
     stop = params.size + select(0u, rows_in_h, is_row);
   }
   var vector = step.vector;
-  let factor = adjoint_if(step.factor, is_row);
   for (var line = first + member; line < stop; line += select(1u, THREADS, IN_TEAMS)) {
     var start = place_in_h(matrix, step.row, line);
     var apart = params.stride;
@@ -176,14 +174,16 @@ fn apply_step(matrix: u32, member: u32, step: Step, is_row: bool) {
     }
     var entries = array(load_work(start), load_work(start + apart), T());
     if step.rows == 3u { entries[2] = load_work(start + 2u * apart); }
-    var along = T();
-    @unroll_if_quick for (var n = 0u; n < 3u; n++) {
-      along = mul_add_T(adjoint_if(vector[n], !is_row), entries[n], along);
-    }
-    let weight = times_T(factor, along);
-    @unroll_if_quick for (var n = 0u; n < 3u; n++) {
-      let entry = mul_add_T(adjoint_if(vector[n], is_row), weight, entries[n]);
-      if n < step.rows { store_work(start + n * apart, entry); }
+    var weight = T();
+    @unroll_if_quick for (var turn = 0u; turn < 7u; turn++) {
+      let stage = u32(turn >= 3u) + u32(turn > 3u);
+      let n = min(turn % 4u, 2u);
+      let term = reflection_term(stage, vector[n], step.factor, entries[n], weight, is_row);
+      if stage != UPDATING {
+        weight = term;
+      } else if n < step.rows {
+        store_work(start + n * apart, term);
+      }
     }
   }
 }

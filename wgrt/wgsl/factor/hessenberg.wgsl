@@ -10,7 +10,7 @@
 #type T, R
 #input source, work, reflectors
 #output work, reflectors
-#needs times_T, square_T, binade_T, times_power_T
+#needs binade_T, times_power_T
 
 fn run_phase(phase: u32, member: u32) {
   let matrix = member / params.size;
@@ -79,14 +79,13 @@ fn reflect_line(matrix: u32, first: u32, start: u32, step: u32, is_row: bool) {
   let vector = matrix * params.size;
   let factor = load_reflectors(vector);
   if is_zero_T(factor) { return; }
-  var along = T();
-  for (var n = first; n < params.size; n++) {
-    let entry = adjoint_if(load_reflectors(vector + n), !is_row);
-    along = mul_add_T(entry, load_work(start + n * step), along);
-  }
-  let weight = times_T(adjoint_if(factor, is_row), along);
-  for (var n = first; n < params.size; n++) {
-    let entry = adjoint_if(load_reflectors(vector + n), is_row);
-    store_work(start + n * step, mul_add_T(entry, weight, load_work(start + n * step)));
+  var weight = T();
+  @unroll_if_quick for (var stage = 0u; stage < 3u; stage++) {
+    for (var n = first; n < select(params.size, first + 1u, stage == WEIGHING); n++) {
+      let at = start + n * step;
+      let u = load_reflectors(vector + n);
+      let term = reflection_term(stage, u, factor, load_work(at), weight, is_row);
+      if stage == UPDATING { store_work(at, term); } else { weight = term; }
+    }
   }
 }

@@ -5,15 +5,14 @@
 // So every member has the same work at every step: first the product of its chunk with that of
 // the pivot column, and in the next phase the reflection.
 //
-// The upper triangle of `panel` becomes R.
+// The panel turns into Y in place, as its rows of R are moved out. R's lower triangle is not set.
 
 #import factor/phases
 #import factor/reflector
 #type T, R
 #param rows, width, chunks, chunk_rows, source_start, source_stride, source_size
-#input source, panel, y, sums
-#output panel, y, v, sums
-#needs times_T
+#input source, y, v, sums
+#output y, v, r, sums
 
 struct Chunk { matrix: u32, index: u32, column: u32, first: u32, stop: u32 }
 
@@ -37,12 +36,6 @@ fn place_of(chunk: Chunk, row: u32, column: u32) -> u32 {
   return (chunk.matrix * params.rows + row) * params.width + column;
 }
 
-// Once a column has been the pivot, its members go on with that of Y.
-fn own_entry(at: u32, is_in_y: bool) -> T {
-  if is_in_y { return load_y(at); }
-  return load_panel(at);
-}
-
 // Each chunk has a row of sums, which ends in whether the pivot has a tail there. A last row has
 // the entries of the pivot's row. Steps alternate between two tables, since a workgroup may begin
 // the next while another still reads this one's.
@@ -54,30 +47,28 @@ fn sums_row(chunk: Chunk, pivot: u32, index: u32) -> u32 {
 fn copy_in(chunk: Chunk) {
   let source = params.source_start + chunk.matrix * params.source_size + chunk.column;
   for (var row = chunk.first; row < chunk.stop; row++) {
-    let at = place_of(chunk, row, chunk.column);
-    store_panel(at, load_source(source + row * params.source_stride));
-    if row < chunk.column {
-      store_y(at, T());
-      store_v(at, T());
-    }
+    store_y(place_of(chunk, row, chunk.column), load_source(source + row * params.source_stride));
   }
 }
 
+fn has_row(chunk: Chunk, row: u32) -> bool { return chunk.first <= row && row < chunk.stop; }
+
 fn multiply_by_pivot(chunk: Chunk, pivot: u32) {
-  let is_in_y = chunk.column < pivot;
   var sum = T();
   var has_tail = false;
   for (var row = max(chunk.first, pivot); row < chunk.stop; row++) {
-    let entry = load_panel(place_of(chunk, row, pivot));
-    sum = mul_add_T(adjoint_T(entry), own_entry(place_of(chunk, row, chunk.column), is_in_y), sum);
+    let at = place_of(chunk, row, chunk.column);
+    let entry = load_y(place_of(chunk, row, pivot));
+    sum = mul_add_T(adjoint_T(entry), load_y(at), sum);
     has_tail |= (row > pivot) & !is_zero_T(entry);
+    if chunk.column == pivot { store_v(at, entry); }
   }
   let sums = sums_row(chunk, pivot, chunk.index);
   store_sums(sums + chunk.column, sum);
   if chunk.column == pivot { store_sums(sums + params.width, select(T(), one_T(), has_tail)); }
-  if chunk.first <= pivot && pivot < chunk.stop {
+  if has_row(chunk, pivot) {
     let heads = sums_row(chunk, pivot, params.chunks);
-    store_sums(heads + chunk.column, own_entry(place_of(chunk, pivot, chunk.column), is_in_y));
+    store_sums(heads + chunk.column, load_y(place_of(chunk, pivot, chunk.column)));
   }
 }
 
@@ -93,18 +84,25 @@ fn reflect_chunk(chunk: Chunk, pivot: u32) {
   }
   let heads = sums_row(chunk, pivot, params.chunks);
   let reflector = reflector_of(load_sums(heads + pivot), squares, has_tail);
-  let along = mul_add_T(neg_T(reflector.image), load_sums(heads + chunk.column), sum);
   let is_pivot = chunk.column == pivot;
-  let weight = times_T(reflector.factor, select(along, neg_T(one_T()), is_pivot));
+  // The sum is with the pivot column. Its image is taken off to give that with the reflector.
+  let head = load_sums(heads + chunk.column);
+  var weight = sum;
+  @unroll_if_quick for (var stage = 0u; stage < 2u; stage++) {
+    weight = select(weight, neg_T(one_T()), is_pivot);
+    weight = reflection_term(stage, neg_T(reflector.image), reflector.factor, head, weight, false);
+  }
 
   for (var row = max(chunk.first, pivot); row < chunk.stop; row++) {
     let at = place_of(chunk, row, chunk.column);
-    var entry = reflector.head;
-    if row > pivot { entry = load_panel(place_of(chunk, row, pivot)); }
-    var own = T();
-    if is_pivot { store_v(at, entry); } else { own = own_entry(at, chunk.column < pivot); }
-    own = mul_add_T(entry, weight, own);
-    if chunk.column <= pivot { store_y(at, own); } else { store_panel(at, own); }
+    let entry = select(load_v(place_of(chunk, row, pivot)), reflector.head, row == pivot);
+    store_y(at, mul_add_T(entry, weight, select(load_y(at), T(), is_pivot)));
   }
-  if is_pivot && chunk.index == 0u { store_panel(place_of(chunk, pivot, pivot), reflector.image); }
+  if has_row(chunk, pivot) && chunk.column >= pivot {
+    let at = place_of(chunk, pivot, chunk.column);
+    let in_r = (chunk.matrix * params.width + pivot) * params.width + chunk.column;
+    store_r(in_r, select(load_y(at), reflector.image, is_pivot));
+    store_v(at, select(T(), reflector.head, is_pivot));
+    if !is_pivot { store_y(at, T()); }
+  }
 }

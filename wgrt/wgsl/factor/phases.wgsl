@@ -3,7 +3,7 @@
 // A dispatch runs several phases where those members share a workgroup, and otherwise one. Only
 // `seats` of a workgroup's invocations are members, so that it holds whole teams.
 
-#const THREADS, HAS_BARRIERS
+#const THREADS, HAS_LOOP, HAS_BARRIERS
 #param members, seats, first_phase, phases
 #needs run_phase
 
@@ -11,9 +11,13 @@
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let member = (workgroup.x + params.origin.x) * params.seats + thread;
   let is_member = thread < params.seats && member < params.members;
-  // If the counter itself goes to `run_phase`, FXC takes it to vary, and refuses the barrier.
-  for (var turn = 0u; turn < params.phases; turn++) {
-    if is_member { run_phase(params.first_phase + turn, member); }
-    if HAS_BARRIERS { storageBarrier(); }
+  if HAS_LOOP {
+    // If the counter itself goes to `run_phase`, FXC takes it to vary, and refuses the barrier.
+    for (var turn = 0u; turn < params.phases; turn++) {
+      if is_member { run_phase(params.first_phase + turn, member); }
+      if HAS_BARRIERS { storageBarrier(); }
+    }
+  } else {
+    if is_member { run_phase(params.first_phase, member); }
   }
 }

@@ -4,7 +4,7 @@
 // multiple of the first axis. u is x with another first entry, so x need not be rewritten.
 
 #type T, R
-#needs adjoint_T, real_part_T, from_real_T, plus_real_T, times_real_T, inverse_T, is_real_T
+#needs adjoint_T, real_part_T, from_real_T, plus_real_T, over_real_T, square_T, is_real_T
 
 struct Reflector {
   // The first entry of x's image, and that of u.
@@ -24,8 +24,24 @@ fn reflector_of(head: T, squares: R, has_tail: bool) -> Reflector {
   let length = copy_sign_R(sqrt_R(squares), real_part_T(head));
   let moved = plus_real_T(head, length);
   let image = neg_R(length);
-  return Reflector(from_real_T(image), moved, inverse_T(times_real_T(moved, image)));
+  // 1 / (moved * image). The divisions share their code, which in software is long.
+  var factor = adjoint_T(moved);
+  @unroll_if_quick for (var turn = 0u; turn < 2u; turn++) {
+    factor = over_real_T(factor, pick_R(square_T(moved), image, turn == 1u));
+  }
+  return Reflector(from_real_T(image), moved, factor);
 }
 
-// A row takes the conjugates of what a column does.
 fn adjoint_if(x: T, is_wanted: bool) -> T { return select(x, adjoint_T(x), is_wanted); }
+
+// The stages of reflecting a column y, or a row from the other side. They share one multiply-add.
+const PROJECTING = 0u;
+const WEIGHING = 1u;
+const UPDATING = 2u;
+
+// PROJECTING adds one term to the `weight`, WEIGHING completes it, and UPDATING gives a new y.
+fn reflection_term(stage: u32, u: T, factor: T, y: T, weight: T, is_row: bool) -> T {
+  let left = adjoint_if(select(u, factor, stage == WEIGHING), is_row != (stage == PROJECTING));
+  let addend = select(select(weight, T(), stage == WEIGHING), y, stage == UPDATING);
+  return mul_add_T(left, select(weight, y, stage == PROJECTING), addend);
+}
