@@ -97,9 +97,10 @@ def test_a_matrix_that_is_not_finite_gives_nan_and_spoils_no_other(bad):
         assert np.array_equal(actual[::2], expected[::2])
 
 
-def test_a_matrix_that_does_not_converge_gives_nan(monkeypatch, fresh_device):
+def test_a_matrix_that_does_not_converge_gives_nan(monkeypatch):
     monkeypatch.setattr(schur, "step_budget", lambda size: size)
-    x = hard.gaussian((4, 4), np.float32)
+    # Plans are kept, so no other test has this shape.
+    x = hard.gaussian((7, 7), np.float32)
     for result in eig_of(np.stack([x, np.triu(x)])):
         assert np.isnan(result[0]).all()
         assert np.isfinite(result[1]).all()
@@ -125,8 +126,10 @@ def test_a_long_stack_is_cut(kernel_devices):
         check_vectors(hard.gaussian((2, 150, 4, 4), np.float32))
 
 
-def test_bad_shapes_are_refused():
+def test_bad_shapes_are_refused(kernel_devices):
     with pytest.raises(wgrt.ShapeError, match=r"eig: .*square.*\(2, 3\)"):
         xp.linalg.eig(xp.ones((2, 3)))
     with pytest.raises(wgrt.LimitError, match=r"eigvals: .*\(1025, 1025\).*at most 1,024 rows"):
         xp.linalg.eigvals(xp.empty((1025, 1025)))
+    with kernel_devices["baseline"].use(), pytest.raises(wgrt.LimitError, match="at most 512 rows"):
+        xp.linalg.eig(xp.empty((513, 513), dtype=xp.float64))

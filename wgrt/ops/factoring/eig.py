@@ -20,7 +20,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 
 # One workgroup sweeps a matrix, and the steps that it takes in turn grow as the square of this.
-MAX_SIZE = 1024
+_MAX_SIZE, _MAX_SIZE_IN_SOFTWARE = 1024, 512
 _THREADS = 64
 
 
@@ -34,9 +34,12 @@ def _plan(builder: Builder, x: Tensor, has_vectors: bool) -> list[Tensor]:
     shapes = [(size,), (size, size)][: 1 + has_vectors]
     if not x.size:
         return [builder.new((*stack.batch, *shape), dtype) for shape in shapes]
-    if size > MAX_SIZE:
+    is_native = builder.target.computes_natively(dtype)
+    most = _MAX_SIZE if is_native else _MAX_SIZE_IN_SOFTWARE
+    if size > most:
+        where = "" if is_native else " where f64 is in software"
         raise LimitError(
-            f"x has shape {x.shape}, and a general matrix may have at most {MAX_SIZE:,} rows; "
+            f"x has shape {x.shape}, and a general matrix may have at most {most:,} rows{where}; "
             "eigh takes larger Hermitian ones"
         )
 

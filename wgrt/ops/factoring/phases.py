@@ -80,7 +80,11 @@ class Roster:
         """`phase_work` is that of one member in one phase."""
         seats = self.threads // self.team * self.team if self.has_barriers else self.threads
         params = {**params, "members": self.members, "seats": seats}
-        own = {"THREADS": self.threads, "HAS_LOOP": self.has_loop, "HAS_BARRIERS": self.has_barriers}
+        own = {
+            "THREADS": self.threads,
+            "HAS_LOOP": self.has_loop,
+            "HAS_BARRIERS": self.has_barriers,
+        }
         for run in runs:
             builder.launch(
                 shader,

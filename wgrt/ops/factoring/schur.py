@@ -9,6 +9,7 @@ from wgrt.ops.factoring import scaling
 from wgrt.ops.factoring.phases import Roster, most_threads, most_turns, updating
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Zero
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import ceil_div
 
@@ -18,6 +19,8 @@ _MOST_SCALING_ROUNDS = 64
 _MOST_ALONE = 8
 # The loop turns of one step of a sweep, apart from those over rows and columns.
 _STEP_TURNS = 12
+# Each costs the host time, also after convergence.
+_MOST_DISPATCHES = 4096
 
 
 def stride_for(size: int) -> int:
@@ -44,6 +47,11 @@ class Schur:
     @property
     def dtype(self) -> DType:
         return self.work.dtype
+
+    @property
+    def lines(self) -> int:
+        """The most rows and columns that one step of a sweep changes."""
+        return (1 + self.has_vectors) * self.size + 4
 
     @property
     def params(self) -> dict[str, int]:
@@ -126,21 +134,28 @@ def _threads_for(builder: Builder, schur: Schur) -> tuple[int, bool]:
     return 32 if size <= 32 else 64 if size <= 96 else most_threads(target), True
 
 
+def _steps_per_dispatch(target: Target, schur: Schur, threads: int, in_teams: bool) -> int:
+    own_lines = ceil_div(schur.lines, threads) + 1 if in_teams else schur.lines + schur.size
+    turns = own_lines + _STEP_TURNS
+    if not target.computes_natively(schur.dtype):
+        # In software the terms of a line are a loop too.
+        turns = 8 * own_lines + 4 * _STEP_TURNS
+    steps, budget = max(most_turns(target, schur.dtype) // turns, 1), step_budget(schur.size)
+    if in_teams and not target.cuts_long_loops:
+        steps = max(steps, ceil_div(budget, _MOST_DISPATCHES))
+    return min(steps, budget)
+
+
 def _sweep(builder: Builder, schur: Schur) -> None:
     threads, in_teams = _threads_for(builder, schur)
-    lines, budget = (1 + schur.has_vectors) * schur.size + 4, step_budget(schur.size)
-    # In software the terms of a line are a loop too.
-    line_turns = 1 if builder.target.computes_natively(schur.dtype) else 8
-    own_lines = ceil_div(lines, threads) + 1 if in_teams else lines + schur.size
-    turns = line_turns * (own_lines + _STEP_TURNS)
-    steps = min(max(most_turns(builder.target, schur.dtype) // turns, 1), budget)
+    steps = _steps_per_dispatch(builder.target, schur, threads, in_teams)
     tensors = {"work": schur.work, "progress": schur.progress}
     builder.add(Zero(schur.progress))
-    for _ in range(ceil_div(budget, steps)):
+    for _ in range(ceil_div(step_budget(schur.size), steps)):
         builder.launch(
             "factor/francis",
             grid=(schur.count if in_teams else ceil_div(schur.count, threads), 1, 1),
-            work=schur.count * steps * (12 * lines + 100),
+            work=schur.count * steps * (12 * schur.lines + 100),
             inputs=tensors,
             outputs=updating(**tensors),
             params={**schur.params, "steps": steps},

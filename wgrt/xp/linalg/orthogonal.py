@@ -38,7 +38,8 @@ def eig(x: ArrayLike, /) -> EigResult:
     Both are always complex. A vector has length 1, and its largest entry is real and positive.
     For a real matrix a real eigenvalue and its vector have no imaginary part, and the others come
     as neighbouring exact conjugates, the one above the real axis first. A matrix that is not finite
-    or does not converge gives NaN. One of over 1,024 rows is refused.
+    or does not converge gives NaN. One of over 1,024 rows is refused, or of over 512 where it
+    needs f64 that the device lacks.
     """
     return EigResult(*map(as_array, general.eig(as_array(x))))
 
