@@ -88,6 +88,7 @@ from wgrt.xp.creation import (
     zeros_like,
 )
 from wgrt.xp.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
+from wgrt.xp.diagonals import diag
 from wgrt.xp.histograms import bincount, histogram
 from wgrt.xp.indexing import add_at, take, take_along_axis
 from wgrt.xp.inspection import __array_namespace_info__
@@ -203,6 +204,7 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
+    "diag",
     "diff",
     "divide",
     "e",

@@ -7,6 +7,7 @@ from wgrt.core.device import device as current_device
 from wgrt.dtypes import DTYPES, F16, I64, DType
 from wgrt.errors import ArgumentError
 from wgrt.ops.defaults import DEFAULT_COMPLEX, DEFAULT_FLOAT
+from wgrt.runtime import context
 from wgrt.spec import MAX_RANK
 from wgrt.xp.data_types import is_of_kind
 from wgrt.xp.operands import naming_errors
@@ -18,7 +19,13 @@ class Info:
     """What `xp` can do. Every device has the same dtypes."""
 
     def capabilities(self) -> dict[str, Any]:
-        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
+        """In a traced pipeline no shape can depend on data. Libraries then choose with `where`."""
+        can_read = context.current.get().tracer is None
+        return {
+            "boolean indexing": can_read,
+            "data-dependent shapes": can_read,
+            "max dimensions": MAX_RANK,
+        }
 
     def default_device(self) -> Device:
         """The current device, which is opened if none is."""

@@ -1,0 +1,62 @@
+"""Calls SciPy on NumPy's arrays and on `xp`'s, and compares. Its argument is the dtype.
+
+It is a script because SciPy reads `SCIPY_ARRAY_API` when it is imported.
+"""
+
+import sys
+
+import numpy as np
+from scipy import cluster, fft, integrate, interpolate, ndimage, signal, special, stats
+from scipy.spatial.transform import Rotation
+
+import wgrt
+from wgrt import xp
+
+# Each takes two vectors of 12. These never read an array, and so can be traced.
+TRACEABLE = {
+    "zscore": lambda x, y: stats.zscore(x),
+    "tmean": lambda x, y: stats.tmean(x, (0.2, 0.8)),
+    "softmax": lambda x, y: special.softmax(x),
+    "rfft": lambda x, y: fft.rfft(x),
+    "trapezoid": lambda x, y: integrate.trapezoid(y, x),
+}
+OTHERS = {
+    "ttest_ind": lambda x, y: stats.ttest_ind(x, y).pvalue,
+    "erf": lambda x, y: special.erf(x),
+    "gaussian_filter": lambda x, y: ndimage.gaussian_filter(x[::-1], 1.0),
+    "lfilter": lambda x, y: signal.lfilter(x[:3], y[:1], y),
+    "linkage": lambda x, y: cluster.hierarchy.linkage(x.reshape(6, 2)),
+    "Rotation": lambda x, y: Rotation.from_quat(x.reshape(3, 4)).inv().as_quat(),
+}
+# These build numbers in the default float, so they have NumPy's digits only where that is float64.
+IN_THE_DEFAULT_FLOAT = {
+    "rankdata": lambda x, y: stats.rankdata(x) / 3,
+    "fftfreq": lambda x, y: fft.fftfreq(12, xp=x.__array_namespace__()),
+    "RBFInterpolator": lambda x, y: interpolate.RBFInterpolator(
+        x.reshape(6, 2), y[:6], kernel="linear"
+    )(y.reshape(6, 2)),
+}
+
+
+def compare(name, call, dtype, is_traced=False):
+    vectors = np.random.default_rng(0).random((2, 12), dtype)
+    expected = call(*vectors)
+    got = (wgrt.pipeline(call) if is_traced else call)(*map(xp.asarray, vectors))
+    assert isinstance(got, xp.Array), name
+    tolerance = 100 * np.finfo(dtype).eps * np.abs(expected).max()
+    np.testing.assert_allclose(got.numpy(), expected, 0, tolerance, err_msg=name, strict=True)
+
+
+def main(dtype):
+    for name, call in (TRACEABLE | OTHERS).items():
+        compare(name, call, dtype)
+    if dtype == "float32":
+        for name, call in TRACEABLE.items():
+            compare(name, call, dtype, is_traced=True)
+    else:
+        for name, call in IN_THE_DEFAULT_FLOAT.items():
+            compare(name, call, dtype)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
