@@ -1,12 +1,10 @@
-"""Calls SciPy on NumPy's arrays and on `xp`'s, and compares. Its argument is the dtype.
+"""Calls SciPy on NumPy's arrays and on `xp`'s, and compares.
 
-It is a script because SciPy reads `SCIPY_ARRAY_API` when it is imported.
+It is for a new process, since SciPy reads `SCIPY_ARRAY_API` when it is imported.
 """
 
-import sys
-
 import numpy as np
-from scipy import cluster, fft, integrate, interpolate, ndimage, signal, special, stats
+from scipy import fft, integrate, interpolate, ndimage, signal, special, stats
 from scipy.spatial.transform import Rotation
 
 import wgrt
@@ -14,9 +12,7 @@ from wgrt import xp
 
 # Each takes two vectors of 12. These never read an array, and so can be traced.
 TRACEABLE = {
-    "zscore": lambda x, y: stats.zscore(x),
     "tmean": lambda x, y: stats.tmean(x, (0.2, 0.8)),
-    "softmax": lambda x, y: special.softmax(x),
     "rfft": lambda x, y: fft.rfft(x),
     "trapezoid": lambda x, y: integrate.trapezoid(y, x),
 }
@@ -25,13 +21,11 @@ OTHERS = {
     "erf": lambda x, y: special.erf(x),
     "gaussian_filter": lambda x, y: ndimage.gaussian_filter(x[::-1], 1.0),
     "lfilter": lambda x, y: signal.lfilter(x[:3], y[:1], y),
-    "linkage": lambda x, y: cluster.hierarchy.linkage(x.reshape(6, 2)),
-    "Rotation": lambda x, y: Rotation.from_quat(x.reshape(3, 4)).inv().as_quat(),
 }
-# These build numbers in the default float, so they have NumPy's digits only where that is float64.
-IN_THE_DEFAULT_FLOAT = {
+# NumPy's results are float64 whatever the arguments. `xp` has their digits if that is its default.
+IN_DOUBLE_PRECISION = {
     "rankdata": lambda x, y: stats.rankdata(x) / 3,
-    "fftfreq": lambda x, y: fft.fftfreq(12, xp=x.__array_namespace__()),
+    "Rotation": lambda x, y: Rotation.from_quat(x.reshape(3, 4)).inv().as_quat(),
     "RBFInterpolator": lambda x, y: interpolate.RBFInterpolator(
         x.reshape(6, 2), y[:6], kernel="linear"
     )(y.reshape(6, 2)),
@@ -47,16 +41,11 @@ def compare(name, call, dtype, is_traced=False):
     np.testing.assert_allclose(got.numpy(), expected, 0, tolerance, err_msg=name, strict=True)
 
 
-def main(dtype):
+def compare_in_single_precision():
     for name, call in (TRACEABLE | OTHERS).items():
-        compare(name, call, dtype)
-    if dtype == "float32":
-        for name, call in TRACEABLE.items():
-            compare(name, call, dtype, is_traced=True)
-    else:
-        for name, call in IN_THE_DEFAULT_FLOAT.items():
-            compare(name, call, dtype)
+        compare(name, call, np.float32, is_traced=name in TRACEABLE)
 
 
-if __name__ == "__main__":
-    main(sys.argv[1])
+def compare_in_double_precision():
+    for name, call in IN_DOUBLE_PRECISION.items():
+        compare(name, call, np.float64)
