@@ -159,8 +159,8 @@ def _reflect(
         },
         constants={
             "THREADS": teams.threads,
-            "ROWS": 1,
             "IS_SVD": layout.is_svd,
+            "SKIPPED_TERMS": int(layout.is_svd),
             "HAS_TEAMS": teams.kind != "alone",
         },
         **_team_fields(teams, layout.count, rest.dtype),

@@ -16,7 +16,9 @@ from wgrt.spec import round_up
 
 SHADERS = (jacobi.SHADER, *banding.SHADERS, "spectra/values", *merging.SHADERS, *products.SHADERS)
 # An invocation goes along a whole side several times, and an SVD has four launches for each row.
-LARGEST_SIDE = 8192
+_LARGEST_SIDE = 8192
+# Software c128 takes 30 turns of loops for each row, and old drivers end them after 65,535.
+_LARGEST_LOOPED_SIDE = 2048
 
 
 class Job(NamedTuple):
@@ -32,10 +34,12 @@ class Job(NamedTuple):
 def matrices_per_group(target: Target, stack: stacks.Stack, job: Job) -> int:
     """It refuses a stack whose matrices, once they are square, are too large."""
     size, dtype = min(stack.rows, stack.columns), stack.working_dtype
-    if size > LARGEST_SIDE:
+    is_looped = dtype.kind == "c" and not target.computes_natively(dtype)
+    largest = _LARGEST_LOOPED_SIDE if is_looped and target.cuts_long_loops else _LARGEST_SIDE
+    if size > largest:
         raise LimitError(
             f"a {stack.rows}x{stack.columns} matrix is too large: "
-            f"its shorter side may be {LARGEST_SIDE:,}"
+            f"its shorter side may be {largest:,}"
         )
     nbytes = banding.Layout(1, size, job.is_svd).largest_elements * dtype.itemsize
     if job.has_vectors:

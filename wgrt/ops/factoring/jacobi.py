@@ -18,7 +18,7 @@ _USUAL_SWEEPS = 6
 
 
 def suits(target: Target, size: int, dtype: DType) -> bool:
-    """Its rotations are unrolled, which in software f64 would take minutes to compile."""
+    """A rotation is some hundred operations, too many to compile in software f64."""
     return size <= _LARGEST_SIDES[dtype.itemsize] and target.computes_natively(dtype)
 
 

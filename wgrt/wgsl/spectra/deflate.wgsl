@@ -16,16 +16,14 @@ fn band_element(row: u32, is_neighbour: bool) -> T {
   return load_bands(2u * (node.matrix * params.band_size + row) + u32(is_neighbour));
 }
 
-fn old_value(source: u32) -> T {
-  if params.half > 1u { return number(SORTED, source); }
-  var value = T();
-  if !IS_SVD {
-    // A leaf has been cut from both of its neighbours.
-    let row = node.start + source;
+// A tridiagonal leaf has been cut from both of its neighbours. A bidiagonal one is a null vector.
+fn leaf_value(row: u32) -> T {
+  if IS_SVD {
+    return T();
+  } else {
     let before = pick_T(T(), band_element(max(row, 1u) - 1u, true), row > 0u);
-    value = sub_T(band_element(row, false), add_T(abs_T(before), abs_T(band_element(row, true))));
+    return sub_T(band_element(row, false), add_T(abs_T(before), abs_T(band_element(row, true))));
   }
-  return value;
 }
 
 // The element of a child's vector that touches the other child.
@@ -56,12 +54,14 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   // Scaling each node by itself keeps the small end of a graded matrix accurate.
   var power = max(max(exponent_T(left_link), exponent_T(right_link)), 40 - highest_exponent_T());
   for (var source = 0u; source < node.size; source++) {
-    power = max(power, exponent_T(old_value(source)));
+    if params.half == 1u {
+      store_numbers(address(SORTED, source), leaf_value(node.start + source));
+    }
+    power = max(power, exponent_T(number(SORTED, source)));
   }
-  let scale = power_of_two_T(-power);
   let tolerance = power_of_two_T(-i32(params.fraction_bits));
-  left_link = mul_T(left_link, scale);
-  right_link = mul_T(right_link, scale);
+  left_link = shifted_T(left_link, -power);
+  right_link = shifted_T(right_link, -power);
   // A tridiagonal matrix changes by products of two weights, so each has the link's root.
   var left_share = left_link;
   var right_share = right_link;
@@ -77,15 +77,15 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   var mass = T();
   for (var place = 0u; place < node.size; place++) {
     let is_null = IS_SVD & is_joined & (place < 2u);
-    let left_value = old_value(min(left, left_size - 1u));
-    let right_value = old_value(min(right, node.size - 1u));
+    let left_value = number(SORTED, min(left, left_size - 1u));
+    let right_value = number(SORTED, min(right, node.size - 1u));
     let is_less = (right < node.size) & ((left == left_size) | less_T(right_value, left_value));
     let is_right = select(is_less, place == 1u, is_null);
     let source = select(left, right, is_right);
     left += u32(!is_right);
     right += u32(is_right);
 
-    let value = mul_T(pick_T(left_value, right_value, is_right), scale);
+    let value = shifted_T(pick_T(left_value, right_value, is_right), -power);
     let edge = edge_element(index, source);
     var weight = mul_T(edge, pick_T(left_share, right_share, is_right));
     let effect = mul_T(edge, pick_T(left_link, right_link, is_right));

@@ -1,6 +1,7 @@
 // Diagonalizes tiny matrices by plane rotations from both sides. An invocation keeps one matrix in
 // registers. It stores the values in order, and any vectors as rows, the right ones first.
 //
+// Registers have fixed names, so it always rotates the first two indexes, and moves others there.
 // The vectors are only ever rotated, so they are orthonormal whatever the rank.
 
 #type T, R
@@ -10,8 +11,8 @@
 #output values, vectors
 #needs adjoint_T, times_T, times_real_T, real_part_T, from_real_T, square_T, binade_T
 
-// The error is squared in each, so a matrix needs about five.
-const MOST_SWEEPS = 40u;
+// For each index. The error is squared twice in each, so a matrix needs about three.
+const MOST_ROUNDS = 20u;
 
 struct Pair { first: T, second: T }
 // The unitary matrix [cosine, sine; -conj(sine), conj(cosine)].
@@ -60,8 +61,9 @@ fn rotation_by(tangent: T) -> Rotation {
 fn least_binade() -> u32 { return u32(highest_exponent_R() * 3 / 5); }
 
 // Beside the diagonal entries of its row and its column, so that small values stay accurate.
-fn is_negligible(binade: u32, first: T, second: T) -> bool {
-  let mean = (binade_T(first) + binade_T(second)) / 2u;
+fn are_negligible(corners: Pair, diagonal: Pair) -> bool {
+  let binade = max(binade_T(corners.first), binade_T(corners.second));
+  let mean = (binade_T(diagonal.first) + binade_T(diagonal.second)) / 2u;
   return (binade < least_binade()) | (binade + params.fraction_bits + 1u < mean);
 }
 
@@ -93,88 +95,148 @@ fn step_for(upper: Pair, lower: Pair) -> Step {
   }
 }
 
+// The matrix, and the vectors as rows.
+var<private> a: array<T, SIZE * SIZE>;
+var<private> right: array<T, SIZE * SIZE>;
+var<private> left: array<T, SIZE * SIZE>;
+
+fn is_diagonal() -> bool {
+  var holds = true;
+  @unroll for (var p = 0u; p < SIZE; p++) {
+    @unroll for (var q = p + 1u; q < SIZE; q++) {
+      let corners = Pair(a[p * SIZE + q], a[q * SIZE + p]);
+      holds &= are_negligible(corners, Pair(a[p * SIZE + p], a[q * SIZE + q]));
+    }
+  }
+  return holds;
+}
+
+// A matrix of one element never gets as far as a rotation.
+const SECOND = 1u % SIZE;
+
+fn rotate_first_two() {
+  let upper = Pair(a[0], a[SECOND]);
+  let lower = Pair(a[SECOND * SIZE], a[SECOND * SIZE + SECOND]);
+  if are_negligible(Pair(upper.second, lower.first), Pair(upper.first, lower.second)) { return; }
+  let step = step_for(upper, lower);
+  a[0] = step.diagonal.first;
+  a[SECOND] = T();
+  a[SECOND * SIZE] = T();
+  a[SECOND * SIZE + SECOND] = step.diagonal.second;
+  @unroll for (var k = 2u; k < SIZE; k++) {
+    let row = turned(Pair(a[k * SIZE], a[k * SIZE + 1u]), step.right);
+    var column = Pair(adjoint_T(row.first), adjoint_T(row.second));
+    if IS_SVD { column = turned(Pair(a[k], a[SIZE + k]), conjugated(step.left)); }
+    a[k * SIZE] = row.first;
+    a[k * SIZE + 1u] = row.second;
+    a[k] = column.first;
+    a[SIZE + k] = column.second;
+  }
+  if HAS_VECTORS {
+    @unroll for (var k = 0u; k < SIZE; k++) {
+      var pair = turned(Pair(right[k], right[SECOND * SIZE + k]), step.right);
+      right[k] = pair.first;
+      right[SECOND * SIZE + k] = pair.second;
+      if IS_SVD {
+        pair = turned(Pair(left[k], left[SECOND * SIZE + k]), step.left);
+        left[k] = pair.first;
+        left[SECOND * SIZE + k] = pair.second;
+      }
+    }
+  }
+}
+
+// Each index takes the place of the one before it, and the first goes last.
+fn cycle_all() {
+  let old_a = a;
+  let old_right = right;
+  let old_left = left;
+  @unroll for (var p = 0u; p < SIZE; p++) {
+    @unroll for (var q = 0u; q < SIZE; q++) {
+      a[p * SIZE + q] = old_a[(p + 1u) % SIZE * SIZE + (q + 1u) % SIZE];
+      right[p * SIZE + q] = old_right[(p + 1u) % SIZE * SIZE + q];
+      left[p * SIZE + q] = old_left[(p + 1u) % SIZE * SIZE + q];
+    }
+  }
+}
+
+// The same, but the first stays.
+fn cycle_others() {
+  let old_a = a;
+  let old_right = right;
+  let old_left = left;
+  @unroll for (var p = 0u; p < SIZE; p++) {
+    @unroll for (var q = 0u; q < SIZE; q++) {
+      const row = min(p, 1u) * (p % max(SIZE - 1u, 1u) + 1u);
+      const column = min(q, 1u) * (q % max(SIZE - 1u, 1u) + 1u);
+      a[p * SIZE + q] = old_a[row * SIZE + column];
+      right[p * SIZE + q] = old_right[row * SIZE + q];
+      left[p * SIZE + q] = old_left[row * SIZE + q];
+    }
+  }
+}
+
+// The first left vector takes the sign or the phase of its element of the diagonal.
+fn make_first_positive() {
+  let size = abs_T(a[0]);
+  if HAS_VECTORS {
+    if exponent_R(size) > -highest_exponent_R() {
+      let phase = times_real_T(a[0], fenced_R(div_ordinary_R(one_R(), size)));
+      @unroll for (var k = 0u; k < SIZE; k++) { left[k] = times_T(left[k], phase); }
+    }
+  }
+  a[0] = from_real_T(size);
+}
+
+fn store_in_order(matrix: u32, has_converged: bool) {
+  let spoiled = from_real_T(nan_R());
+  @unroll for (var p = 0u; p < SIZE; p++) {
+    let own = real_part_T(a[p * SIZE + p]);
+    var place = matrix * SIZE;
+    @unroll for (var q = 0u; q < SIZE; q++) {
+      let other = real_part_T(a[q * SIZE + q]);
+      let is_before = select(less_R(other, own), less_R(own, other), IS_SVD);
+      place += u32(is_before | ((q < p) & equal_R(other, own)));
+    }
+    store_values(place, pick_R(nan_R(), own, has_converged));
+    if HAS_VECTORS {
+      @unroll for (var k = 0u; k < SIZE; k++) {
+        store_vectors(place * SIZE + k, select(spoiled, right[p * SIZE + k], has_converged));
+        if IS_SVD {
+          let at = (params.count * SIZE + place) * SIZE + k;
+          store_vectors(at, select(spoiled, left[p * SIZE + k], has_converged));
+        }
+      }
+    }
+  }
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let matrix = (workgroup.x + params.origin.x) * THREADS + thread;
   if matrix >= params.count { return; }
-  var a = array<T, SIZE * SIZE>();
-  var right = array<T, SIZE * SIZE>();
-  var left = array<T, SIZE * SIZE>();
   @unroll for (var at = 0u; at < SIZE * SIZE; at++) {
     a[at] = load_matrices(matrix * SIZE * SIZE + at);
+    right[at] = select(T(), one_T(), at % (SIZE + 1u) == 0u);
+    left[at] = right[at];
   }
-  @unroll for (var p = 0u; p < SIZE; p++) {
-    right[p * SIZE + p] = one_T();
-    left[p * SIZE + p] = one_T();
+  // The zero keeps these loops rolled, so that a rotation is compiled once.
+  let size = SIZE + opaque_zero();
+  var has_converged = false;
+  for (var turn = 0u; turn < MOST_ROUNDS * size; turn++) {
+    has_converged = is_diagonal();
+    if has_converged { break; }
+    for (var other = 1u; other < size; other++) {
+      rotate_first_two();
+      cycle_others();
+    }
+    cycle_all();
   }
-
-  var is_diagonal = false;
-  for (var sweep = 0u; !is_diagonal & (sweep < MOST_SWEEPS + opaque_zero()); sweep++) {
-    is_diagonal = true;
-    @unroll for (var p = 0u; p < SIZE; p++) {
-      @unroll for (var q = p + 1u; q < SIZE; q++) {
-        let upper = Pair(a[p * SIZE + p], a[p * SIZE + q]);
-        let lower = Pair(a[q * SIZE + p], a[q * SIZE + q]);
-        let binade = max(binade_T(upper.second), binade_T(lower.first));
-        if !is_negligible(binade, upper.first, lower.second) {
-          is_diagonal = false;
-          let step = step_for(upper, lower);
-          @unroll for (var k = 0u; k < SIZE; k++) {
-            var pair = turned(Pair(a[k * SIZE + p], a[k * SIZE + q]), step.right);
-            a[k * SIZE + p] = pair.first;
-            a[k * SIZE + q] = pair.second;
-            if IS_SVD {
-              pair = turned(Pair(a[p * SIZE + k], a[q * SIZE + k]), conjugated(step.left));
-            } else {
-              pair = Pair(adjoint_T(pair.first), adjoint_T(pair.second));
-            }
-            a[p * SIZE + k] = pair.first;
-            a[q * SIZE + k] = pair.second;
-            pair = turned(Pair(right[p * SIZE + k], right[q * SIZE + k]), step.right);
-            right[p * SIZE + k] = pair.first;
-            right[q * SIZE + k] = pair.second;
-            pair = turned(Pair(left[p * SIZE + k], left[q * SIZE + k]), step.left);
-            left[p * SIZE + k] = pair.first;
-            left[q * SIZE + k] = pair.second;
-          }
-          a[p * SIZE + p] = step.diagonal.first;
-          a[q * SIZE + q] = step.diagonal.second;
-          a[p * SIZE + q] = T();
-          a[q * SIZE + p] = T();
-        }
-      }
+  if IS_SVD {
+    for (var p = 0u; p < size; p++) {
+      make_first_positive();
+      cycle_all();
     }
   }
-
-  var found = array<R, SIZE>();
-  @unroll for (var p = 0u; p < SIZE; p++) {
-    found[p] = real_part_T(a[p * SIZE + p]);
-    if IS_SVD { found[p] = abs_T(a[p * SIZE + p]); }
-  }
-  let spoiler = pick_R(nan_R(), one_R(), is_diagonal);
-  @unroll for (var p = 0u; p < SIZE; p++) {
-    var rank = 0u;
-    @unroll for (var q = 0u; q < SIZE; q++) {
-      let is_tied = (q < p) & equal_R(found[q], found[p]);
-      rank += u32(is_tied | select(less_R(found[q], found[p]), less_R(found[p], found[q]), IS_SVD));
-    }
-    let place = matrix * SIZE + rank;
-    store_values(place, pick_R(nan_R(), found[p], is_diagonal));
-    if HAS_VECTORS {
-      @unroll for (var k = 0u; k < SIZE; k++) {
-        store_vectors(place * SIZE + k, times_real_T(right[p * SIZE + k], spoiler));
-      }
-      if IS_SVD {
-        // The left vector takes the sign or the phase of its entry of the diagonal.
-        var phase = one_T();
-        if exponent_R(found[p]) > -highest_exponent_R() {
-          phase = times_real_T(a[p * SIZE + p], div_R(spoiler, found[p]));
-        }
-        let start = (params.count * SIZE + place) * SIZE;
-        @unroll for (var k = 0u; k < SIZE; k++) {
-          store_vectors(start + k, times_T(left[p * SIZE + k], phase));
-        }
-      }
-    }
-  }
+  store_in_order(matrix, has_converged);
 }

@@ -5,79 +5,89 @@
 // is made here from the products, and applied to this one column on the way.
 
 #import factor/reflector
-#import spectra/sums
 #type T, R
-#const IS_SVD, HAS_TEAMS
+#const IS_SVD, HAS_TEAMS, SKIPPED_TERMS
 #param count, size, stride, pitch, column, pivot, band_place
 #param newest, last, last_image, newest_factor, last_factor, factor_pitch
 #input matrices, vectors, products, factors
 #output vectors, factors, bands
-#needs team_size, team_total, adjoint_T, times_T, times_real_T, real_part_T, from_real_T, square_T
+#needs team_size, team_total, adjoint_T, times_T, times_real_T, real_part_T, square_T
 
-var<private> matrix: u32;
-// The last image is `of_product * products + of_last * last`.
-var<private> of_product: T;
-var<private> of_last: R;
+struct State { sum: R, tail_entries: u32 }
 
-fn last(row: u32) -> T { return load_vectors(params.last + matrix * params.pitch + row); }
-
-fn scaled_product(row: u32) -> T {
-  return times_T(of_product, load_products(matrix * params.stride + row));
+fn merged_states(a: State, b: State) -> State {
+  return State(add_R(a.sum, b.sum), a.tail_entries + b.tail_entries);
 }
 
-fn image(row: u32) -> T {
-  var value = scaled_product(row);
-  if !IS_SVD { value = add_T(value, times_real_T(last(row), of_last)); }
-  return value;
+fn shuffled_state(own: State, distance: u32) -> State {
+  let sum = subgroupShuffleXor(own.sum, distance);
+  return State(sum, subgroupShuffleXor(own.tail_entries, distance));
 }
 
 fn run(team: u32, member: u32) {
-  matrix = min(team, params.count - 1u);
+  let matrix = min(team, params.count - 1u);
   let end = select(0u, params.size, team < params.count);
-  let last_factor = load_factors(params.last_factor + matrix * params.factor_pitch);
-  of_product = neg_T(adjoint_T(last_factor));
-  var corner_image = T();
+  let last = params.last + matrix * params.pitch;
+  let newest = params.newest + matrix * params.pitch;
+  let products = matrix * params.stride;
+  let band = 2u * matrix * params.size + params.band_place;
+  let factor = load_factors(params.last_factor + matrix * params.factor_pitch);
+
+  var share = T();
   if !IS_SVD {
     // The reflection acts on both sides, and each takes half of what they have in common.
-    var overlap = State();
+    var overlap = T();
     for (var row = params.column + member; row < end; row += team_size()) {
-      overlap.sums[0] = mul_add_T(adjoint_T(last(row)), scaled_product(row), overlap.sums[0]);
+      let product = load_products(products + row);
+      overlap = mul_add_T(adjoint_T(load_vectors(last + row)), product, overlap);
     }
-    let whole = real_part_T(times_T(last_factor, team_total(overlap).sums[0]));
-    of_last = mul_R(whole, power_of_two_R(-1));
-    corner_image = neg_T(adjoint_T(image(params.column)));
+    let whole = team_total(State(real_part_T(overlap), 0u)).sum;
+    share = times_real_T(factor, shifted_R(whole, -1));
     // All have read that total before any begins the next.
     if HAS_TEAMS { workgroupBarrier(); }
   }
 
-  let corner = neg_T(adjoint_T(last(params.column)));
-  let newest = params.newest + matrix * params.pitch;
-  let band = 2u * matrix * params.size + params.band_place;
+  let corner = load_vectors(last + params.column);
+  var corner_image = T();
   var head = T();
-  var tail = R();
-  // The pivot's row is the first member's, and a tridiagonal matrix has its diagonal before that.
-  let lead = select(0u, 1u, !IS_SVD & (member == team_size() - 1u));
-  for (var row = params.pivot + member - lead * team_size(); row < end; row += team_size()) {
-    let own_image = image(row);
-    store_vectors(params.last_image + matrix * params.stride + row, own_image);
-    var value = load_matrices((matrix * params.stride + row) * params.stride + params.column);
-    value = mul_add_T(own_image, corner, value);
-    if !IS_SVD { value = mul_add_T(last(row), corner_image, value); }
-    if row > params.pivot {
-      store_vectors(newest + row, value);
-      tail = add_R(tail, square_T(value));
-    } else if row == params.pivot {
-      head = value;
+  var state = State();
+  // For a tridiagonal matrix, every member begins with the diagonal, whose image it needs.
+  var row = select(params.column, params.pivot + member, IS_SVD);
+  while row < end {
+    let is_diagonal = row < params.pivot;
+    var image = load_products(products + row);
+    var value = load_matrices((products + row) * params.stride + params.column);
+    var own = T();
+    if !IS_SVD { own = load_vectors(last + row); }
+    // image = (product + own * share) * -conj(factor)
+    // value -= image * conj(own at the corner) + own * conj(image at the corner)
+    // As a loop, since in software each of these is long. An SVD has only the middle two.
+    @unroll_if_quick for (var term = SKIPPED_TERMS; term < 4u - SKIPPED_TERMS; term++) {
+      let is_of_own = (term == 0u) | (term == 3u);
+      let of_own = select(neg_T(adjoint_T(corner_image)), share, term == 0u);
+      let of_image = neg_T(adjoint_T(select(corner, factor, term == 1u)));
+      let before = select(select(value, T(), term == 1u), image, term == 0u);
+      let weight = select(of_image, of_own, is_of_own);
+      let sum = mul_add_T(select(image, own, is_of_own), weight, before);
+      if term < 2u { image = sum; } else { value = sum; }
+      if is_diagonal { corner_image = image; }
+    }
+    if is_diagonal {
+      if member == 0u { store_bands(band - 1u, real_part_T(value)); }
+      row = params.pivot + member;
     } else {
-      store_bands(band - 1u, real_part_T(value));
+      store_vectors(params.last_image + products + row, image);
+      store_vectors(newest + row, value);
+      if row == params.pivot { head = value; }
+      state.tail_entries += u32((row > params.pivot) & !is_zero_T(value));
+      state.sum = add_R(state.sum, square_T(value));
+      row += team_size();
     }
   }
-  var squares = State();
-  squares.sums[0] = from_real_T(tail);
-  tail = real_part_T(team_total(squares).sums[0]);
+  state = team_total(state);
 
   if (member == 0u) & (params.pivot < end) {
-    let reflector = reflector_of(head, add_R(tail, square_T(head)), !is_zero_R(tail));
+    let reflector = reflector_of(head, state.sum, state.tail_entries > 0u);
     store_vectors(newest + params.pivot, reflector.head);
     store_factors(params.newest_factor + matrix * params.factor_pitch, reflector.factor);
     store_bands(band, real_part_T(reflector.image));

@@ -10,6 +10,7 @@
 
 var<private> groups: u32;
 var<private> origin: T;
+var<private> next_pole: T;
 // Whether the root is nearer to the next pole, and how far from its origin it can be.
 var<private> looks_back: bool;
 var<private> reach: T;
@@ -31,6 +32,11 @@ fn is_reached(trial: T) -> bool {
   return is_before_root(Root(origin, with_direction(trial))) != looks_back;
 }
 
+fn choose_direction(is_past_halfway: bool) {
+  looks_back = is_past_halfway;
+  origin = pick_T(origin, next_pole, looks_back);
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
   let index = (workgroup.x + params.origin.x) * THREADS + thread;
@@ -43,15 +49,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
   groups = link(GROUPS, 0u);
   origin = number(POLE, group);
+  next_pole = number(POLE, min(group + 1u, groups - 1u));
   looks_back = false;
-  reach = power_of_two_T(EXPONENT_PAST_ALL);
-  if group + 1u < groups {
-    let next = number(POLE, group + 1u);
-    reach = mul_T(gap(next, origin), power_of_two_T(-1));
-    looks_back = is_before_root(Root(origin, reach));
-    origin = pick_T(origin, next, looks_back);
-  }
-  let offset = with_direction(bisected(number(OFFSET, group)));
+  // Halfway to the next pole. The last root has no such bound, and is never probed.
+  let halfway = shifted_T(gap(next_pole, origin), -1);
+  reach = pick_T(halfway, power_of_two_T(EXPONENT_PAST_ALL), group + 1u == groups);
+  let offset = with_direction(bisected(reach, number(OFFSET, group)));
   store_numbers(address(OFFSET, group), offset);
   if IS_SVD {
     store_numbers(address(VALUE, place), sqrt_T(mul_add_T(origin, origin, offset)));

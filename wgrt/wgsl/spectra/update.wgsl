@@ -6,7 +6,6 @@
 //
 // Rows are whole quads, and so are the vectors. The params of their names say where those begin.
 
-#import spectra/sums
 #type T
 #const ROWS
 #param count, pitch, stride, first_row, first_quad, bands
@@ -14,6 +13,24 @@
 #input matrices, vectors
 #output matrices, products
 #needs team_size, team_total, adjoint_T
+
+struct State { sums: array<T, ROWS> }
+
+fn merged_states(a: State, b: State) -> State {
+  var total = a;
+  @unroll for (var row = 0u; row < ROWS; row++) {
+    total.sums[row] = add_T(a.sums[row], b.sums[row]);
+  }
+  return total;
+}
+
+fn shuffled_state(own: State, distance: u32) -> State {
+  var other = own;
+  @unroll for (var row = 0u; row < ROWS; row++) {
+    other.sums[row] = subgroupShuffleXor(own.sums[row], distance);
+  }
+  return other;
+}
 
 fn run(team: u32, member: u32) {
   let matrix = min(team / params.bands, params.count - 1u);

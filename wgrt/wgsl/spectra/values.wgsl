@@ -44,8 +44,14 @@ fn count_below(trial: T) -> u32 {
 }
 
 fn is_reached(trial: T) -> bool {
-  if exponent_T(trial) < least_exponent() + 8 { return false; }
+  let is_probe = !IS_SVD & is_zero_T(trial);
+  if !is_probe & (exponent_T(trial) < least_exponent() + 8) { return false; }
   return count_below(trial) <= rank;
+}
+
+fn choose_direction(reaches_zero: bool) {
+  is_negated = !IS_SVD & !reaches_zero;
+  rank = select(rank, params.size - 1u - rank, is_negated);
 }
 
 @compute @workgroup_size(THREADS)
@@ -55,12 +61,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let own = index % params.size;
   band = 2u * (index - own);
   is_negated = false;
-  if IS_SVD {
-    rank = 2u * params.size - 1u - own;
-  } else {
-    is_negated = count_below(T()) > own;
-    rank = select(own, params.size - 1u - own, is_negated);
-  }
-  let magnitude = bisected(load_values(index));
+  rank = select(own, 2u * params.size - 1u - own, IS_SVD);
+  let magnitude = bisected(T(), load_values(index));
   store_values(index, pick_T(magnitude, neg_T(magnitude), is_negated & !is_zero_T(magnitude)));
 }

@@ -71,22 +71,30 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   if own < node.size {
     let column = column_at(own, is_left);
     let value = number(VALUE, own);
-    var squares = T();
     rank = 0u;
     for (var place = 0u; place < node.size; place++) {
       let other = number(VALUE, place);
       rank += u32(select(less_T(other, value), !less_T(value, other), place < own));
-      let part = element(column, place);
-      squares = mul_add_T(part, part, squares);
     }
-    let scale = fenced_T(div_ordinary_T(one_T(), sqrt_T(squares)));
-    for (; rows_done < node.size; rows_done++) {
-      let at = corner + link(SOURCE, rows_done) * params.capacity + rank;
-      store_vectors(at, mul_T(fenced_T(element(column, rows_done)), scale));
+    // One loop finds the column's length and then stores it, so that `element` is compiled once.
+    var squares = T();
+    var scale = T();
+    for (var turn = 0u; turn < 2u * node.size; turn++) {
+      if turn == node.size { scale = fenced_T(div_ordinary_T(one_T(), sqrt_T(squares))); }
+      let stores = turn >= node.size;
+      let place = turn - select(0u, node.size, stores);
+      let part = fenced_T(element(column, place));
+      let product = mul_T(part, pick_T(part, scale, stores));
+      if stores {
+        store_vectors(corner + link(SOURCE, place) * params.capacity + rank, product);
+      } else {
+        squares = add_T(squares, product);
+      }
     }
+    rows_done = node.size;
     if !is_left {
       let power = bitcast<i32>(link(POWER, 0u));
-      store_numbers(address(SORTED, rank), mul_T(value, power_of_two_T(power)));
+      store_numbers(address(SORTED, rank), shifted_T(value, power));
     }
   }
   for (var row = rows_done; row < 2u * params.half; row++) {
