@@ -7,10 +7,11 @@ from hard_matrices import THRESHOLD, adjoint, orthogonality_ratio, residual_rati
 
 import wgrt
 from wgrt import xp
+from wgrt.ops.factoring import bisection
 from wgrt.xp import linalg
 
 pytestmark = pytest.mark.one_driver
-# Rotations take the sides up to 4, and bands the others.
+# Rotations take the first, and bands the second.
 SIDES = [3, 9]
 
 
@@ -53,6 +54,14 @@ def test_svd_of_hard_matrices(side, dtype):
 @pytest.mark.parametrize("shape", [(13, 9), (9, 13)])
 def test_svd_of_tall_and_wide_matrices(shape, full_matrices):
     check_svd(stacked(hard.general(*shape, np.float32)), full_matrices)
+
+
+def test_a_bisection_that_is_cut_into_dispatches_goes_on_where_it_was(monkeypatch):
+    """Large matrices are, to keep each dispatch short. No other test plans this shape."""
+    monkeypatch.setattr(bisection, "_MOST_TERMS", 64)
+    x = stacked(hard.hermitian(9, np.float32))[::2]
+    check_eigh(x)
+    check_svd(x)
 
 
 def test_bands_whose_values_nearly_agree_keep_orthogonal_vectors():
