@@ -10,14 +10,14 @@ from types import SimpleNamespace
 import peers
 
 # A year, at an interest of 5% and a volatility of 20%.
-_DAYS, _INTEREST, _VOLATILITY = 252, 0.05, 0.2
+_WEEKS, _INTEREST, _VOLATILITY = 52, 0.05, 0.2
 OPTION = SimpleNamespace(
-    paths=50_000,
-    days=_DAYS,
+    paths=100_000,
+    weeks=_WEEKS,
     spot=100.0,
     strike=100.0,
-    drift=(_INTEREST - _VOLATILITY**2 / 2) / _DAYS,
-    spread=_VOLATILITY / math.sqrt(_DAYS),
+    drift=(_INTEREST - _VOLATILITY**2 / 2) / _WEEKS,
+    spread=_VOLATILITY / math.sqrt(_WEEKS),
     discount=math.exp(-_INTEREST),
 )
 SIDE, DIFFUSION = 1024, 10.0
@@ -31,7 +31,7 @@ def kmeans(Tensor, points, centres):
 
 
 def option(Tensor):
-    shocks = Tensor.randn(OPTION.paths, OPTION.days)
+    shocks = Tensor.randn(OPTION.paths, OPTION.weeks)
     # Unless they are stored, each running sum draws all of its steps again.
     steps = (OPTION.drift + OPTION.spread * shocks).contiguous()
     paths = OPTION.spot * steps.cumsum(1).exp()

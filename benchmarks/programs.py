@@ -30,7 +30,7 @@ def kmeans(lib, points, centres):
 
 def option(lib, rng):
     """The price of a call on the average of a share's path."""
-    shocks = rng.standard_normal((OPTION.paths, OPTION.days), dtype=lib.float32)
+    shocks = rng.standard_normal((OPTION.paths, OPTION.weeks), dtype=lib.float32)
     paths = OPTION.spot * lib.exp((OPTION.drift + OPTION.spread * shocks).cumsum(1))
     return (OPTION.discount * lib.maximum(paths.mean(1) - OPTION.strike, 0).mean(),)
 
@@ -102,11 +102,11 @@ class Program(NamedTuple):
 
 PROGRAMS = {
     # One point that lies between two centres moves them by this much.
-    "kmeans": Program("k-means: 100,000 x 32, 32 centres, 5 turns", kmeans, clusters, 5, 1e-3),
+    "kmeans": Program("k-means: 100,000 x 32, 32 centres, 3 turns", kmeans, clusters, 3, 1e-3),
     # Each draws numbers of its own. A payoff's deviation is 1.4 times its mean, and this is five
     # standard errors of the difference between two prices.
     "option": Program(
-        f"Monte Carlo: {OPTION.paths:,} paths of {OPTION.days} days",
+        f"Monte Carlo: {OPTION.paths:,} paths of {OPTION.weeks} weeks",
         option,
         lambda: ([], []),
         tolerance=5 * 1.4 * math.sqrt(2 / OPTION.paths),
