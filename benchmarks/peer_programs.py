@@ -76,12 +76,11 @@ def _next_best(rank):
 
 # Each is the body of one turn, in ONNX's text. Its inputs are x0, x1..., and it gives y0, y1...
 ONNX = {
+    # Summing the broadcast differences takes it seconds, so it has the distances from a product.
     # Its WebGPU provider does not compare 64-bit integers, so the distances are compared.
     "kmeans": """
-        one = Constant<value_ints=[1]>()  two = Constant<value_ints=[2]>()
-        zero = Constant<value_ints=[0]>()
-        points = Unsqueeze(x0, one)  gaps = Sub(points, x1)
-        distances = ReduceSumSquare<keepdims=0>(gaps, two)  least = ReduceMin(distances, one)
+        one = Constant<value_ints=[1]>()  squares = ReduceSumSquare<keepdims=0>(x1, one)
+        distances = Gemm<alpha=-2.0, transB=1>(x0, x1, squares)  least = ReduceMin(distances, one)
         is_nearest = LessOrEqual(distances, least)  members = Cast<to=1>(is_nearest)
         by_centre = Transpose(members)  sums = MatMul(by_centre, x0)
         counts = ReduceSum(by_centre, one)  y0 = Div(sums, counts)

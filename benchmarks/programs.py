@@ -139,16 +139,13 @@ def row_for(name, others, columns):
     for own, each in prepared.items():
         error = np.abs(each.read() - expected).max() / np.abs(expected).max()
         assert error <= program.tolerance, f"{own}'s {name} is off NumPy's by {error:.2g}"
-    before = wgrt.device().stats().dispatches
-    prepared["pipeline"].run()
-    dispatches = (wgrt.device().stats().dispatches - before) // program.turns
     times = {own: median for own, (median, _) in race.items()}
     webgpu = min((times[peer.name] for peer in others if peer.name in times), default=None)
     ratios = [
         f"{each / times['pipeline']:.2f}x" if each else "-" for each in (webgpu, times["NumPy"])
     ]
     figures = [f"{times[own] * 1e3:.0f}" if own in times else "-" for own in columns]
-    return [program.title, *figures, *ratios, dispatches]
+    return [program.title, *figures, *ratios]
 
 
 def main(wanted):
@@ -157,7 +154,7 @@ def main(wanted):
     others = peers.available([peers.OnnxRuntime, peers.Tinygrad])
     columns = ["pipeline", "plain calls", *(peer.name for peer in others), "NumPy"]
     rows = [row_for(name, others, columns) for name in wanted or PROGRAMS]
-    header = ["ms", *columns, "vs faster WebGPU peer", "vs NumPy", "dispatches a turn"]
+    header = ["ms", *columns, "vs faster WebGPU peer", "vs NumPy"]
     harness.print_table("Programs written as for NumPy", header, rows)
 
 
