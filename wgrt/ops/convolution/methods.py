@@ -240,7 +240,7 @@ def _held(convolution: Convolution, filters: int) -> _Sliding:
 
 
 def _lanes(target: Target, convolution: Convolution) -> _Sliding | None:
-    """For a kernel that gives each turn enough multiply-adds, on a driver that gathers quickly."""
+    """On lavapipe 26, for a kernel that gives each turn enough multiply-adds."""
     (_, filters, channels, taps_y, taps_x), (height, width) = convolution.w, convolution.y[3:]
     lanes, down, stride = 8, convolution.down, convolution.across.stride
     has_lanes = target.simd_lanes == lanes and "subgroup" in target.features
