@@ -18,6 +18,8 @@ from wgrt.spec import ceil_div
 
 # The length of `factors` and `strides` in the uniform. 3^7 has the most stages of any tile's radix.
 _MOST_STAGES = 8
+# FXC takes seconds over the shader of tiles, and would again for each formula in it.
+_LEAST_FUSED_BY_FXC = 2**18
 
 
 class Direction(NamedTuple):
@@ -46,6 +48,7 @@ def run_passes(
             fields = _in_registers(radix, columns, dtype, is_last=groups == 1)
         elif step.shader == "tiles":
             fields = _in_tiles(step, columns, width, span)
+            fields["may_fuse"] = not builder.target.may_use_fxc or lines.size >= _LEAST_FUSED_BY_FXC
         else:
             fields = _by_sums(radix, columns)
         # The roots of the radix are among the turns, but are taken too often to be computed anew.
@@ -115,5 +118,5 @@ def _in_tiles(step: Pass, columns: int, width: int, span: int) -> dict[str, Any]
             "factors": factors + unused,
             "strides": strides + unused,
         },
-        "constants": {"THREADS": radices.TILE_THREADS, "TILE": step.tile},
+        "constants": {"THREADS": step.threads, "TILE": step.tile},
     }

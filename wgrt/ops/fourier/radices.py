@@ -11,11 +11,11 @@ from wgrt.planning.target import Target
 _PRIMES = tuple(n for n in range(2, 128) if all(n % each for each in range(2, n)))
 # The butterflies of a tile's stages, in the order that they are tried.
 STAGE_FACTORS = (8, 4, 2, 7, 5, 3)
-# The larger tile leaves room for fewer workgroups on a core, so it must save a pass.
-_TILE_BYTES = (2**14, 2**15)
+# The bytes of a tile, and its invocations. The larger leaves room for fewer workgroups on a core,
+# so it must save a pass.
+_TILES = ((2**14, 256), (2**15, 512))
 # The least that a GPU moves at once. A tile has enough columns side by side to fill it.
 _SECTOR_BYTES = 32
-TILE_THREADS = 256
 _LARGEST_COMPOSITE_SUM = 16
 
 
@@ -23,8 +23,9 @@ class Pass(NamedTuple):
     # "tiles", "registers" or "sums".
     shader: str
     radix: int
-    # The elements that shared memory holds.
+    # The elements that a tile holds, and the invocations that share it.
     tile: int = 0
+    threads: int = 0
 
     @property
     def cost(self) -> float:
@@ -50,9 +51,12 @@ def is_smooth(length: int) -> bool:
     return math.prod(small_factors(length)) == length
 
 
-def has_tiles(target: Target, dtype: DType) -> bool:
-    fits = target.fits_workgroup(TILE_THREADS, shared_bytes=_TILE_BYTES[0])
-    return fits and target.computes_natively(dtype)
+def tiles_for(target: Target, dtype: DType) -> list[tuple[int, int]]:
+    """The bytes and the invocations of each that fits."""
+    tiles = _TILES if target.computes_natively(dtype) else ()
+    return [
+        (size, count) for size, count in tiles if target.fits_workgroup(count, shared_bytes=size)
+    ]
 
 
 class Method(NamedTuple):
@@ -72,8 +76,7 @@ class Method(NamedTuple):
             return length // math.prod(each.radix for each in passes)
 
         if variant == "tiles":
-            sizes = (n for n in _TILE_BYTES if target.fits_workgroup(TILE_THREADS, shared_bytes=n))
-            ways = [_in_tiles(length, inner, dtype, nbytes) for nbytes in sizes]
+            ways = [_in_tiles(length, inner, dtype, *tile) for tile in tiles_for(target, dtype)]
             passes = min(ways, key=len)
         if variant == "sums":
             passes += _fewest("sums", length, tuple(range(2, _LARGEST_COMPOSITE_SUM + 1)))
@@ -86,13 +89,14 @@ class Method(NamedTuple):
         return length * sum(each.cost for each in self.passes(length))
 
 
-def _in_tiles(length: int, inner: int, dtype: DType, nbytes: int) -> list[Pass]:
+def _in_tiles(length: int, inner: int, dtype: DType, nbytes: int, threads: int) -> list[Pass]:
     tile, run = nbytes // dtype.itemsize, _SECTOR_BYTES // dtype.itemsize
     is_whole = math.prod(factors_among(length, STAGE_FACTORS)) == length
     if is_whole and length * min(inner, run) <= tile:
-        return [Pass("tiles", length, tile)]
+        return [Pass("tiles", length, tile, threads)]
     return [
-        each._replace(tile=tile) for each in _fewest("tiles", length, _made_of_stages(tile // run))
+        each._replace(tile=tile, threads=threads)
+        for each in _fewest("tiles", length, _made_of_stages(tile // run))
     ]
 
 

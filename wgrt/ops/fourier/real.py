@@ -97,6 +97,9 @@ def _exchange_halves(
 ) -> None:
     half = lines.length - is_inverse
     pairs = lines.with_length(half // 2 + 1)
+    target = transformer.builder.target
+    # A software driver is slow to start an invocation, and likes to walk straight through memory.
+    threads, run = (target.simd_lanes or THREADS, 32) if target.software else (THREADS, 1)
     launch(
         transformer.builder,
         x,
@@ -105,7 +108,7 @@ def _exchange_halves(
         {"turns": transformer.tables.for_each_element(2 * half, pairs.length)},
         operations=8,
         shader="fourier/halves",
-        grid=(ceil_div(pairs.size, THREADS), 1, 1),
+        grid=(ceil_div(pairs.size, threads * run), 1, 1),
         params={
             "count": pairs.size,
             "inner": lines.inner,
@@ -113,5 +116,5 @@ def _exchange_halves(
             "half": half,
             "is_inverse": is_inverse,
         },
-        constants={"THREADS": THREADS},
+        constants={"THREADS": threads, "RUN": run},
     )

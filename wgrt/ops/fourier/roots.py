@@ -18,11 +18,11 @@ _HEAD_BITS = {C64: 12, C128: 22}
 _TURN = {
     C64: Code(
         "turn_C64({0}, {1}, {2}, {3}, {4})",
-        ("fourier/turn T=f32 C=C64 L=unroll", "math/f32_trigonometry"),
+        ("fourier/turn T=f32 C=C64 L=unroll M=fma", "math/f32_trigonometry"),
     ),
     C128: Code(
         "turn_C128({0}, {1}, {2}, {3}, {4})",
-        ("fourier/turn T=F64 C=C128 L=unroll_if_quick", "math/f64_trigonometry"),
+        ("fourier/turn T=F64 C=C128 L=unroll_if_quick M=step_F64", "math/f64_trigonometry"),
     ),
 }
 _SQUARE_MODULO = Code("square_modulo({0}, {1}, vec2({2}, {3}))", ("fourier/square",))

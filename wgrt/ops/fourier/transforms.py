@@ -63,7 +63,7 @@ class Transformer:
 
     def _choose(self, lines: Lines) -> str:
         target = self.builder.target
-        tiles = ["tiles"] if radices.has_tiles(target, self.dtype) else []
+        tiles = ["tiles"] if radices.tiles_for(target, self.dtype) else []
         sums = ["sums"] if lines.size <= _MOST_SUMMED else []
         variants = [*sums, "registers", *tiles] if target.software else [*tiles, "registers"]
         return self.builder.choose("fourier", [lines.length, lines.size // lines.length], variants)
@@ -88,6 +88,8 @@ class Transformer:
         chirp = roots.chirp(length, dtype)
         chirp = conjugate(chirp) if direction.is_inverse else chirp
         shift = roots.turn(Index((line.shared(),)), 4 * padded, dtype)
+        if not builder.target.computes_natively(dtype):
+            chirp, shift = (builder.evaluate(each, [length]) for each in (chirp, shift))
         above, below = (builder.new([length], dtype) for _ in range(2))
         fill(builder, Output.to(above), apply("mul", chirp, shift))
         fill(builder, Output.to(below), apply("mul", chirp, conjugate(shift)))

@@ -1,10 +1,10 @@
 // Between the spectrum of 2 * half real values, and that of the same values taken as `half` complex
-// ones. Either way, elements k and half - k come of the same two, and an invocation makes both.
+// ones. Either way, elements k and half - k come of the same two, and an invocation makes RUN pairs.
 //
 // The real values' spectrum has one element more, and its two ends are real.
 
 #type T, C
-#const THREADS
+#const THREADS, RUN
 #param count, inner: Divisor, pairs: Divisor, half, is_inverse
 #input x, turns
 #output y
@@ -12,10 +12,7 @@
 
 fn end_or_whole(z: C, is_end: bool) -> C { return select(z, C_from_parts(real_C(z), T()), is_end); }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let index = (workgroup.x + params.origin.x) * THREADS + thread;
-  if index >= params.count { return; }
+fn exchange(index: u32) {
   let inner = params.inner.x;
   let pair = quotient(index, params.inner);
   let line = quotient(pair, params.pairs);
@@ -36,5 +33,17 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   if (mirror != k) & !is_end {
     let result = end_or_whole(conj_C(closed(minus(even, odd))), wraps);
     store_y(destination + mirror * inner, result);
+  }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) thread: u32) {
+  var index = (workgroup.x + params.origin.x) * THREADS * RUN + thread;
+  let stop = min(index + THREADS * RUN, params.count);
+  if index >= stop { return; }
+  loop {
+    exchange(index);
+    index += THREADS;
+    continuing { break if index >= stop; }
   }
 }
