@@ -7,9 +7,10 @@ import numpy.typing as npt
 
 from wgrt.core.device import Device
 from wgrt.core.handles import Handle
-from wgrt.dtypes import F32, F64, as_dtype
+from wgrt.dtypes import F64, as_dtype
 from wgrt.errors import ShapeError
 from wgrt.ops import extending, rules
+from wgrt.ops.defaults import DEFAULT_FLOAT
 from wgrt.ops.fourier import standard as fourier
 from wgrt.xp import placing
 from wgrt.xp.array_object import Array, ArrayLike, as_array
@@ -18,7 +19,10 @@ from wgrt.xp.operands import naming_errors
 
 
 def _frequencies(n: int, d: Any, dtype: Any, device: Device | None, *, is_halved: bool) -> Array:
-    engine, dtype = placing.engine_for(device, d), F32 if dtype is None else as_dtype(dtype)
+    engine, dtype = (
+        placing.engine_for(device, d),
+        DEFAULT_FLOAT if dtype is None else as_dtype(dtype),
+    )
     if not isinstance(d, Handle):
         return as_array(placing.run_on(engine, fourier.frequencies, n, d, dtype, is_halved))
     # As in `d=t[1] - t[0]`, which need not be read back.

@@ -2,7 +2,7 @@
 
 `n` and `s` cut the input short or pad it with zeros. `norm` says which direction is divided by the
 length: "backward" (or None), "forward", or with "ortho" both, by its root. Results have the input's
-precision, and single precision for integers, bool and float16.
+precision. Integers and bool get that of the default float, and float16 single precision.
 """
 
 from collections.abc import Sequence
