@@ -40,6 +40,8 @@ def arithmetic_files(carriers: Collection[str], target: Target) -> tuple[str, ..
     """Enough for those carriers and the casts between them. Each file takes time to parse."""
     complex_files = (file for carrier, file in _COMPLEX.items() if carrier in carriers)
     widening = "math/f16_native" if "shader-f16" in target.features else "math/f16_soft"
+    if "shader-f16" in target.features and target.software and target.backend == "Vulkan":
+        widening = "math/f16_cpu"
     # Direct3D allows its software driver's root an error too.
     has_exact_root = target.software and target.backend != "D3D12"
     root = "math/f32_native_root" if has_exact_root else "math/f32_soft_root"

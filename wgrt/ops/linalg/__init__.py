@@ -1,6 +1,7 @@
 """The matrix product."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 
 from wgrt.core.buffer import Buffer
@@ -10,11 +11,20 @@ from wgrt.errors import ShapeError
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS, Common
 from wgrt.ops.linalg import products
-from wgrt.planning import splitting
+from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import Formula, Strided, leaves, tensor_of, view_of
+from wgrt.planning.formulas import (
+    Formula,
+    Strided,
+    leaves,
+    only_views,
+    steps_in,
+    tensor_of,
+    view_of,
+)
 from wgrt.planning.operations import Output, Zero
 from wgrt.planning.splitting import Block, Footprint, Lengths, Part, Scratch, Sum
+from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div
@@ -24,6 +34,8 @@ _BLOCK_SIDE = 512
 # With no more rows or columns than this, a product is as fast as it can read its other operand.
 _NARROW = 16
 _DEEP = 256
+# A formula of more operators, such as a `gelu`, is stored if it has more uses than these.
+_CHEAP, _FEW_USES = 64, 128
 
 
 def plan_matmul(
@@ -44,14 +56,22 @@ def plan_matmul(
     if not a.size or not b.size:
         builder.add(Zero(result))
     else:
-        expand = partial(_multiply, *_with_few_axes(a, b, batch))
+        a_shape, b_shape = _with_few_axes(a, b, batch)
+        uses = {"a": result.size * a.shape[-1] // a.size, "b": result.size * a.shape[-1] // b.size}
         builder.task(
-            expand,
+            partial(_multiply, a_shape, b_shape),
             Output.to(result),
             {"a": a, "b": b},
-            partial(products.takes_operand, builder.target),
+            partial(_takes_operand, builder.target, uses),
         )
     return result
+
+
+def _takes_operand(target: Target, uses: Mapping[str, int], name: str, formula: Formula) -> bool:
+    """An element that is in many products is loaded many times, so it must be cheap to compute."""
+    arithmetic = costs.size_of_nodes(target, steps_in(formula))
+    is_cheap = uses[name] <= _FEW_USES or arithmetic <= _CHEAP or only_views(formula)
+    return is_cheap and products.takes_operand(target, name, formula)
 
 
 def _with_few_axes(a: Tensor, b: Tensor, batch: Shape) -> tuple[Shape, Shape]:

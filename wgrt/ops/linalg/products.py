@@ -135,7 +135,9 @@ def _slices_to_fill(target: Target, sizes: Sizes, tiling: Tiling) -> int:
     """Into how many the shared axis must be cut to keep every core busy."""
     threads = tiling.groups(sizes) * tiling.threads
     if target.software:
-        return ceil_div(4, ceil_div(threads, tiling.constants["THREADS"]))
+        # Wide strips make so few workgroups that a large CPU would have idle cores.
+        groups = 16 if tiling.constants.get("QUADS", 1) > 2 else 4
+        return ceil_div(groups, ceil_div(threads, tiling.constants["THREADS"]))
     return ceil_div(tiled_load(target) if tiling.shader == "tiles" else full_load(target), threads)
 
 

@@ -115,7 +115,10 @@ def _for_software(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     batches, rows, depth, columns = sizes
     threads = 8 if target.software else 64
     if rows <= 12:
-        return {"strips": _strips(threads, _few_rows(rows))}
+        # A CPU fetches ahead only along a row of b, so a single row of a takes a long piece of it.
+        is_wide = target.software and rows == 1 and columns >= 512 and depth * columns >= 2**19
+        quads = 1 if not is_wide else 8 if columns < 2048 else 16
+        return {"strips": _strips(threads, _few_rows(rows), quads)}
     if not has_scalar_loads(target):
         return {"strips": _strips(threads, 8, 2 if target.software and columns > 32 else 1)}
     strips = {"strips": _strips(threads, 16)}

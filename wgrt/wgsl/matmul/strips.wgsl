@@ -34,10 +34,14 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     }
   }
 
-  // A loop that shifts the rows up compiles the store, and all that is fused to it, only once.
+  // Loops that shift the sums down compile the store, and all that is fused to it, only once.
   for (var row = top; row < min(top + ROWS, params.rows); row++) {
-    @unroll for (var quad = 0u; quad < QUADS; quad++) {
-      put(part, row, left + quad * THREADS * 4u, sums[0][quad]);
+    var column = left;
+    loop {
+      put(part, row, column, sums[0][0]);
+      @unroll for (var later = 1u; later < QUADS; later++) { sums[0][later - 1u] = sums[0][later]; }
+      column += THREADS * 4u;
+      continuing { break if QUADS == 1u || column >= left + QUADS * THREADS * 4u; }
     }
     @unroll for (var later = 1u; later < ROWS; later++) { sums[later - 1u] = sums[later]; }
   }
