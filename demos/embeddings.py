@@ -4,7 +4,6 @@ Usage: python demos/embeddings.py [QUERY SENTENCE...]
 """
 
 import json
-import math
 import sys
 from pathlib import Path
 
@@ -69,10 +68,10 @@ class Encoder:
             for table in ("word", "token_type", "position")
         )
         x = self.norm("embeddings", ops.take(words, ids, axis=0) + kinds[0] + places[:length])
-        hidden = (mask.reshape(batch, 1, 1, length) - 1) * 1e30
+        is_word = ops.greater(mask.reshape(batch, 1, 1, length), 0)
         for index in range(self.config["num_hidden_layers"]):
             layer = f"encoder.layer.{index}"
-            attended = self.attend(f"{layer}.attention.self", x, hidden)
+            attended = self.attend(f"{layer}.attention.self", x, is_word)
             x = self.residual(f"{layer}.attention.output", x, attended)
             widened = ops.gelu(self.dense(f"{layer}.intermediate.dense", x))
             x = self.residual(f"{layer}.output", x, widened)
@@ -80,14 +79,12 @@ class Encoder:
         mean = total / ops.reduce_sum(mask, axis=1, keepdims=True)
         return mean / ops.sqrt(ops.reduce_sum(mean * mean, axis=1, keepdims=True))
 
-    def attend(self, name, x, hidden):
-        def heads(part, axes):
+    def attend(self, name, x, is_word):
+        def heads(part):
             split = (*x.shape[:2], self.config["num_attention_heads"], -1)
-            return ops.transpose(self.dense(f"{name}.{part}", x).reshape(split), axes)
+            return ops.transpose(self.dense(f"{name}.{part}", x).reshape(split), (0, 2, 1, 3))
 
-        queries, keys = heads("query", (0, 2, 1, 3)), heads("key", (0, 2, 3, 1))
-        attention = ops.softmax(queries @ keys * (1 / math.sqrt(queries.shape[-1])) + hidden)
-        mixed = attention @ heads("value", (0, 2, 1, 3))
+        mixed = ops.attention(heads("query"), heads("key"), heads("value"), is_word)
         return ops.transpose(mixed, (0, 2, 1, 3)).reshape(x.shape)
 
     def residual(self, name, x, branch):

@@ -1,14 +1,15 @@
 """The built-in kernels. Calling one submits it and returns its output at once."""
 
+from wgrt.ops.attention import attention
 from wgrt.ops.convolution import conv2d
 from wgrt.ops.elementwise import cast, clip, copy, scalar_mul
+from wgrt.ops.elementwise.gelus import gelu
 from wgrt.ops.elementwise.table import (
     abs,
     add,
     div,
     equal,
     exp,
-    gelu,
     greater,
     greater_equal,
     less,
@@ -43,6 +44,7 @@ __all__ = [
     "adjust",
     "argmax",
     "argmin",
+    "attention",
     "avg_pool2d",
     "bilateral",
     "blur",

@@ -13,6 +13,7 @@ from typing import Any
 
 from wgrt.dtypes import DType
 from wgrt.planning import costs
+from wgrt.planning.addressing import keeps_quads
 from wgrt.planning.builder import Builder, Mark
 from wgrt.planning.chains import Chain, Growth
 from wgrt.planning.formulas import (
@@ -117,6 +118,8 @@ class _Graph:
 
     def fused(self) -> list[Operation]:
         operations = self._operations
+        for index in filter(self._is_reordered_for_tasks, self._values):
+            self._merge(index, may_repeat=False)
         # Backwards, so that all readers of a value have merged by the time that it is looked at.
         # What would be computed more than once waits for a second round, when its cost is known.
         for may_repeat in (False, True):
@@ -127,6 +130,14 @@ class _Graph:
             if isinstance(operations[index], Task):
                 self._merge(index, may_repeat=False)
         return [_settle(each) for each in operations if each is not None]
+
+    def _is_reordered_for_tasks(self, index: int) -> bool:
+        """Whether a task could store through a view that others would otherwise load through."""
+        task, readers = self._operations[index], self._readers[self._values[index].slot]
+        if not (isinstance(task, Task) and task.takes_view and readers <= self._values.keys()):
+            return False
+        later = (each for reader in readers for each in self._readers[self._values[reader].slot])
+        return all(isinstance(self._operations[each], Task) for each in later)
 
     def _merge(self, index: int, may_repeat: bool) -> None:
         """Moves the store or task at `index` into all of its readers, or into none."""
@@ -234,7 +245,12 @@ def _into_task(target: Target, early: Store, late: Task) -> Task | None:
 def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
     (value,) = early.writes
     reader = _on_pixels(late, value.dtype)
-    if reader is None or not early.takes_tail or not isinstance(reader.place, Tensor):
+    if reader is None or not early.takes_tail or not isinstance(early.place, Tensor):
+        return None
+    reader = _in_order_of(value, reader) if early.takes_view else reader
+    if isinstance(place := reader.place, Strided) and not (
+        early.takes_view and place.size == place.tensor.size and keeps_quads(place.views)
+    ):
         return None
     own = _leaves_on(reader.formula, value)
     is_in_step = reader.place.size == value.size and all(is_same_place(leaf, value) for leaf in own)
@@ -243,6 +259,19 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
     tail = rewrite_leaves(reader.formula, lambda leaf: early.output.tail if leaf in own else None)
     label = join_labels(early.tail_label, late.label)
     return _if_fits(target, replace(early, output=Output(reader.place, tail), tail_label=label))
+
+
+def _in_order_of(value: Tensor, reader: Store) -> Store:
+    """If it reads all of `value` transposed: the same store, with that view undone at its place."""
+    leaf, *_ = _leaves_on(reader.formula, value)
+    if not isinstance(leaf, Strided) or len(leaf.views) > 1:
+        return reader
+    (view,) = leaf.views
+    order = sorted(range(len(view.axes)), key=lambda n: -view.axes[n].stride)
+    if not view.transpose(order).is_contiguous:
+        return reader
+    undone = View.of(view.shape).transpose(order)
+    return reader.with_formulas(lambda formula: view_of(formula, undone))
 
 
 def _if_fits(target: Target, task: Task) -> Task | None:

@@ -146,6 +146,8 @@ class Task(Operation):
     # Whether a formula may be fused into the input of that name.
     takes_head: Callable[[str, Formula], bool]
     takes_tail: bool = True
+    # Whether it stores only quads, and so can store through a view that moves them whole.
+    takes_view: bool = False
     # The most that one of its launches binds, besides one for each input and for the output.
     own_bindings: int = 0
     # Whether it updates its output in place, and so needs the old contents.

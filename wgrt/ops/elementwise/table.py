@@ -6,7 +6,7 @@ dtype's carrier, whose arithmetic is in `wgsl/math`. What a row costs is counted
 
 from functools import partial
 
-from wgrt.dtypes import BOOL, F64, part_of
+from wgrt.dtypes import BOOL, part_of
 from wgrt.ops.elementwise.complex_stages import STAGED
 from wgrt.ops.elementwise.promotion import to_choice, to_comparable, to_fractions
 from wgrt.ops.elementwise.rows import (
@@ -18,16 +18,10 @@ from wgrt.ops.elementwise.rows import (
     REALS,
     binary,
     conditional,
-    in_stages,
     unary,
 )
 from wgrt.planning.formulas import select
 
-_gelu = in_stages(
-    "gelu_from_factors_F64({0}, {1}, {2})",
-    ("normal_tail_F64({0})", F64),
-    ("normal_decay_F64({0})", F64),
-)
 comparison = partial(binary, promote=to_comparable, result=lambda dtype: BOOL)
 
 
@@ -51,7 +45,6 @@ log = unary("log", FRACTIONS, "log_T(x)", "The natural logarithm.", C128=STAGED[
 sqrt = unary("sqrt", FRACTIONS, "sqrt_T(x)", "The square root.")
 tanh = unary("tanh", FRACTIONS, "tanh_T(x)", "The hyperbolic tangent.", C128=STAGED["tanh"])
 sigmoid = unary("sigmoid", FLOATS, "sigmoid_T(x)", "`1 / (1 + exp(-x))`.")
-gelu = unary("gelu", FLOATS, "gelu_T(x)", "`x * (1 + erf(x / sqrt(2))) / 2`.", F64=_gelu)
 
 equal = comparison("equal", ALL, "u32(equal_T(a, b))", "`a == b`, as bool. NaN equals nothing.")
 not_equal = comparison("not_equal", ALL, "u32(!equal_T(a, b))", "`a != b`, as bool.")
