@@ -11,7 +11,7 @@ from wgrt.dtypes import F16, F32, F64, FLOATS, DType, accumulator_of
 from wgrt.spec import Array, Shape
 
 # In units of epsilon times the result.
-GELU_TANH_ERRORS = {F16: 0.501, F32: 8, F64: 4}
+GELU_TANH_ERRORS = {F16: 0.501, F32: 6, F64: 3}
 
 
 def attended(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wgrt.dtypes import DType, carrier_of
 from wgrt.ops.attention import methods
 from wgrt.ops.attention.methods import Method, Sizes
-from wgrt.planning import splitting
+from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import (
     Apply,
@@ -86,17 +86,19 @@ def attend(problem: Problem, builder: Builder, output: Output, **inputs: Formula
     bindable = splitting.longest_run(builder.target, *inputs.values())
     chunk = methods.chunk_of(builder.target, method, sizes, bindable)
     parts = ceil_div(sizes.keys, chunk)
+    # In software f64 one shader with the last division too would be slow to compile.
+    merges = parts > 1 or costs.is_software_f64(builder.target, dtype)
     # A state's sums are whole quads, and one more has its peak and total.
     state_size = round_up(sizes.width, 4) + 4
 
     def sweep(own: Problem, formulas: Mapping[str, Formula], y: Output) -> None:
         def compute(block: Block, y: Output, **operands: Part) -> None:
-            shares = len(block["parts"]) if parts > 1 else None
+            shares = len(block["parts"]) if merges else None
             ready = {name: part.formula for name, part in operands.items()}
             _launch(builder, own.within(block, operands), method, ready, shares, y)
 
         lengths = own.rows | {"parts": parts}
-        shape = (*lengths.values(), state_size if parts > 1 else sizes.width)
+        shape = (*lengths.values(), state_size if merges else sizes.width)
         operands = {name: (each, own.footprint(name, chunk)) for name, each in formulas.items()}
         splitting.split(
             builder, compute, lengths, (y, Footprint(shape, (*lengths, None))), operands
@@ -112,7 +114,7 @@ def attend(problem: Problem, builder: Builder, output: Output, **inputs: Formula
         sweep(problem.within(block, operands), formulas, Output.to(states))
         _merge(builder, states, sizes.width, y)
 
-    if parts == 1:
+    if not merges:
         return sweep(problem, inputs, output)
     results = Footprint((*rows.values(), sizes.width), (*rows, None))
     most = _at_most(rows, _MOST_STATE_BYTES // (parts * state_size * dtype.itemsize))

@@ -73,15 +73,14 @@ fn add_key(starts: Starts, top: u32, left: u32, key: u32, biases: array<Quad, RO
   var rises = false;
   @unroll for (var row = 0u; row < ROWS; row++) {
     let step = admit(states[row].peak, score_of(products[row], biases[row][0]));
-    states[row] = State(step.peak, mul_add_T(states[row].total, step.factor, step.weight));
+    states[row] = State(step.peak, blend(step, states[row].total, one_T()));
     steps[row] = step;
     rises |= step.rises;
   }
   if IS_LOOPED {
-    for (var quad = 0u; quad < QUADS && left + 4u * quad < params.width; quad++) {
+    for (var quad = 0u; quad < min(QUADS, (params.width - left + 3u) / 4u); quad++) {
       let values = unless_hidden(fetch_v(starts, key, left + 4u * quad), biases[0][0]);
-      if rises { sums[0][quad] = scaled(steps[0].factor, sums[0][quad]); }
-      sums[0][quad] = add_scaled(steps[0].weight, values, sums[0][quad]);
+      sums[0][quad] = blend_quads(steps[0], sums[0][quad], values);
     }
   } else {
     if rises {
@@ -145,10 +144,13 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
   // Loops that shift the sums down compile the store, and all that is fused to it, only once.
   for (var query = top; query < min(top + ROWS, params.queries); query++) {
-    var own = sums[0];
     for (var column = left; column < min(left + 4u * QUADS, params.width); column += 4u) {
-      put(item * params.queries + query, part, column, own[0], states[0]);
-      @unroll for (var later = 1u; later < QUADS; later++) { own[later - 1u] = own[later]; }
+      var own = sums[0][0];
+      if IS_LOOPED { own = sums[0][(column - left) / 4u]; }
+      put(item * params.queries + query, part, column, own, states[0]);
+      if !IS_LOOPED {
+        @unroll for (var later = 1u; later < QUADS; later++) { sums[0][later - 1u] = sums[0][later]; }
+      }
     }
     @unroll for (var later = 1u; later < ROWS; later++) {
       sums[later - 1u] = sums[later];

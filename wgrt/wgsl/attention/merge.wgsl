@@ -22,8 +22,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let other = load4_states(start + quads);
     if !is_hidden(other[0]) {
       let step = admit(state.peak, other[0]);
-      state = State(step.peak, mul_add_T(other[1], step.weight, mul_T(state.total, step.factor)));
-      sums = add_scaled(step.weight, load4_states(start + quad), scaled(step.factor, sums));
+      state = State(step.peak, blend(step, state.total, other[1]));
+      sums = blend_quads(step, sums, load4_states(start + quad));
     }
   }
   put(query, part, 4u * quad, sums, state);

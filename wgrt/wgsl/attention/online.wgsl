@@ -23,7 +23,8 @@ fn empty_state() -> State { return State(lowest_T(), T()); }
 fn is_hidden(score: T) -> bool { return is_infinite_T(score) & has_sign_T(score); }
 
 // What one more score does: the new peak, the factor of all earlier weights, and its own weight.
-struct Admission { rises: bool, peak: T, factor: T, weight: T }
+// One of those two is 1, and the other `decay`.
+struct Admission { rises: bool, peak: T, decay: T, factor: T, weight: T }
 
 // A peak only gives way to a score that is clearly higher. Otherwise rising scores would rescale
 // the sums at every key, and compound the errors of exp.
@@ -32,7 +33,20 @@ fn admit(peak: T, score: T) -> Admission {
   let rises = less_T(one_T(), gap) | is_nan_T(score);
   let decay = decay_T(pick_T(gap, neg_T(gap), rises));
   let factor = select(one_T(), decay, rises);
-  return Admission(rises, pick_T(peak, score, rises), factor, select(decay, one_T(), rises));
+  return Admission(rises, pick_T(peak, score, rises), decay, factor, select(decay, one_T(), rises));
+}
+
+// sum * factor + value * weight, in one multiply-add, since software f64 is slow to compile.
+fn blend(step: Admission, sum: T, value: T) -> T {
+  return mul_add_T(step.decay, select(value, sum, step.rises), select(sum, value, step.rises));
+}
+
+fn blend_quads(step: Admission, sums: Quad, values: Quad) -> Quad {
+  var result = sums;
+  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+    result[lane] = blend(step, result[lane], values[lane]);
+  }
+  return result;
 }
 
 fn scaled(factor: T, values: Quad) -> Quad {
