@@ -202,3 +202,11 @@ def test_a_tail_that_widens_the_result_is_right_at_any_size(each_device, rows):
     a, b = small_integers(rows, 5), small_integers(5, 45)
     widened = wgrt.pipeline(lambda a, b: ops.cast(a @ b, "f64"))
     np.testing.assert_array_equal(widened(a, b).numpy(), (a @ b).astype(np.float64), strict=True)
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize(("depth", "columns"), [(1030, 515), (260, 2052)])
+def test_one_row_by_a_wide_matrix(depth, columns):
+    generator = np.random.default_rng(0)
+    a, b = generator.integers(-9, 9, depth), generator.integers(-9, 9, (depth, columns))
+    assert (ops.matmul(a.astype(np.float32), b.astype(np.int8)).numpy() == a @ b).all()
