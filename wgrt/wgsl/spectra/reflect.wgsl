@@ -11,7 +11,7 @@
 #param newest, last, last_image, newest_factor, last_factor, factor_pitch
 #input matrices, vectors, products, factors
 #output vectors, factors, bands
-#needs team_size, team_total, adjoint_T, times_T, times_real_T, real_part_T, square_T
+#needs team_size, team_total, adjoint_T, times_real_T, real_part_T, square_T
 
 struct State { sum: R, tail_entries: u32 }
 
