@@ -37,18 +37,23 @@ class Blocking(NamedTuple):
 
     @property
     def constants(self) -> dict[str, int | bool]:
-        return {"SIDE": self.side, "IN_QUADS": self.side == 4}
+        return {"SIDE": self.side, "IN_QUADS": self.side == 4, "IS_SINGLE": self.side == 1}
 
     def blocks(self, size: int) -> list[range]:
         return [range(at, min(at + self.width, size)) for at in range(0, size, self.width)]
 
 
 @lru_cache(64)
-def arithmetic(target: Target, dtype: DType) -> Mapping[str, Formula]:
+def arithmetic(target: Target, dtype: DType, is_cholesky: bool = False) -> Mapping[str, Formula]:
     """The functions that `factor/tile.wgsl` needs."""
     x, y = Argument(dtype, 0), Argument(dtype, 1)
+    if is_cholesky and dtype.kind == "c":
+        divided = numbers.divided_by_real(x, y)
+    else:
+        divided = numbers.divided(x, y, target.software and target.backend != "D3D12")
     return {
-        "divided": numbers.divided(x, y, target.software and target.backend != "D3D12"),
+        "negated": numbers.negated(x, subtracts=target.computes_natively(dtype)),
+        "divided": divided,
         "conjugate": numbers.conjugate(x),
     }
 

@@ -54,7 +54,7 @@ def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
         constants={**layout.constants, **crew.constants, "IS_UNIT": False, "IS_UPPER": False},
         types={"T": dtype},
         functions={
-            **arithmetic(builder.target, dtype),
+            **arithmetic(builder.target, dtype, is_cholesky=True),
             "pivot_root": numbers.pivot_root(Argument(dtype)),
         },
         is_partial=True,

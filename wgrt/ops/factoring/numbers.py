@@ -37,6 +37,12 @@ def conjugate(x: Formula) -> Formula:
     return x if x.dtype.kind == "f" else _step("conj_T({0})", None, x.dtype, x)
 
 
+def negated(x: Formula, subtracts: bool) -> Formula:
+    """Zero stays positive. A subtraction does that quickest, unless it is in software."""
+    by_bits = "select(neg_T({0}), T(), is_zero_T({0}))"
+    return _step("sub_T(T(), {0})" if subtracts else by_bits, by_bits, x.dtype, x)
+
+
 def is_nan(x: Formula) -> Formula:
     return _step("u32(is_nan_T({0}))", None, BOOL, x)
 
@@ -123,6 +129,11 @@ def divided(x: Formula, pivot: Formula, divides_exactly: bool) -> Formula:
     function = "exact_div" if x.dtype == F32 and not divides_exactly else "div"
     quotient = _step(f"{function}_T({{0}}, {{1}})", None, x.dtype, x, pivot)
     return nan_where(_step("u32(is_zero_T({0}))", None, BOOL, pivot), quotient)
+
+
+def divided_by_real(x: Formula, root: Formula) -> Formula:
+    """For a complex `x`, and a result of `pivot_root`."""
+    return _step("scale_down_T({0}, real_T({1}))", None, x.dtype, x, root)
 
 
 def pivot_root(x: Formula) -> Formula:

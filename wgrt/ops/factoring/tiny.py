@@ -25,7 +25,8 @@ _SHARE = 4
 def suits(target: Target, stack: Stack) -> bool:
     """All is unrolled, so wider types would be slow to compile."""
     dtype = stack.working_dtype
-    return stack.rows <= 4 and dtype.itemsize <= 8 and target.computes_natively(dtype)
+    most = 2 if dtype.kind == "c" and target.may_use_fxc else 4
+    return stack.rows <= most and dtype.itemsize <= 8 and target.computes_natively(dtype)
 
 
 @lru_cache(64)

@@ -78,7 +78,7 @@ def substitute(
             "IS_ADJOINT": form == "adjoint of upper",
         },
         types={"T": dtype},
-        functions=arithmetic(target, dtype),
+        functions=arithmetic(target, dtype, is_cholesky=form == "adjoint of upper"),
         is_partial=True,
     )
     return Block(solved, range(columns), range(height))

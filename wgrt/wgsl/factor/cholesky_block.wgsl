@@ -5,21 +5,40 @@
 #import factor/crew
 #import factor/read_tiles S=work
 #import factor/write_tiles S=work
+#const IS_SINGLE
 #param size, stride, first, runs, steps
 #needs pivot_root
 
-// Only its upper half has meaning.
+// Only its upper half has meaning. What is left of it moves up and left at each step, and the rows
+// of the result move up, so that the root and the division are compiled once.
 fn factored_tile(tile: Tile) -> Tile {
-  var u = tile;
-  @unroll for (var step = 0u; step < SIDE; step++) {
-    let root = pivot_root(u[step][step]);
-    if step + 1u < SIDE { u[step] = divided_run(u[step], root); }
-    u[step][step] = root;
-    @unroll for (var row = step + 1u; row < SIDE; row++) {
-      u[row] = plus_multiple(u[row], neg_T(conjugate(u[step][row])), u[step]);
+  var rest = tile;
+  var u = Tile();
+  if IS_SINGLE {
+    u[0][0] = pivot_root(rest[0][0]);
+  } else {
+    for (var step = 0u; step < SIDE + opaque_zero(); step++) {
+      let root = pivot_root(rest[0][0]);
+      var top = divided_run(rest[0], root);
+      top[0] = root;
+      @unroll for (var row = 1u; row < SIDE; row++) {
+        let weight = neg_T(conjugate(top[row]));
+        @unroll for (var column = row; column < SIDE; column++) {
+          rest[row - 1u][column - 1u] = mul_add_T(weight, top[column], rest[row][column]);
+        }
+        u[row - 1u] = u[row];
+      }
+      u[SIDE - 1u] = top;
     }
   }
-  return u;
+  // Each row of `u` starts at its diagonal.
+  var result = Tile();
+  @unroll for (var row = 0u; row < SIDE; row++) {
+    @unroll for (var column = row; column < SIDE; column++) {
+      result[row][column] = u[row][column - row];
+    }
+  }
+  return result;
 }
 
 fn factor(matrix: u32, member: u32) {
@@ -41,8 +60,8 @@ fn factor(matrix: u32, member: u32) {
     meet();
     if member == 0u { put_tile_in_work(band + step, stride, diagonal); }
     for (var run = step + 1u + member; run < params.runs; run += CREW) {
-      let negated = negated_tile(tile_of_work(band + run, stride));
-      put_tile_in_work(band + run, stride, solved_tile(adjoint(diagonal), negated));
+      let sums = negated_tile(tile_of_work(band + run, stride));
+      put_tile_in_work(band + run, stride, solved_tile(adjoint(diagonal), sums));
     }
     meet();
   }

@@ -45,7 +45,7 @@ fn elected_row(own: Candidate, ballots: u32, member: u32) -> u32 {
     meet();
     if CREW > JURY {
       if member < JURY {
-        @unroll for (var n = 1u; n < THREADS / min(THREADS, 16u); n++) {
+        @unroll_if_quick for (var n = 1u; n < THREADS / min(THREADS, 16u); n++) {
           best = better(best, nominee(ballots + 2u * (member + n * JURY)));
         }
         nominate(ballots + 2u * member, best);
@@ -53,7 +53,7 @@ fn elected_row(own: Candidate, ballots: u32, member: u32) -> u32 {
       meet();
     }
     best = nominee(ballots);
-    @unroll for (var n = 1u; n < min(THREADS, 16u); n++) {
+    @unroll_if_quick for (var n = 1u; n < min(THREADS, 16u); n++) {
       best = better(best, nominee(ballots + 2u * n));
     }
   }
@@ -151,8 +151,8 @@ fn factor(matrix: u32, member: u32) {
 
     // The rest of these rows of U.
     for (var later = run + 1u + member; later < runs; later += CREW) {
-      let negated = negated_rest(start, height, top, later, run);
-      let tile = solved_tile(tile_of_panel(own + top, 1u), negated);
+      let sums = negated_rest(start, height, top, later, run);
+      let tile = solved_tile(tile_of_panel(own + top, 1u), sums);
       put_tile_in_panel(start + later * height + top, 1u, tile);
     }
     meet();

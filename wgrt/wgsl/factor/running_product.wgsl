@@ -14,8 +14,8 @@ fn with_pivot(old: Product, pivot: T, scale: R) -> Product {
   return Product(
     near_one(product),
     old.power + size_of(pivot) + size_of(product) - exponent_R(scale),
-    old.is_singular | is_zero_T(pivot),
-    old.is_undefined | is_nan_R(scale),
+    old.is_singular || is_zero_T(pivot),
+    old.is_undefined || is_nan_R(scale),
   );
 }
 

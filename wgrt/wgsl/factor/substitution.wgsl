@@ -46,9 +46,9 @@ fn strip_tile(strip: Strip, tile: u32) -> Tile {
   return tile_of_b(row_at(strip, tile * SIDE), params.b_place.y);
 }
 
-// `negated` is the tile's right side, less the terms of those that are solved.
-fn solve(strip: Strip, tile: u32, negated: Tile) -> Tile {
-  let x = solved_tile(coefficients(strip, tile, tile), negated);
+// `sums` is the negative of the tile's right side, plus the terms of those that are solved.
+fn solve(strip: Strip, tile: u32, sums: Tile) -> Tile {
+  let x = solved_tile(coefficients(strip, tile, tile), sums);
   put_tile_in_b(row_at(strip, tile * SIDE), params.b_place.y, x);
   if params.keeps_solved != 0u {
     let column = (strip.matrix * params.runs.x + strip.run) * SIDE;

@@ -5,7 +5,7 @@
 
 #type T
 #const SIDE, IS_UPPER, IS_UNIT
-#needs divided, conjugate
+#needs negated, divided, conjugate
 
 alias Run = array<T, SIDE>;
 alias Tile = array<Run, SIDE>;
@@ -14,10 +14,9 @@ alias Tile = array<Run, SIDE>;
 // of a loop that depends on it. So such a loop has a bound of its own, and its body this counter.
 fn counted(turn: u32) -> u32 { return turn + opaque_zero(); }
 
-// Zero stays positive.
 fn negated_run(run: Run) -> Run {
   var result = run;
-  @unroll for (var lane = 0u; lane < SIDE; lane++) { result[lane] = sub_T(T(), run[lane]); }
+  @unroll for (var lane = 0u; lane < SIDE; lane++) { result[lane] = negated(run[lane]); }
   return result;
 }
 
@@ -75,10 +74,10 @@ fn adjoint(tile: Tile) -> Tile {
   return result;
 }
 
-// The x of triangle @ x = -negated. It reads the lower half of `triangle`, or the upper with
+// The x of triangle @ x = -sums. It reads the lower half of `triangle`, or the upper with
 // IS_UPPER. With IS_UNIT the diagonal is taken for ones.
-fn solved_tile(triangle: Tile, negated: Tile) -> Tile {
-  var x = negated;
+fn solved_tile(triangle: Tile, sums: Tile) -> Tile {
+  var x = sums;
   @unroll for (var step = 0u; step < SIDE; step++) {
     const known = select(step, SIDE - 1u - step, IS_UPPER);
     x[known] = negated_run(x[known]);
