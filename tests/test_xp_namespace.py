@@ -14,7 +14,7 @@ pytestmark = pytest.mark.one_driver
 FUNCTIONS = {
     name: getattr(xp, name) for name in xp.__all__ if inspect.isfunction(getattr(xp, name))
 }
-ADDITIONS = {"pad", "bincount", "histogram", "top_k", "add_at", "diag"}
+ADDITIONS = {"pad", "bincount", "histogram", "top_k", "add_at", "diag", "median"}
 
 
 def test_it_has_the_standard_s_functions_and_the_additions():

@@ -110,6 +110,7 @@ from wgrt.xp.manipulation import (
     tile,
     unstack,
 )
+from wgrt.xp.medians import median
 from wgrt.xp.padding import pad
 from wgrt.xp.repeating import repeat
 from wgrt.xp.searching import argmax, argmin, count_nonzero, nonzero
@@ -260,6 +261,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
