@@ -1,7 +1,11 @@
 """Arithmetic, rounding, comparisons and logic, element by element, with broadcasting."""
 
+from typing import overload
+
+from wgrt.errors import ArgumentError
 from wgrt.ops.elementwise import clipping, exact
 from wgrt.xp.array_object import Array, ArrayLike, apply, as_array
+from wgrt.xp.compaction import nonzero_indices
 from wgrt.xp.operands import naming_errors, with_options
 
 
@@ -229,6 +233,24 @@ def trunc(x: ArrayLike, /) -> Array:
     return apply(exact.trunc, x)
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1` where `condition` is not zero, and elsewhere `x2`."""
-    return apply(exact.where, condition, x1, x2)
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
+    """`x1` where `condition` is not zero, and elsewhere `x2`.
+
+    With neither it is `nonzero(condition)`, as in NumPy, and blocks.
+    """
+    if x1 is not None and x2 is not None:
+        return apply(exact.where, condition, x1, x2)
+    if x1 is not None or x2 is not None:
+        raise ArgumentError("where: give both of x1 and x2, or neither")
+    return _where(condition)
+
+
+@naming_errors
+def _where(condition: ArrayLike) -> tuple[Array, ...]:
+    return nonzero_indices("where", as_array(condition))
