@@ -35,6 +35,8 @@ BLOCKING = {
     "contains": lambda x: 3 in x,
     "np.asarray": np.asarray,
     "__dlpack__": lambda x: x.__dlpack__(dl_device=(1, 0)),
+    "pickle": pickle.dumps,
+    "where": xp.where,
     "np.cbrt": np.cbrt,
     "np.add.reduce": np.add.reduce,
 }
@@ -102,8 +104,6 @@ def test_describing_and_refusing_wait_for_nothing():
                 convert(x[:1, :1])
         with pytest.raises(ValueError, match="copy=False"):
             np.asarray(x, copy=False)
-        with pytest.raises(TypeError, match="cannot be pickled"):
-            pickle.dumps(x)
     assert x[:1, :1].item() == 1 and 1.125 in x and 0 not in x
 
 
@@ -117,13 +117,27 @@ def test_what_blocks_is_refused_by_name_while_recording(name):
             BLOCKING[name](x)
 
 
-@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_has_its_own_memory(duplicate):
     x = xp.asarray(VALUES)
     other = duplicate(x.T)
     x += 1
     assert type(other) is xp.Array
     assert_same(other, VALUES.T)
+
+
+def test_a_pickle_keeps_the_dtype_and_goes_to_the_current_device():
+    for values in (np.array(0.1), np.zeros((0, 2), bool), np.arange(3, dtype=np.uint8)):
+        saved = pickle.dumps(xp.asarray(values))
+        assert_same(pickle.loads(saved), values)
+    with wgrt.Device(baseline=True) as other:
+        loaded = pickle.loads(saved)
+        assert loaded.device is other
+        assert_same(loaded, values)
+    # Saved models name this function, so it must not move.
+    assert b"wgrt.xp.creation\nasarray\n" in pickle.dumps(xp.zeros(1), protocol=0)
 
 
 def test_only_arrays_have_a_namespace():

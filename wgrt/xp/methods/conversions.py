@@ -3,7 +3,7 @@
 import enum
 import sys
 from types import ModuleType
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -91,8 +91,9 @@ class Conversions(Base):
     def __deepcopy__(self, memo: Any) -> Self:
         return elementwise.copy(self)
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("an xp.Array cannot be pickled; send its .numpy() instead")
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the contents, and so blocks. It is loaded onto the current device."""
+        return self.__array_namespace__().asarray, (self._contents("pickle"),)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in _API_VERSIONS:
