@@ -149,14 +149,14 @@ async def main(loop):
     rows = []
     for name, own in times.items():
         clock, cpu, on_loop, loop_cpu = np.median(own, axis=0)
-        ratio = statistics.median(times[PEER][:, 0]) / clock if PEER in times else np.nan
+        ratio = statistics.median(times[PEER][:, 0]) / clock if PEER in times else None
         differs = np.not_equal(texts[name], texts["wgrt, f32"])
         rows.append(
             (
                 name,
                 f"{clock * 1e3:.1f}",
                 f"{cpu * 1e3:.0f}",
-                f"{ratio:.2f}x",
+                f"{ratio:.2f}x" if ratio else "",
                 f"{on_loop * 1e3:.2f}; {own[:, 2].max() * 1e3:.2f}; {loop_cpu * 1e3:.2f}",
                 "{}; {}".format(*late[name]) if name in late else "",
                 f"{np.append(differs, True).argmax()} of {len(differs)}",

@@ -81,7 +81,7 @@ def _alone(target: Target, sizes: Sizes, dtype: DType) -> Method:
     holds = shares_keys and has_scalar_loads(target) and not is_looped and sizes.depth in (32, 64)
     # Even a scalar load costs as much as a dozen multiply-adds, so each serves several queries.
     rows = 4 if holds and sizes.queries >= 32 else 1
-    quads = 16 if is_looped or (sizes.width > 32 and target.software) else 8
+    quads = 16 if sizes.width > 32 and target.software else 8
     constants = {
         "THREADS": threads,
         "ROWS": rows,

@@ -31,6 +31,9 @@ struct Tile { is_shown: bool, has_hidden: bool }
 
 fn as_vector(quad: Quad) -> vec4f { return vec4(quad[0], quad[1], quad[2], quad[3]); }
 
+// As a bound it keeps a loop rolled. Unrolled, all of its loads would take registers at once.
+fn side() -> u32 { return SIDE + opaque_zero(); }
+
 fn find_biases(seat: Seat, start: u32) -> Block {
   var biases: Block;
   @unroll for (var row = 0u; row < 4u; row++) {
@@ -92,7 +95,7 @@ fn add_values(seat: Seat, tile: Tile, key: u32, weights: vec4f, before: Block) -
   workgroupBarrier();
   var sums = before;
   if tile.is_shown && tile.has_hidden {
-    for (var n = 0u; n < SIDE; n++) {
+    for (var n = 0u; n < side(); n++) {
       let own = slab_a[seat.y * SIDE + n];
       let values = slab_b[n * SIDE + seat.x];
       @unroll for (var column = 0u; column < 4u; column++) {
@@ -100,7 +103,7 @@ fn add_values(seat: Seat, tile: Tile, key: u32, weights: vec4f, before: Block) -
       }
     }
   } else if tile.is_shown {
-    for (var quad = 0u; quad < SIDE; quad += 4u) {
+    for (var quad = 0u; quad < side(); quad += 4u) {
       @unroll for (var n = 0u; n < 4u; n++) {
         let own = slab_a[seat.y * SIDE + quad + n];
         let values = slab_b[(quad + n) * SIDE + seat.x];
@@ -154,7 +157,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     workgroupBarrier();
     if is_shown {
       var highest = peaks;
-      for (var other = 0u; other < SIDE; other++) { highest = max(highest, slab_a[y * SIDE + other]); }
+      for (var other = 0u; other < side(); other++) { highest = max(highest, slab_a[y * SIDE + other]); }
       var factors = vec4(0.0);
       @unroll for (var row = 0u; row < 4u; row++) {
         let step = admit(peaks[row], highest[row]);
@@ -170,7 +173,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
       }
     }
     workgroupBarrier();
-    for (var key = start; key < start + 4u; key++) {
+    for (var key = start; key < start + 4u + opaque_zero(); key++) {
       sums = add_values(seat, Tile(is_shown, has_hidden), key, scores[0], sums);
       scores = Block(scores[1], scores[2], scores[3], scores[3]);
     }
@@ -181,7 +184,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   workgroupBarrier();
   totals = vec4(0.0);
   var nans = vec4(0.0);
-  for (var other = 0u; other < SIDE; other++) {
+  for (var other = 0u; other < side(); other++) {
     totals += slab_a[y * SIDE + other];
     nans += slab_b[y * SIDE + other];
   }
