@@ -97,6 +97,8 @@ def test_substitution_is_stable_where_inverted_blocks_are_not():
 def test_inverses(size):
     a = regular_matrices(size, F32)
     assert solution_ratio(a, linalg.inv(a).numpy(), np.eye(size)) < THRESHOLD
+    identities = np.broadcast_to(np.eye(size, dtype=F32), a.shape)
+    assert linalg.inv(identities).numpy().tobytes() == identities.tobytes()
 
 
 @pytest.mark.parametrize(("dtype", "size"), [(F32, 3), (F32, 134), (F64, 70), (C64, 3), (C128, 38)])

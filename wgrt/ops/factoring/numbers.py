@@ -40,7 +40,8 @@ def conjugate(x: Formula) -> Formula:
 def negated(x: Formula, subtracts: bool) -> Formula:
     """Zero stays positive. A subtraction does that quickest, unless it is in software."""
     by_bits = "select(neg_T({0}), T(), is_zero_T({0}))"
-    return _step("sub_T(T(), {0})" if subtracts else by_bits, by_bits, x.dtype, x)
+    # Fast-math would take a subtraction from a zero that it knows for a negation.
+    return _step("sub_T(fenced_T(T()), {0})" if subtracts else by_bits, by_bits, x.dtype, x)
 
 
 def is_nan(x: Formula) -> Formula:
