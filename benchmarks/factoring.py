@@ -65,7 +65,7 @@ ERRORS = {
     "cholesky": lambda a, lower: distance(a, lower @ lower.mT) + norm(np.triu(lower, 1)),
     "qr": lambda a, q, r: distance(a, q @ np.triu(r)) + skew(q),
     "eigh": lambda a, w, v: distance(a, v * w[..., None, :] @ v.mT) + skew(v),
-    "svd": lambda a, u, s, vh: distance(a, u * s[..., None, :] @ vh) + skew(u) + skew(vh),
+    "svd": lambda a, u, s, vh: distance(a, u * s[..., None, :] @ vh) + skew(u) + skew(vh.mT),
     "eig": lambda a, w, v: norm(a @ v - v * w[..., None, :]) / (norm(a) * norm(v)),
 }
 
@@ -81,8 +81,12 @@ class Work(NamedTuple):
         shapes = ("x".join(f"{n:,}" for n in each.shape) for each in self.arguments)
         return f"{self.name}, {' and '.join(shapes)}"
 
+    def function(self, library) -> Callable:
+        options = {"full_matrices": False} if self.name == "svd" else {}
+        return partial(getattr(library.linalg, self.name), **options)
+
     def on_device(self) -> Callable:
-        function, arrays = getattr(xp.linalg, self.name), list(map(xp.asarray, self.arguments))
+        function, arrays = self.function(xp), list(map(xp.asarray, self.arguments))
 
         def run():
             results = function(*arrays)
@@ -103,7 +107,7 @@ def compare(title, works, rounds):
     contenders = {}
     for work in works:
         contenders[work.title] = work.on_device()
-        contenders[work.title, "NumPy"] = partial(getattr(np.linalg, work.name), *work.arguments)
+        contenders[work.title, "NumPy"] = partial(work.function(np), *work.arguments)
     race, rows = harness.race(contenders, rounds), []
     for work in works:
         work.check(contenders[work.title]())
@@ -138,8 +142,14 @@ def stacks():
 def spectra():
     works = [
         Work("qr", [general(512, 512)]),
-        Work("eigh", [definite(256, 256)]),
-        Work("svd", [general(256, 256)]),
+        *(
+            Work("eigh", [definite(*shape)])
+            for shape in [(100, 100), (1000, 1000), (100_000, 3, 3)]
+        ),
+        *(
+            Work("svd", [general(*shape)])
+            for shape in [(1000, 1000), (20_000, 100), (100_000, 3, 3)]
+        ),
         Work("eig", [general(128, 128)]),
     ]
     compare("Orthogonal factors and spectra", works, rounds=3)
