@@ -1,9 +1,11 @@
 """`xp.fft` against NumPy's in a wider precision."""
 
+import dataclasses
 import math
 
 import numpy as np
 import pytest
+from support import CRAMPED_LIMITS
 
 import wgrt
 from wgrt import xp
@@ -102,6 +104,13 @@ def test_tiles_of_any_shape(kernel_devices):
             check("ifft", random(shape), axis=1)
 
 
+def test_a_gpu_with_f64_loads_its_roots_from_one_table(kernel_devices):
+    engine = engine_of(kernel_devices["native"])
+    gpu = dataclasses.replace(engine.target, kind="discrete")
+    with kernel_devices["native"].use(), engine.planning_for(gpu):
+        check("rfft", random((2, 2 * 3**7), "f64"))
+
+
 def test_no_pass_of_a_length_is_lost_or_too_large(kernel_devices):
     target = engine_of(kernel_devices["baseline"]).target
     for variant in ("tiles", "registers", "sums"):
@@ -125,6 +134,13 @@ def test_no_pass_of_a_length_is_lost_or_too_large(kernel_devices):
 def test_past_the_binding_limit(kernel_devices, name, shape, axis):
     with choosing(kernel_devices["cramped"], lambda *_: "tiles"):
         check(name, input_for(name, shape), axis=axis)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((300, 45), 1), ((45, 300), 0)])
+def test_odd_real_lines_whose_whole_spectra_fit_no_buffer(shape, axis):
+    limits = {**CRAMPED_LIMITS, "max-buffer-size": 2**16}
+    with wgrt.Device(baseline=True, limits=limits) as device, device.use():
+        check("rfft", random(shape, "f32"), axis=axis)
 
 
 def evaluate(formula, count):
@@ -201,7 +217,8 @@ def test_frequencies(name):
     for n in (1, 8, 9):
         assert ours(n, d=0.3, dtype=xp.float64).tolist() == theirs(n, 0.3).tolist()
         assert ours(n).tolist() == theirs(n).astype(F32).tolist()
-    assert ours(9, d=xp.asarray(0.25)).tolist() == theirs(9, 0.25).astype(F32).tolist()
+    for d in (xp.asarray(0.25), np.array(0.25)):
+        assert ours(9, d=d).tolist() == theirs(9, 0.25).astype(F32).tolist()
 
 
 @pytest.mark.parametrize("name", ["fftshift", "ifftshift"])

@@ -30,8 +30,8 @@ def _case(function: str, x: Random, axes: tuple[int, ...], **flags: bool) -> Cas
 
 
 CASES = [
-    # Between them these have every stage of a tile.
-    _case("ifftn", Random((2, 280), "c64"), (1,)),
+    # Between them these have every stage of a tile. The first takes the large one where it fits.
+    _case("ifftn", Random((560, 4), "c64"), (0,)),
     _case("rfftn", Random((12, 4)), (0, 1)),
     _case("fftn", Random((6, 3), "c128"), (0,)),
     _case("fftn", Random((2, 131), "c64"), (1,), needs_one_variant=True),

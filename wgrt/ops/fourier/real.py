@@ -21,32 +21,37 @@ from wgrt.spec import ceil_div
 def to_spectrum(
     transformer: Transformer, direction: Direction, x: Formula, lines: Lines, output: Output
 ) -> None:
-    builder, dtype, half = (
-        transformer.builder,
-        transformer.dtype,
-        lines.with_length(lines.length // 2),
-    )
+    builder, dtype = transformer.builder, transformer.dtype
+    half = lines.with_length(lines.length // 2)
     if direction.is_inverse:
         output = output.after(conjugate(Argument(dtype)))
     if _goes_by_halves(builder, lines, x, output):
         halved = Direction(scale=direction.scale / 2)
         packed = transformer.evaluate(halved, _paired(x, lines, dtype), half)
         in_blocks(builder, partial(_exchange_halves, transformer, False), packed, half, output)
+        return
+    x, compute = cast(x, dtype), partial(_keep_half, transformer, Direction(scale=direction.scale))
+    # The whole spectra are twice the size of the input and the result, and may fit no buffer.
+    if lines.length <= longest_line(builder.target, x, output):
+        in_blocks(builder, compute, x, lines, output)
     else:
-        whole = transformer.evaluate(Direction(scale=direction.scale), cast(x, dtype), lines)
-        kept = view_of(whole, lines.at(range(half.length + 1)))
-        builder.fill(output, _with_real_ends(kept, lines))
+        compute(x, lines, output)
+
+
+def _keep_half(
+    transformer: Transformer, direction: Direction, x: Formula, lines: Lines, output: Output
+) -> None:
+    whole = transformer.evaluate(direction, x, lines)
+    kept = view_of(whole, lines.at(range(lines.length // 2 + 1)))
+    transformer.builder.fill(output, _with_real_ends(kept, lines))
 
 
 def from_spectrum(
     transformer: Transformer, direction: Direction, x: Formula, lines: Lines, output: Output
 ) -> None:
     """`lines` are those of the result."""
-    builder, dtype, half = (
-        transformer.builder,
-        transformer.dtype,
-        lines.with_length(lines.length // 2),
-    )
+    builder, dtype = transformer.builder, transformer.dtype
+    half = lines.with_length(lines.length // 2)
     kept, inverse = lines.with_length(half.length + 1), Direction(True, direction.scale)
     x = x if direction.is_inverse else conjugate(x)
     if not _goes_by_halves(builder, lines, x, output):

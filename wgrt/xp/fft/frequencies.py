@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 
 from wgrt.core.device import Device
@@ -19,10 +20,10 @@ from wgrt.xp.operands import naming_errors
 
 
 def _frequencies(n: int, d: Any, dtype: Any, device: Device | None, *, is_halved: bool) -> Array:
-    engine, dtype = (
-        placing.engine_for(device, d),
-        DEFAULT_FLOAT if dtype is None else as_dtype(dtype),
-    )
+    engine = placing.engine_for(device, d)
+    dtype = DEFAULT_FLOAT if dtype is None else as_dtype(dtype)
+    if isinstance(d, np.ndarray):
+        d = placing.upload_to(engine, d, None)
     if not isinstance(d, Handle):
         return as_array(placing.run_on(engine, fourier.frequencies, n, d, dtype, is_halved))
     # As in `d=t[1] - t[0]`, which need not be read back.

@@ -146,7 +146,10 @@ def irfftn(
     axes: Sequence[int] | None = None,
     norm: Norm = "backward",
 ) -> Array:
-    """The inverse of `rfftn`. `s` has the lengths of the result."""
+    """The inverse of `rfftn`. `s` has the lengths of the result.
+
+    A last length of -1 uses all `m` terms, and so is `2 * (m - 1)`. NumPy takes it for `m`.
+    """
     return _along_axes(fourier.irfftn, x, s, axes, norm, is_inverse=True)
 
 
