@@ -1,5 +1,7 @@
 """What folds into one dispatch in a traced pipeline, and that it changes no result."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,12 +9,12 @@ from support import CRAMPED
 
 import wgrt
 from wgrt import ops
-from wgrt.checks.case import variants
+from wgrt.checks.case import choosing, variants
 from wgrt.core.device import engine_of
 from wgrt.dtypes import F32
 from wgrt.ops.elementwise.rows import apply
 from wgrt.planning.builder import Builder
-from wgrt.planning.formulas import Argument
+from wgrt.planning.formulas import Argument, broadcast
 from wgrt.planning.fusion import fuse
 from wgrt.planning.operations import Output
 
@@ -167,14 +169,40 @@ def test_distances_over_a_few_coordinates_are_never_stored():
 
     expected = ((points[:, None] - centres) ** 2).sum(-1).argmin(1)
     assert_array_equal(nearest(points, centres).numpy(), expected)
-    assert len(nearest.steps) == 1 + engine_of(wgrt.device()).target.may_use_fxc, nearest.steps
+    assert len(nearest.steps) == 2 - engine_of(wgrt.device()).target.software, nearest.steps
+
+
+@pytest.mark.parametrize(("kind", "stores"), [("software", 2), ("integrated", 1), ("discrete", 1)])
+def test_only_a_cpu_stores_a_row_s_exponentials_for_many_rows(kind, stores):
+    builder = Builder(replace(engine_of(wgrt.device()).target, kind=kind))
+    x, row, since = builder.new([8000, 90], F32), builder.new([90], F32), builder.mark()
+    factors = broadcast(builder.evaluate(apply("exp", row), [90]), x.shape)
+    fuse(builder, since, {builder.evaluate(apply("mul", x, factors), x.shape).slot})
+    assert len(builder.operations) == stores
+
+
+PAIRS = {
+    "squares": (lambda a, b: ops.reduce_sum((a - b) * (a - b), axis=-1) * 2, 70, 9, 132, "f4"),
+    "rounded steps": (lambda a, b: ops.reduce_sum(a * b[::-1], axis=-1), 5, 3100, 7, "f2"),
+}
 
 
 @pytest.mark.one_driver
-def test_a_costly_row_is_not_computed_again_for_each_of_many_rows():
-    scaled = wgrt.pipeline(lambda x, row: x * ops.exp(row))
-    scaled(np.ones((8000, 90), np.float32), ROW).numpy()
-    assert len(scaled.steps) == 2, scaled.steps
+@pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.parametrize("each_device", ["native", CRAMPED], indirect=True)
+def test_pairs_of_rows_are_reduced_in_tiles_to_the_same_bits(name, each_device):
+    function, rows, columns, length, dtype = PAIRS[name]
+    a, b = (RANDOM.random(shape).astype(dtype) for shape in [(rows, 1, length), (columns, length)])
+    families = set()
+
+    def chooser(family, bucket, names):
+        families.add(family)
+        return next((each for each in names if each in ("tiles", "alone")), None)
+
+    with choosing(each_device, chooser):
+        fused = wgrt.pipeline(function)(a, b).numpy()
+        assert "reduce_pairs" in families and "reduce_rows" not in families
+        assert_array_equal(fused, function(wgrt.array(a), wgrt.array(b)).numpy(), strict=True)
 
 
 def test_a_store_stays_if_a_task_s_tail_reads_it():

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from wgrt.checks.case import Call, Case, Expected, Random, rounding, widen
+from wgrt.checks.case import Call, Case, Expected, Random, Scenario, rounding, widen
+from wgrt.core.buffer import Buffer
+from wgrt.core.traced import pipeline
 from wgrt.dtypes import DTYPES, F16, F32, F64, FLOATS, I64, U64, DType, dtype_name, part_of
+from wgrt.ops.reduction import reduce_sum
 from wgrt.spec import Array
 
 _NAMES = [dtype_name(dtype) for dtype in DTYPES]
@@ -63,6 +66,21 @@ def _case(kernel: str, *inputs: Any, **params: Any) -> Case:
     return Case(kernel, inputs, params, reference=REFERENCES[kernel])
 
 
+def _distances(rows: int, columns: int, length: int, dtype: str, is_extra: bool = False) -> Case:
+    """Only a pipeline hands a reduction the two operands of a broadcast."""
+
+    @pipeline
+    def steps(a: Buffer, b: Buffer) -> Buffer:
+        gaps = a[:, None] - b
+        return reduce_sum(gaps * gaps, axis=-1)
+
+    def reference(a: Array, b: Array) -> Expected:
+        return _sum(np.square(a[:, None] - b), axis=-1)
+
+    inputs = [Random((count, length), dtype) for count in (rows, columns)]
+    return Scenario("reduce_sum", inputs, reference=reference, steps=steps, is_extra=is_extra)
+
+
 def _edges(dtype: DType) -> Array:
     """Rows of ones with NaN first, in the middle, last and twice; infinities; signed zeros."""
     rows = np.ones((8, 1025), dtype)
@@ -116,6 +134,8 @@ CASES = [
     _case("reduce_sum", Random((7001, 3), "f64"), axis=0),
     _case("reduce_sum", Random((20001,), "i64")),
     _case("reduce_sum", Random((16385, 3)), axis=1),
+    _distances(70, 9, 68, "f32"),
+    _distances(5, 33, 7, "f64", is_extra=True),
     _case("reduce_mean", np.full(70001, 1000, F16)),
     *(_case(kernel, _edges(F32), axis=1) for kernel in REFERENCES if kernel != "dot"),
     *(

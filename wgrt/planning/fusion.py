@@ -39,7 +39,7 @@ from wgrt.planning.views import View
 
 # In operators: what a trip through memory is worth for each element, and what a dispatch is.
 _ELEMENT_WORTH, _DISPATCH_WORTH = 100, 2**22
-# So many hide behind the wait for a reader's own loads.
+# So many hide behind a software driver's wait for a reader's own loads.
 _FREE_OPERATORS = 12
 # That do not compose, on one leaf.
 _MOST_VIEWS = 3
@@ -221,10 +221,13 @@ def _pays(target: Target, early: Store, own: Sequence[Leaf], may_repeat: bool) -
         return True
     if not may_repeat or has_loops(early.formula):
         return False
-    # Only the value's own elements go through memory, however far it is broadcast.
-    trips = min(max(reads), value.nbytes)
+    # A GPU computes while it waits for the reader's memory. A CPU pays for nearly every operator,
+    # and saves only the trips of the value's own elements, however far it is broadcast.
+    trips, operators = max(reads), costs.size(target, early.formula)
+    if target.software:
+        trips, operators = min(trips, value.nbytes), operators - _FREE_OPERATORS
     worth = max(_ELEMENT_WORTH * trips, _DISPATCH_WORTH * value.dtype.itemsize)
-    return repeats * (costs.size(target, early.formula) - _FREE_OPERATORS) <= worth
+    return repeats * operators <= worth
 
 
 def _into_task(target: Target, early: Store, late: Task) -> Task | None:

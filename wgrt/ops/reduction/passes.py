@@ -11,6 +11,7 @@ import numpy as np
 from wgrt.dtypes import I64, U32, DType, accumulator_of, carrier_of, part_of
 from wgrt.ops import rules
 from wgrt.ops.elementwise.rows import OPERATIONS
+from wgrt.ops.reduction import pairs
 from wgrt.ops.teams import Teams, share_to_fill
 from wgrt.planning import costs, splitting
 from wgrt.planning.builder import Builder
@@ -43,6 +44,8 @@ _RUN = 16
 _MOST_LEFT = 2
 # How often a pass along rows inlines its rule, where one down columns does so once.
 _STEPS_IN_ROWS = 6
+# A row of a few elements is better read as a column than as quads that are mostly surplus.
+_LONGEST_COLUMN = 8
 # Each length is a shader of its own, which only many results repay.
 _MOST_WRITTEN_OUT, _LEAST_WRITTEN_OUT_RESULTS = 4, 2**14
 
@@ -137,8 +140,11 @@ def _written_out(
 ) -> Formula | None:
     """Many reductions of a few values each, such as coordinates, as a formula with no loop.
 
-    It makes whole quads of results, and fuses into what reads them.
+    It makes whole quads of results, and fuses into what reads them. A GPU keeps its pass, in which
+    neighbouring invocations load four times as close together.
     """
+    if not target.software:
+        return None
     count = math.prod(shape[axis] for axis in axes)
     if count > _MOST_WRITTEN_OUT or math.prod(shape) < count * _LEAST_WRITTEN_OUT_RESULTS:
         return None
@@ -172,6 +178,10 @@ def _combine_axes(
         lengths.append(math.prod(shape[axis] for axis in run))
     if not pending:
         lengths, pending = [*lengths, 1], [len(lengths)]
+    if pending == [len(lengths) - 1]:
+        kept = without_axes(shape, axes, False)
+        if _reduce_pairs(builder, values, kept, lengths[-1], rule, output):
+            return
     # The longest first, which leaves the least for the others.
     pending.sort(key=lambda axis: -lengths[axis])
     for axis in pending:
@@ -191,6 +201,27 @@ def _combine_axes(
             least={"length": 64},
         )
         values, lengths[axis] = totals.place, 1
+
+
+def _reduce_pairs(
+    builder: Builder, values: Formula, outer: Shape, length: int, rule: Combination, output: Output
+) -> bool:
+    """Adds the launches of `reduce/pairs`, if it suits `values` and one pass would do."""
+    target, in_quads = builder.target, length > _LONGEST_COLUMN
+    # Where quads straddle rows, each row has an order of its own.
+    if (in_quads and length % 4) or length > 4 * _RUN * _RUN:
+        return False
+    found = pairs.find(values, outer, length)
+    tile = found and found.tile(target, rule.step, output.tail)
+    if not (found and tile):
+        return False
+    # Each invocation walks a row of its own, which a GPU does not coalesce.
+    variants = ["tiles", "pass"] if target.software else ["pass", "tiles"]
+    if builder.choose("reduce_pairs", [found.rows, found.columns, length], variants) == "pass":
+        return False
+    constants = {"TILE": tile, "RUN": _RUN, "IN_QUADS": in_quads}
+    pairs.reduce(builder, found, output, rule.step, rule.identity, constants)
+    return True
 
 
 def search(shape: Shape, largest: bool, builder: Builder, output: Output, values: Formula) -> None:
@@ -239,8 +270,7 @@ def _reduce(
     inputs = {"x": values, "identity": rule.identity}
     can_take_rows = isinstance(rule, Search) or rule.fits(builder.target, _STEPS_IN_ROWS)
     while True:
-        # A row of a few elements is better read as a column than as quads that are mostly surplus.
-        is_row = inner == 1 and length > 8 and can_take_rows
+        is_row = inner == 1 and length > _LONGEST_COLUMN and can_take_rows
         step = (
             _along_rows(builder, outer, length, dtype)
             if is_row

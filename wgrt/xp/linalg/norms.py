@@ -1,4 +1,4 @@
-"""Norms. They are real; bool and integers give float32, and float16 is summed in float32."""
+"""Norms. They are real; bool and integers give the default float, and f16 is summed in f32."""
 
 import math
 from typing import Any, Literal, TypeAlias
