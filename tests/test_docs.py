@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,8 @@ def examples(page, language="python"):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("demos").mkdir()
+    shutil.copy(ROOT / "demos/coffee.jpg", "demos")
     namespace = {"__name__": "example"}
     for example in examples(page):
         code = compile(example, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)

@@ -35,14 +35,22 @@ def sharpened(image, amount):
     return np.clip(image + amount * (image - blurred(image, 1)), 0, 255)
 
 
-def test_the_readmes_example(photo, capsys):
+def test_the_readmes_example(photo, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("demos").mkdir()
+    Image.fromarray(photo).save("demos/coffee.jpg")
+    with Image.open("demos/coffee.jpg") as saved:
+        photo = np.asarray(saved)
     example = re.search(r"```python\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[1]
     namespace = {"__name__": "example"}
     exec(example, namespace)
-    assert capsys.readouterr().out == "(960,)\n"
-    expected = sharpened(blurred(photo, 2), 0.8) @ LUMA
     result = namespace["look"](photo, amount=0.8).numpy()
-    assert np.abs(result - expected).max() <= 0.5 * 2.6 + 2 * 0.5
+    assert np.abs(result - sharpened(blurred(photo, 2), 0.8)).max() <= 0.5 * 2.6 + 0.5
+    with Image.open("soft.jpg") as soft:
+        assert soft.size == (1920, 1080)
+    variances = np.linalg.eigvalsh(np.cov(result.reshape(-1, 3).T / 255, bias=True))
+    printed = np.array(capsys.readouterr().out.strip("[]\n").split(), float)
+    np.testing.assert_allclose(printed, variances, rtol=1e-5)
 
 
 def test_the_command_with_all_four_filters(photo, tmp_path):

@@ -1,4 +1,4 @@
-"""The Fourier transform extension of the array API standard. See docs/linalg.md."""
+"""The Fourier transform extension of the array API standard. See docs/fft.md."""
 
 from wgrt.xp.fft.frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from wgrt.xp.fft.transforms import (
