@@ -181,18 +181,19 @@ class Tinygrad:
         Tensor = self._tinygrad.Tensor
         data, start = ([Tensor(each).clone().realize() for each in own] for own in (data, start))
 
+        # All turns at once, since its JIT copies an earlier call's results through the host.
         @self._tinygrad.TinyJit
-        def turn(*inputs):
-            results = [each.contiguous() for each in step(Tensor, *inputs)]
-            Tensor.realize(*results)
-            return results
+        def all_turns(*inputs):
+            state = inputs[len(data) :]
+            for _ in range(turns):
+                state = [each.contiguous() for each in step(Tensor, *inputs[: len(data)], *state)]
+                Tensor.realize(*state)
+            return state[0]
 
         def compute():
-            state = start
-            for _ in range(turns):
-                state = turn(*data, *state[: len(start)])
+            result = all_turns(*data, *start)
             self._device.synchronize()
-            return state[0]
+            return result
 
         # Its JIT records on the second call.
         compute()
