@@ -98,8 +98,8 @@ def test_a_view_is_factored_inside_a_pipeline():
         result = xp.linalg.qr(2 * x.mT)
         return (result.Q @ result.R).mT / 2
 
-    x = hard.gaussian((5, 9), np.float32)
-    assert hard.residual_ratio(x, rebuilt(xp.asarray(x)).numpy()) < hard.THRESHOLD
+    for x in hard.gaussian((2, 5, 9), np.float32):
+        assert hard.residual_ratio(x, rebuilt(xp.asarray(x)).numpy()) < hard.THRESHOLD
 
 
 def test_a_long_stack_is_cut_and_a_matrix_past_the_limit_is_refused(kernel_devices):

@@ -9,7 +9,7 @@ from wgrt.core.builtin import Input, builtin
 from wgrt.dtypes import BOOL, U32, DType
 from wgrt.ops import rules
 from wgrt.ops.construction import diagonals_mask
-from wgrt.ops.factoring import scaling, stacks
+from wgrt.ops.factoring import scaling, stacks, workspaces
 from wgrt.ops.factoring.grouping import in_groups
 from wgrt.ops.factoring.reflectors import (
     PANEL_WIDTH,
@@ -18,9 +18,11 @@ from wgrt.ops.factoring.reflectors import (
     block_of,
     factor_panel,
     multiply,
+    reflected,
     sums_size,
 )
 from wgrt.ops.linalg import products
+from wgrt.ops.linalg.tilings import Sizes
 from wgrt.ops.reduction.passes import combine_axes, extreme
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
@@ -61,8 +63,7 @@ def _plan(builder: Builder, x: Tensor, shapes: Sequence[Shape]) -> list[Tensor]:
 
 
 def _identity(shape: Shape, dtype: DType) -> Formula:
-    zero = scalar(0, dtype)
-    return zero if 0 in shape else select(diagonals_mask(shape, range(1)), scalar(1, dtype), zero)
+    return scalar(0, dtype) if 0 in shape else workspaces.identity(shape, dtype)
 
 
 def _factor(builder: Builder, shapes: Sequence[Shape], x: Tensor) -> list[Formula]:
@@ -110,17 +111,18 @@ def _triangulate(builder: Builder, matrices: Tensor) -> tuple[list[Panel], Tenso
             _, height, width = matrices.shape
             view = block_of(matrices, range(done_rows, height), range(len(own), width))
             rest = builder.evaluate(view_of(matrices, view), view.shape)
-            weights = multiply(builder, adjoint_of(builder, panel.v, rows - start), rest)
-            matrices, done_rows = multiply(builder, panel.y, weights, taken_from=rest), len(own)
+            matrices = reflected(builder, rest, panel.y, panel.v, (count, rows, columns))
+            done_rows = len(own)
             keep(matrices, own, range(own.stop, columns))
     return panels, triangles
 
 
 def _form_q(builder: Builder, panels: Sequence[Panel], columns: int, binades: Tensor) -> Tensor:
     """From the last panel back, so that each acts only on the corner that it can change."""
-    all_rows, q = panels[0].v.shape[1], None
+    count, all_rows, widest = panels[0].v.shape
+    q, like = None, Sizes(count, all_rows, widest, columns)
     for panel in reversed(panels):
-        count, rows, width = panel.v.shape
+        _, rows, width = panel.v.shape
         shape = (count, rows, columns - (all_rows - rows))
         entries = _identity(shape, panel.v.dtype)
         if q is not None:
@@ -130,10 +132,10 @@ def _form_q(builder: Builder, panels: Sequence[Panel], columns: int, binades: Te
             entries = scaling.nan_unless_finite(entries, broadcast(binades, shape))
         start = builder.evaluate(entries, shape)
         if q is None:
-            weights = adjoint_of(builder, panel.y, shape[2])
+            # On the identity, the first of the two products is only a copy.
+            q = multiply(builder, panel.v, adjoint_of(builder, panel.y, shape[2]), like, start)
         else:
-            weights = multiply(builder, adjoint_of(builder, panel.y, rows), start)
-        q = multiply(builder, panel.v, weights, taken_from=start)
+            q = reflected(builder, start, panel.v, panel.y, (count, all_rows, columns))
     assert q is not None
     return q
 

@@ -7,9 +7,10 @@ import math
 from typing import NamedTuple
 
 from wgrt.ops.elementwise.rows import apply
-from wgrt.ops.factoring import scaling
+from wgrt.ops.factoring import numbers, scaling
 from wgrt.ops.factoring.phases import Roster, most_threads, most_turns, updating
 from wgrt.ops.linalg import products
+from wgrt.ops.linalg.tilings import Sizes
 from wgrt.planning.builder import Builder
 from wgrt.planning.formulas import Argument, Formula, tensor_of, view_of
 from wgrt.planning.operations import Output
@@ -39,11 +40,17 @@ def block_of(matrices: Tensor, rows: range, columns: range) -> View:
 def adjoint_of(builder: Builder, matrices: Tensor, rows: int) -> Tensor:
     """That of their first `rows`."""
     view = block_of(matrices, range(rows), range(matrices.shape[2])).transpose((0, 2, 1))
-    return builder.evaluate(scaling.adjoints(view_of(matrices, view)), view.shape)
+    return builder.evaluate(numbers.conjugate(view_of(matrices, view)), view.shape)
 
 
-def multiply(builder: Builder, a: Tensor, b: Tensor, taken_from: Tensor | None = None) -> Tensor:
-    """`a @ b`, or `taken_from - a @ b`."""
+def multiply(
+    builder: Builder,
+    a: Tensor,
+    b: Tensor,
+    like: Sizes | None = None,
+    taken_from: Tensor | None = None,
+) -> Tensor:
+    """`a @ b`, or `taken_from - a @ b`. Products that are `like` a larger one share its shader."""
     (count, rows, depth), columns, dtype = a.shape, b.shape[2], a.dtype
 
     def expand(
@@ -53,12 +60,22 @@ def multiply(builder: Builder, a: Tensor, b: Tensor, taken_from: Tensor | None =
             output = output.after(apply("sub", whole, Argument(dtype)))
         axes = [(count, rows, depth * columns)]
         product = products.Product(a, b, rows, depth, columns, axes, dtype)
-        products.multiply(builder, product, output)
+        products.multiply(builder, product, output, like)
 
     result = builder.new((count, rows, columns), dtype)
     inputs = {"a": a, "b": b} | ({} if taken_from is None else {"whole": taken_from})
     builder.task(expand, Output.to(result), inputs, takes_tail=False)
     return result
+
+
+def reflected(
+    builder: Builder, matrices: Tensor, left: Tensor, right: Tensor, largest: Shape
+) -> Tensor:
+    """`(I - left @ adjoint(right)) @ matrices`, as one of a series on shapes up to `largest`."""
+    (count, rows, columns), width = largest, min(*largest[1:], PANEL_WIDTH)
+    adjoint = adjoint_of(builder, right, right.shape[1])
+    weights = multiply(builder, adjoint, matrices, Sizes(count, width, rows, columns))
+    return multiply(builder, left, weights, Sizes(count, rows, width, columns), matrices)
 
 
 def sums_size(target: Target, rows: int, width: int) -> int:

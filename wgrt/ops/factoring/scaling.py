@@ -3,7 +3,8 @@
 import numpy as np
 
 from wgrt.dtypes import BOOL, U32, DType, carrier_of, part_of
-from wgrt.planning.formulas import Apply, Code, Formula, scalar, select
+from wgrt.ops.factoring import numbers
+from wgrt.planning.formulas import Apply, Code, Formula
 from wgrt.wgsl import loader
 
 
@@ -20,12 +21,6 @@ def _apply(expression: str, dtype: DType, result: DType, *arguments: Formula) ->
     types = {letter: carrier_of(each) for letter, each in entry_types(dtype).items()}
     files = tuple(f"{file} T={types['T']} R={types['R']}" for file in entry_files(dtype))
     return Apply(Code(loader.with_types(expression, types), files), arguments, result)
-
-
-def adjoints(values: Formula) -> Formula:
-    """Their conjugates."""
-    dtype = values.dtype
-    return _apply("adjoint_T({0})", dtype, dtype, values) if dtype.kind == "c" else values
 
 
 def binades(values: Formula) -> Formula:
@@ -50,7 +45,5 @@ def moved(values: Formula, old: Formula, new: Formula) -> Formula:
 
 
 def nan_unless_finite(values: Formula, largest_binade: Formula) -> Formula:
-    dtype = values.dtype
-    is_finite = Apply(Code(f"u32({{0}} < {last_binade(dtype)}u)"), (largest_binade,), BOOL)
-    nan = complex(np.nan, np.nan) if dtype.kind == "c" else np.nan
-    return select(is_finite, values, scalar(nan, dtype))
+    is_last = Code(f"u32({{0}} >= {last_binade(values.dtype)}u)")
+    return numbers.nan_where(Apply(is_last, (largest_binade,), BOOL), values)
