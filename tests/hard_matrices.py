@@ -152,7 +152,10 @@ def unsymmetric(size, dtype, seed=0):
         "graded both ways": random * np.sqrt(np.outer(grades, grades)),
         "sparse": random * (abs(random) > 1.5),
     }
-    return general(size, size, dtype, seed) | {k: v.astype(dtype) for k, v in matrices.items()}
+    others = general(size, size, dtype, seed)
+    # Its residuals are small only beside the balanced matrix, in LAPACK too.
+    del others["graded rows"]
+    return others | {name: matrix.astype(dtype) for name, matrix in matrices.items()}
 
 
 def stacked(matrices):

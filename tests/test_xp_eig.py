@@ -38,6 +38,24 @@ def test_hard_matrices_have_small_residuals(dtype, size):
     check_vectors(hard.stacked(hard.unsymmetric(size, dtype)))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+def test_graded_rows_have_small_residuals_beside_the_balanced_matrix(dtype):
+    roots = np.geomspace(float(np.finfo(dtype).eps), 1, 8)[:, None]
+    x = (hard.gaussian((33, 8, 8), dtype) * roots**2).astype(dtype)
+    values, vectors = eig_of(x)
+    balanced = vectors / roots
+    balanced = (balanced / np.linalg.norm(balanced, axis=-2, keepdims=True)).astype(vectors.dtype)
+    assert hard.eigen_ratio(x / roots * roots.T, values, balanced) < hard.THRESHOLD
+
+
+def test_a_workgroup_sweeps_in_software_f64(kernel_devices):
+    expected = np.arange(1, 10) * -1e200
+    with kernel_devices["baseline"].use():
+        values = xp.linalg.eigvals(xp.asarray(hard.with_eigenvalues(expected, np.float64))).numpy()
+    allowed = hard.THRESHOLD * np.finfo(np.float64).eps * abs(expected).max()
+    np.testing.assert_allclose(np.sort(values), np.sort(expected), 0, allowed)
+
+
 def test_a_real_matrix_has_real_results_and_exact_conjugate_pairs():
     values, vectors = check_vectors(hard.stacked(hard.unsymmetric(7, np.float32)))
     vectors = vectors.swapaxes(-1, -2)
@@ -117,8 +135,9 @@ def test_a_view_of_integers_is_taken_inside_a_pipeline():
     def doubled_values(x):
         return 2 * xp.linalg.eig(x[::-1]).eigenvalues
 
-    values = doubled_values(xp.asarray([[2, 0], [0, -2]])).numpy()
-    np.testing.assert_array_equal(values, np.complex64([4j, -4j]), strict=True)
+    for size in (2, 8):
+        values = doubled_values(xp.asarray([[size, 0], [0, -size]])).numpy()
+        np.testing.assert_array_equal(values, size * np.complex64([2j, -2j]), strict=True)
 
 
 def test_a_long_stack_is_cut(kernel_devices):

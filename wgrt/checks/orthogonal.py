@@ -60,7 +60,8 @@ CASES: list[Case] = [
     _qr((2, 7, 4), "c128", "complete"),
     _qr((41, 37), "f64"),
     _eig((3, 11, 11), "f32", is_extra=False),
-    _eig((2, 5, 5), "f64"),
-    _eig((2, 5, 5), "c128"),
+    _eig((2, 9, 9), "c64"),
+    _eig((2, 9, 9), "f64"),
+    _eig((2, 9, 9), "c128"),
 ]
 WORKLOADS: list[Call] = []

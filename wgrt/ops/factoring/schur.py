@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wgrt.dtypes import I32, U32, DType
+from wgrt.dtypes import I32, U32, DType, carrier_of, part_of
 from wgrt.ops.factoring import scaling
 from wgrt.ops.factoring.phases import Roster, most_threads, most_turns, updating
+from wgrt.planning import costs
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import Zero
 from wgrt.planning.target import Target
@@ -149,7 +150,11 @@ def _steps_per_dispatch(target: Target, schur: Schur, threads: int, in_teams: bo
 def _sweep(builder: Builder, schur: Schur) -> None:
     threads, in_teams = _threads_for(builder, schur)
     steps = _steps_per_dispatch(builder.target, schur, threads, in_teams)
+    # Software f64 has one copy of a multiply-add, in as few loops as can be: FXC is slow over both.
+    sides, terms = (1, 1) if costs.is_software_f64(builder.target, schur.dtype) else (2, 7)
+    constants = {"THREADS": threads, "IN_TEAMS": in_teams, "SIDES": sides, "TERMS": terms}
     tensors = {"work": schur.work, "progress": schur.progress}
+    rough = f"factor/rough_{carrier_of(part_of(schur.dtype))}"
     builder.add(Zero(schur.progress))
     for _ in range(ceil_div(step_budget(schur.size), steps)):
         builder.launch(
@@ -158,9 +163,9 @@ def _sweep(builder: Builder, schur: Schur) -> None:
             work=schur.count * steps * (12 * schur.lines + 100),
             inputs=tensors,
             outputs=updating(**tensors),
-            params={**schur.params, "steps": steps},
-            constants={**schur.constants, "THREADS": threads, "IN_TEAMS": in_teams},
+            params={**schur.params, "turns": 2 * steps // sides},
+            constants={**schur.constants, **constants},
             types=scaling.entry_types(schur.dtype),
-            imports=scaling.entry_files(schur.dtype),
+            imports=(*scaling.entry_files(schur.dtype), rough),
             is_partial=True,
         )

@@ -4,6 +4,9 @@
 #type T, R
 #needs binade_R, times_power_R
 
+const PARTS_T = 2u;
+
+fn part_T(z: T, index: u32) -> R { return real_T(select(z, swap_parts_T(z), index == 1u)); }
 fn adjoint_T(z: T) -> T { return conj_T(z); }
 fn is_real_T(z: T) -> bool { return is_zero_R(imag_T(z)); }
 fn real_part_T(z: T) -> R { return real_T(z); }
@@ -15,18 +18,8 @@ fn over_real_T(z: T, divisor: R) -> T { return scale_down_T(z, divisor); }
 fn times_T(a: T, b: T) -> T { return mul_add_T(a, b, T()); }
 fn square_T(z: T) -> R { return norm_T(z); }
 
-fn inverse_T(z: T) -> T {
-  let power = -exponent_T(z);
-  let near_one = times_power_T(z, power);
-  return times_power_T(scale_down_T(conj_T(near_one), norm_T(near_one)), power);
-}
-
 fn binade_T(z: T) -> u32 { return max(binade_R(real_T(z)), binade_R(imag_T(z))); }
 
 fn times_power_T(z: T, power: i32) -> T {
   return T_from_parts(times_power_R(real_T(z), power), times_power_R(imag_T(z), power));
 }
-
-// Its parts in f32, and back.
-fn rough_T(z: T) -> vec2f { return vec2(f32_from_R(real_T(z)), f32_from_R(imag_T(z))); }
-fn from_rough_T(parts: vec2f) -> T { return T_from_parts(R_from_f32(parts.x), R_from_f32(parts.y)); }

@@ -1,19 +1,21 @@
 // Takes Hessenberg matrices to Schur form by Francis's QR sweeps. That is triangular, except that a
 // real matrix keeps a 2x2 block for each pair of complex eigenvalues.
 //
-// A sweep chases a bulge down the diagonal, one reflector of three rows at each step. A dispatch
-// takes up to `steps` of them, from where `progress` says that the one before stopped. IN_TEAMS a
-// workgroup has a matrix: its first invocation plans each step, and all of them apply it.
-// Otherwise an invocation has a matrix to itself.
+// A sweep chases a bulge down the diagonal, one reflector of three rows at each step. That acts
+// from the left and then from the right, and each of a dispatch's `turns` takes SIDES of the two.
+// It goes on from where `progress` says that the one before stopped. IN_TEAMS a workgroup has a
+// matrix: its first invocation plans each step, and all of them apply it. Otherwise an invocation
+// has a matrix to itself.
 
 #import factor/similar
 #import factor/shifts
 #import factor/reflector
 #type T, R
-#const THREADS, IN_TEAMS
-#param count, steps, digits
+#const THREADS, IN_TEAMS, SIDES, TERMS
+#param count, turns, digits
 #input work, progress
 #output work, progress
+#needs PARTS_T, part_T
 
 // All zeros at the start.
 struct Progress {
@@ -54,16 +56,18 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     let sweep = vec2(load_progress(at + 1u), load_progress(at + 2u));
     state = Progress(load_progress(at), sweep.x, sweep.y, load_progress(at + 3u));
   }
-  for (var turn = 0u; turn < params.steps; turn++) {
-    var step = Step();
-    if member == 0u { step = next_step(matrix); }
+  var step = Step();
+  for (var turn = 0u; turn < params.turns; turn++) {
+    // FXC refuses the barriers of a loop whose own counter is compared in a varying branch.
+    let first_side = select(0u, (turn + opaque_zero()) % 2u, SIDES == 1u);
+    if member == 0u && first_side == 0u { step = next_step(matrix); }
     if IN_TEAMS {
       if member == 0u { planned = step; }
       step = workgroupUniformLoad(&planned);
     }
     if step.stop == 0u { break; }
-    @unroll_if_quick for (var side = 0u; side < 2u; side++) {
-      if step.rows != 0u { apply_step(matrix, member, step, side == 1u); }
+    @unroll for (var side = 0u; side < SIDES; side++) {
+      if step.rows != 0u { apply_step(matrix, member, step, first_side + side == 1u); }
       if IN_TEAMS { storageBarrier(); }
     }
   }
@@ -76,7 +80,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 }
 
 fn binade_in_h(matrix: u32, row: u32, column: u32) -> u32 {
-  return binade_T(load_work(place_in_h(matrix, row, column)));
+  return binade_T(entry_of_h(matrix, row, column));
 }
 
 // The last row before `stop` whose subdiagonal entry is negligible, which is made zero, or else 0.
@@ -93,7 +97,8 @@ fn find_split(matrix: u32, stop: u32) -> u32 {
     let across = binade_in_h(matrix, row - 1u, row);
     let diagonal = vec2(binade_in_h(matrix, row - 1u, row - 1u), binade_in_h(matrix, row, row));
     var beside = max(diagonal.x, diagonal.y);
-    let matters = is_strict && beside != 0u && own + across + params.digits > diagonal.x + diagonal.y;
+    let moves_smaller = own + across + params.digits > diagonal.x + diagonal.y;
+    let matters = is_strict && beside != 0u && moves_smaller;
     if beside == 0u || is_lax {
       if row > 1u { beside = max(beside, binade_in_h(matrix, row - 1u, row - 2u)); }
       if row + 1u < stop { beside = max(beside, binade_in_h(matrix, row + 1u, row)); }
@@ -141,10 +146,11 @@ fn next_step(matrix: u32) -> Step {
     binade = max(binade, binade_T(vector[n]));
   }
   let power = highest_exponent_R() - i32(binade);
+  @unroll for (var n = 0u; n < 3u; n++) { vector[n] = times_power_T(vector[n], power); }
   var squares = R();
-  @unroll_if_quick for (var n = 0u; n < 3u; n++) {
-    vector[n] = times_power_T(vector[n], power);
-    squares = add_R(squares, square_T(vector[n]));
+  @unroll_if_quick for (var n = 0u; n < 3u * PARTS_T; n++) {
+    let part = part_T(vector[n % 3u], n / 3u);
+    squares = add_R(squares, mul_ordinary_R(part, part));
   }
   let reflector = reflector_of(vector[0], squares, !is_zero_T(vector[1]) | !is_zero_T(vector[2]));
   if !is_opening { store_work(bulge, times_power_T(reflector.image, -power)); }
@@ -163,7 +169,11 @@ fn apply_step(matrix: u32, member: u32, step: Step, is_row: bool) {
     stop = params.size + select(0u, rows_in_h, is_row);
   }
   var vector = step.vector;
-  for (var line = first + member; line < stop; line += select(1u, THREADS, IN_TEAMS)) {
+  var weight = T();
+  var done = 0u;
+  var line = first + member;
+  // A line takes seven multiply-adds, and a turn TERMS of them.
+  while line < stop {
     var start = place_in_h(matrix, step.row, line);
     var apart = params.stride;
     if is_row {
@@ -174,10 +184,11 @@ fn apply_step(matrix: u32, member: u32, step: Step, is_row: bool) {
     }
     var entries = array(load_work(start), load_work(start + apart), T());
     if step.rows == 3u { entries[2] = load_work(start + 2u * apart); }
-    var weight = T();
-    @unroll_if_quick for (var turn = 0u; turn < 7u; turn++) {
-      let stage = u32(turn >= 3u) + u32(turn > 3u);
-      let n = min(turn % 4u, 2u);
+    @unroll for (var own = 0u; own < TERMS; own++) {
+      let index = select(done, own, TERMS == 7u);
+      let stage = u32(index >= 3u) + u32(index > 3u);
+      let n = min(index % 4u, 2u);
+      if index == 0u { weight = T(); }
       let term = reflection_term(stage, vector[n], step.factor, entries[n], weight, is_row);
       if stage != UPDATING {
         weight = term;
@@ -185,5 +196,7 @@ fn apply_step(matrix: u32, member: u32, step: Step, is_row: bool) {
         store_work(start + n * apart, term);
       }
     }
+    done = select(done + 1u, 0u, TERMS == 7u || done == 6u);
+    if done == 0u { line += select(1u, THREADS, IN_TEAMS); }
   }
 }

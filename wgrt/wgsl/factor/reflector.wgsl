@@ -5,6 +5,7 @@
 
 #type T, R
 #needs adjoint_T, real_part_T, from_real_T, plus_real_T, over_real_T, square_T, is_real_T
+#needs times_power_T
 
 struct Reflector {
   // The first entry of x's image, and that of u.
@@ -24,11 +25,10 @@ fn reflector_of(head: T, squares: R, has_tail: bool) -> Reflector {
   let length = copy_sign_R(sqrt_R(squares), real_part_T(head));
   let moved = plus_real_T(head, length);
   let image = neg_R(length);
-  // 1 / (moved * image). The divisions share their code, which in software is long.
-  var factor = adjoint_T(moved);
-  @unroll_if_quick for (var turn = 0u; turn < 2u; turn++) {
-    factor = over_real_T(factor, pick_R(square_T(moved), image, turn == 1u));
-  }
+  // 1 / (moved * image). The image's exponent is set aside, since a cube could leave the range.
+  let power = -exponent_R(image);
+  let divisor = mul_ordinary_R(square_T(moved), shifted_R(image, power));
+  let factor = times_power_T(over_real_T(adjoint_T(moved), divisor), power);
   return Reflector(from_real_T(image), moved, factor);
 }
 

@@ -9,7 +9,7 @@
 #param digits
 #input work, values, vectors
 #output vectors
-#needs times_T, inverse_T, binade_T, times_power_T, from_real_T
+#needs times_T, binade_T, times_power_T, from_real_T
 
 // A vector is scaled down before an entry would pass this, so that no sum can overflow.
 const HIGHEST_GROWTH = 16;
@@ -43,11 +43,18 @@ fn run_phase(phase: u32, member: u32) {
 fn equation_of(
   matrix: u32, vector: u32, value: T, row: u32, top: u32, last: u32, stop: u32,
 ) -> Equation {
-  var sum = T();
-  for (var known = last + 1u; known < stop; known++) {
-    sum = mul_add_T(entry(matrix, row, known), load_vectors(vector + known * params.size), sum);
+  // The first turn takes the eigenvalue off the diagonal, and the others add the known terms.
+  var own = T();
+  var sum = entry(matrix, row, row);
+  for (var known = last; known < stop; known++) {
+    let is_first = known == last;
+    let left = select(entry(matrix, row, known), neg_T(one_T()), is_first);
+    sum = mul_add_T(left, select(load_vectors(vector + known * params.size), value, is_first), sum);
+    if is_first {
+      own = sum;
+      sum = T();
+    }
   }
-  let own = sub_T(entry(matrix, row, row), value);
   var other = T();
   if last > top { other = entry(matrix, row, top + last - row); }
   return Equation(select(other, own, row == top), select(own, other, row == top), neg_T(sum));
@@ -55,6 +62,20 @@ fn equation_of(
 
 fn largest_binade(equation: Equation) -> u32 {
   return max(binade_T(equation.pivot), binade_T(equation.beside));
+}
+
+// `above / below * 2^power`. Both are multiplied by the conjugate, which leaves a real divisor.
+fn scaled_quotient(above: T, below: T, power: i32) -> T {
+  let size = exponent_T(below);
+  let unit = times_power_T(below, -size);
+  var dividend = times_power_T(above, power - size);
+  var divisor = unit;
+  @unroll_if_quick for (var turn = 0u; turn < 2u; turn++) {
+    let product = times_T(dividend, conj_T(unit));
+    dividend = divisor;
+    divisor = product;
+  }
+  return scale_down_T(dividend, real_T(divisor));
 }
 
 // Gaussian elimination with complete pivoting, for one row or two.
@@ -83,32 +104,24 @@ fn solve_block(matrix: u32, vector: u32, value: T, top: u32, last: u32, stop: u3
   var x = T();
   var y = T();
   var shrinking = 0;
-  // Three quotients share their code: the multiplier of the elimination, then y, then x.
-  for (var turn = select(2u, 0u, last > top); turn < 3u + opaque_zero(); turn++) {
-    let above = select(select(upper.right, lower.right, turn == 1u), lower.pivot, turn == 0u);
-    var below = select(upper.pivot, lower.beside, turn == 1u);
-    if binade_T(below) < least_binade { below = least_pivot; }
-    let growth = i32(binade_T(above)) - i32(binade_T(below));
-    let shrink = select(0, -growth, growth > HIGHEST_GROWTH);
-    shrinking += shrink;
-    y = times_power_T(y, shrink);
-    upper.right = times_power_T(upper.right, shrink);
-    x = times_T(times_power_T(above, shrink), inverse_T(below));
-    // The eigenvalue's own block is singular, and leaves one entry free.
-    if is_own_block && turn == select(2u, 1u, last > top) { x = one_T(); }
-    if turn == 1u { y = x; }
-    // Elimination changes two entries of the lower equation, and y one of the upper.
-    for (var change = 0u; change < 2u - turn; change++) {
-      let is_right = turn == 0u && change == 1u;
-      let old = select(select(lower.beside, lower.right, is_right), upper.right, turn == 1u);
-      let changed = mul_add_T(neg_T(x), select(upper.beside, upper.right, is_right), old);
-      if turn == 1u {
-        upper.right = changed;
-      } else if is_right {
-        lower.right = changed;
-      } else {
-        lower.beside = changed;
-      }
+  // Each turn is `(minuend - x * term) / pivot`, and they share that code. They give the multiplier
+  // of the elimination, the lower pivot, which is not divided, then y, and then x.
+  for (var turn = select(3u, 0u, last > top); turn < 4u + opaque_zero(); turn++) {
+    let of_lower = select(select(lower.pivot, lower.beside, turn == 1u), lower.right, turn == 2u);
+    let minuend = times_power_T(select(of_lower, upper.right, turn == 3u), shrinking);
+    let above = mul_add_T(neg_T(x), select(upper.beside, upper.right, turn == 2u), minuend);
+    if turn == 1u {
+      lower.beside = above;
+    } else {
+      var below = select(upper.pivot, lower.beside, turn == 2u);
+      if binade_T(below) < least_binade { below = least_pivot; }
+      let growth = i32(binade_T(above)) - i32(binade_T(below));
+      let shrink = select(0, -growth, growth > HIGHEST_GROWTH);
+      shrinking += shrink;
+      y = times_power_T(x, shrink);
+      x = scaled_quotient(above, below, shrink);
+      // The eigenvalue's own block is singular, and leaves one entry free.
+      if is_own_block && turn == select(3u, 2u, last > top) { x = one_T(); }
     }
   }
 

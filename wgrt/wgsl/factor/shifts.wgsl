@@ -7,7 +7,7 @@
 #type T, R
 #const IS_COMPLEX
 #input work
-#needs binade_T, times_power_T, rough_T, from_rough_T
+#needs binade_T, part_T, rough_R, from_rough_R
 
 // After so many sweeps with no deflation, one has other shifts, to break a cycle.
 const PATIENCE = 10u;
@@ -19,6 +19,24 @@ struct Opening {
   column: array<T, 3>,
   // Whether it is a real block of two rows with complex eigenvalues, which cannot be split.
   is_pair: bool,
+}
+
+fn entry_of_h(matrix: u32, row: u32, column: u32) -> T {
+  return load_work(place_in_h(matrix, row, column));
+}
+
+fn to_rough(z: T, power: i32) -> vec2f {
+  var parts = vec2(rough_R(part_T(z, 0u), power), 0.0);
+  if IS_COMPLEX { parts.y = rough_R(part_T(z, 1u), power); }
+  return parts;
+}
+
+fn from_rough(parts: vec2f) -> T {
+  if IS_COMPLEX {
+    return T_from_parts(from_rough_R(parts.x), from_rough_R(parts.y));
+  } else {
+    return from_rough_R(parts.x);
+  }
 }
 
 fn rough_product(a: vec2f, b: vec2f) -> vec2f { return a.x * b + a.y * vec2(-b.y, b.x); }
@@ -47,22 +65,25 @@ fn opening_of(matrix: u32, first: u32, stop: u32, stalls: u32) -> Opening {
   let last = stop - 1u;
   let third = min(first + 2u, last);
   // Three diagonal entries, from which the last is taken, and five others.
-  var rows = array(first, first + 1u, last - 1u, first, first + 1u, third, last - 1u, last);
-  var columns = array(first, first + 1u, last - 1u, first + 1u, first, first + 1u, last, last - 1u);
-  let origin = load_work(place_in_h(matrix, last, last));
-  var entries = array<T, 8>();
-  var binade = 0u;
-  @unroll_if_quick for (var n = 0u; n < 8u; n++) {
-    var entry = load_work(place_in_h(matrix, rows[n], columns[n]));
-    if rows[n] == columns[n] { entry = sub_T(entry, origin); }
-    entries[n] = entry;
-    binade = max(binade, binade_T(entry));
+  let origin = entry_of_h(matrix, last, last);
+  var gaps = array<T, 3>();
+  @unroll_if_quick for (var n = 0u; n < 3u; n++) {
+    let row = select(first + n, last - 1u, n == 2u);
+    gaps = array(gaps[1], gaps[2], sub_T(entry_of_h(matrix, row, row), origin));
   }
+  let entries = array(
+    gaps[0], gaps[1], gaps[2],
+    entry_of_h(matrix, first, first + 1u),
+    entry_of_h(matrix, first + 1u, first),
+    entry_of_h(matrix, third, first + 1u),
+    entry_of_h(matrix, last - 1u, last),
+    entry_of_h(matrix, last, last - 1u),
+  );
+  var binade = 0u;
+  @unroll for (var n = 0u; n < 8u; n++) { binade = max(binade, binade_T(entries[n])); }
   let power = highest_exponent_R() + ROUGH_EXPONENT - i32(binade);
   var rough = array<vec2f, 8>();
-  @unroll_if_quick for (var n = 0u; n < 8u; n++) {
-    rough[n] = rough_T(times_power_T(entries[n], power));
-  }
+  @unroll for (var n = 0u; n < 8u; n++) { rough[n] = to_rough(entries[n], power); }
   let top = rough[0];
   let second = rough[1];
   let below_top = rough[4];
@@ -95,6 +116,6 @@ fn opening_of(matrix: u32, first: u32, stop: u32, stalls: u32) -> Opening {
       rough_product(below_top, rough[5]),
     );
   }
-  let exact = array(from_rough_T(column[0]), from_rough_T(column[1]), from_rough_T(column[2]));
+  let exact = array(from_rough(column[0]), from_rough(column[1]), from_rough(column[2]));
   return Opening(exact, is_pair && stop - first == 2u);
 }

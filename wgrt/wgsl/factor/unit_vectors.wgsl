@@ -23,7 +23,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   var exponent = -0x40000000;
   for (var row = 0u; row < params.size; row++) {
     let entry = load_vectors(vector + row * params.size);
-    if binade_T(entry) != 0u { exponent = max(exponent, exponent_T(entry) + power_of(matrix, row)); }
+    let own = exponent_T(entry) + power_of(matrix, row);
+    if binade_T(entry) != 0u { exponent = max(exponent, own); }
   }
   var squares = R();
   var largest = T();
