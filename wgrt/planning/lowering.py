@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from wgrt.plan import Clear, Copy, Dispatch, Download, Plan, Region, Step, Upload, Variant
-from wgrt.planning import expansion, ordering, prelude
+from wgrt.planning import expansion, ordering
 from wgrt.planning.builder import Builder
 from wgrt.planning.operations import (
     CustomLaunch,
@@ -20,7 +20,7 @@ from wgrt.planning.operations import (
     label_of,
 )
 from wgrt.planning.recipes import Recipes, move_step
-from wgrt.planning.target import Target
+from wgrt.planning.relaunches import Relaunches
 from wgrt.planning.tensor import Tensor
 from wgrt.spec import round_up
 
@@ -75,8 +75,8 @@ def lower(builder: Builder, visible: Sequence[int]) -> Plan:
 
 def _lower_all(builder: Builder, operations: Sequence[Operation]) -> list[Step]:
     def lower_one(operation: Operation) -> list[Step]:
-        legal = expansion.expand(builder, [operation])
-        return [step for each in legal for step in _steps(each, builder.target)]
+        legal, launches = expansion.expand(builder, [operation]), Relaunches(builder.target)
+        return [step for each in legal for step in _steps(each, launches)]
 
     recipes, steps = Recipes(builder, lower_one), []
     for operation in operations:
@@ -150,9 +150,9 @@ def _chunks(region: Region) -> Iterator[Region]:
         yield Region(region.slot, start, min(start + TRANSFER_CHUNK, region.stop))
 
 
-def _steps(operation: Operation, target: Target) -> Iterator[Step]:
+def _steps(operation: Operation, launches: Relaunches) -> Iterator[Step]:
     if isinstance(operation, Launch):
-        yield prelude.dispatch(operation, target)
+        yield launches.dispatch(operation)
     elif isinstance(operation, Move):
         pieces = zip(
             _chunks(operation.source.region), _chunks(operation.target.region), strict=True

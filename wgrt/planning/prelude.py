@@ -56,6 +56,14 @@ def dispatch(launch: Launch, target: Target) -> Dispatch:
     )
 
 
+def program_of(launch: Launch) -> loader.Program:
+    return loader.program(
+        (launch.shader, *launch.imports),
+        tuple((letter, carrier_of(dtype)) for letter, dtype in launch.types.items()),
+        tuple(item for item in launch.constants.items() if isinstance(item[1], bool)),
+    )
+
+
 class _Prelude:
     """The generated part of one launch's shader."""
 
@@ -70,11 +78,7 @@ class _Prelude:
         self._carriers = set(map(carrier_of, launch.types.values()))
         # The bindings that the shader's own text calls directly, by its names for them.
         self._direct: dict[str, str] = {}
-        self._program = loader.program(
-            (launch.shader, *launch.imports),
-            tuple((letter, carrier_of(dtype)) for letter, dtype in launch.types.items()),
-            tuple(item for item in launch.constants.items() if isinstance(item[1], bool)),
-        )
+        self._program = program_of(launch)
         for name, kind in self._program.params.items():
             self.uniform.add(name, launch.params[name], kind)
         # Outputs are bound first, so that a launch in place reads through them.
