@@ -9,7 +9,8 @@
 #param count, fraction_bits
 #input matrices
 #output values, vectors
-#needs adjoint_T, times_T, times_real_T, real_part_T, from_real_T, square_T, binade_T
+#needs adjoint_T, times_T, times_real_T, real_part_T, from_real_T, square_T
+#needs binade_T, times_power_T
 
 // For each index. The error is squared twice in each, so a matrix needs about three.
 const MOST_ROUNDS = 20u;
@@ -32,12 +33,9 @@ fn conjugated(by: Rotation) -> Rotation {
 
 fn squares(pair: Pair) -> R { return add_R(square_T(pair.first), square_T(pair.second)); }
 
-fn scaled(pair: Pair, factor: R) -> Pair {
-  return Pair(times_real_T(pair.first, factor), times_real_T(pair.second, factor));
-}
-
 fn normalized(pair: Pair) -> Pair {
-  return scaled(pair, fenced_R(div_ordinary_R(one_R(), sqrt_R(squares(pair)))));
+  let factor = fenced_R(div_ordinary_R(one_R(), sqrt_R(squares(pair))));
+  return Pair(times_real_T(pair.first, factor), times_real_T(pair.second, factor));
 }
 
 // For the Hermitian [a, corner; conj(corner), a + spread]: the sine over the cosine of the smaller
@@ -46,8 +44,10 @@ fn tangent(corner: T, spread: R) -> T {
   let both = Pair(corner, from_real_T(mul_R(spread, power_of_two_R(-1))));
   let binade = max(binade_T(both.first), binade_T(both.second));
   if binade == 0u { return T(); }
-  let near_one = scaled(both, power_of_two_R(highest_exponent_R() - i32(binade)));
-  let half = fenced_R(real_part_T(near_one.second));
+  // In integers, since fast-math could square a factor first, and overflow.
+  let power = highest_exponent_R() - i32(binade);
+  let near_one = Pair(times_power_T(both.first, power), times_power_T(both.second, power));
+  let half = real_part_T(near_one.second);
   let below = add_R(half, copy_sign_R(sqrt_R(squares(near_one)), half));
   return times_real_T(near_one.first, div_ordinary_R(one_R(), below));
 }
