@@ -71,6 +71,8 @@ def test_bands_whose_values_nearly_agree_keep_orthogonal_vectors():
     # Wilkinson's matrices, barely glued together.
     bands.append((abs(index % 9 - 4), np.where(index % 9 == 8, 1e-5, 1)))
     bands.append(tuple(noise * 10.0 ** -(index * 7 % 13)))
+    # Exact ties, and exact zeros anywhere.
+    bands += map(tuple, np.random.default_rng(0).integers(-1, 2, (20, 2, 37)))
     upper = np.stack([np.diag(d) + np.diag(e[:-1], 1) for d, e in bands]).astype(np.float32)
     check_svd(upper)
     check_eigh(upper + adjoint(np.triu(upper, 1)))
@@ -153,16 +155,18 @@ def test_integers_give_f32_and_f16_stays(dtype, result):
     np.testing.assert_allclose(values.numpy(), [1, 3, 5], rtol=1e-6)
 
 
-def test_views_in_a_pipeline():
+def test_views_in_a_pipeline_that_runs_again_after_a_nan():
     @wgrt.pipeline
     def spectra(x):
         corner = x[1:, 1:].mT * 2
         return linalg.eigh(corner).eigenvalues + 1, linalg.pinv(corner) @ corner
 
-    x = hard.hermitian(10, np.float32)["random"]
-    values, identity = (each.numpy() for each in spectra(xp.asarray(x)))
-    np.testing.assert_allclose(values, np.linalg.eigvalsh(x[1:, 1:] * 2) + 1, atol=1e-4)
-    np.testing.assert_allclose(identity, np.eye(9), atol=1e-4)
+    for seed in (0, 1):
+        x = hard.hermitian(10, np.float32, seed)["random"]
+        values, identity = (each.numpy() for each in spectra(xp.asarray(x)))
+        np.testing.assert_allclose(values, np.linalg.eigvalsh(x[1:, 1:] * 2) + 1, atol=1e-4)
+        np.testing.assert_allclose(identity, np.eye(9), atol=1e-4)
+        assert all(np.isnan(each.numpy()).all() for each in spectra(xp.asarray(x * np.nan)))
 
 
 def test_a_stack_past_the_binding_limit_is_cut_and_one_such_matrix_refused(kernel_devices):
