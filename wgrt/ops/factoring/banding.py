@@ -5,7 +5,8 @@ once, to apply earlier reflections and multiply by the new one. For an SVD the s
 the matrix and on its adjoint, so that both sides go along rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from wgrt.dtypes import DType, part_of
@@ -35,24 +36,24 @@ class Layout:
     size: int
     is_svd: bool
 
-    @property
+    @cached_property
     def sides(self) -> int:
         return 1 + self.is_svd
 
-    @property
+    @cached_property
     def stride(self) -> int:
         return round_up(self.size, 4)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """How many reflections are undone at once."""
         return min(self.size, 32 if self.size <= 256 else 64)
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return round_up(self.size, self.width)
 
-    @property
+    @cached_property
     def largest_elements(self) -> int:
         """Of any tensor, for each matrix. The images of two steps follow the reflectors."""
         return max(self.sides * self.rows + 2, self.stride) * self.stride
@@ -109,8 +110,10 @@ def to_bands(builder: Builder, matrices: Tensor, is_svd: bool) -> Reduction:
 
 
 def _sized_for(teams: Teams, elements: int) -> Teams:
+    if teams.kind == "alone":
+        return teams
     wanted = 1 << (ceil_div(max(elements, 1), _OWN_ELEMENTS) - 1).bit_length()
-    return teams if teams.kind == "alone" else replace(teams, size=min(wanted, teams.threads))
+    return Teams(teams.kind, teams.threads, min(wanted, teams.threads))
 
 
 def _step_params(layout: Layout, step: int) -> dict[str, int]:
@@ -160,7 +163,6 @@ def _reflect(
         constants={
             "THREADS": teams.threads,
             "IS_SVD": layout.is_svd,
-            "SKIPPED_TERMS": int(layout.is_svd),
             "HAS_TEAMS": teams.kind != "alone",
         },
         **_team_fields(teams, layout.count, rest.dtype),

@@ -17,8 +17,8 @@ from wgrt.spec import round_up
 SHADERS = (jacobi.SHADER, *banding.SHADERS, "spectra/values", *merging.SHADERS, *products.SHADERS)
 # An invocation goes along a whole side several times, and an SVD has four launches for each row.
 _LARGEST_SIDE = 8192
-# Software c128 takes 30 turns of loops for each row, and old drivers end them after 65,535.
-_LARGEST_LOOPED_SIDE = 2048
+# Software c128 takes 37 turns of loops for each row, and old drivers end them after 65,535.
+_LARGEST_LOOPED_SIDE = 1536
 
 
 class Job(NamedTuple):

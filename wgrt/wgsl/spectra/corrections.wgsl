@@ -22,7 +22,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   var product = one_T();
   for (var other = 0u; other < groups; other++) {
     let below = pick_T(gap(pole, number(POLE, other)), number(MASS, own), other == own);
-    product = mul_T(product, fenced_T(div_ordinary_T(gap_to_root(pole, root_of(other)), below)));
+    let ratio = fenced_T(div_ordinary_T(gap_to_root(pole, root_of(other)), below));
+    product = mul_ordinary_T(product, ratio);
   }
   store_numbers(address(CORRECTION, own), sqrt_T(abs_T(product)));
 }

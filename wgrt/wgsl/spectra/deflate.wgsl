@@ -87,8 +87,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     let value = shifted_T(pick_T(left_value, right_value, is_right), -power);
     let edge = edge_element(index, source);
-    var weight = mul_T(edge, pick_T(left_share, right_share, is_right));
-    let effect = mul_T(edge, pick_T(left_link, right_link, is_right));
+    var weight = mul_ordinary_T(edge, pick_T(left_share, right_share, is_right));
+    let effect = mul_ordinary_T(edge, pick_T(left_link, right_link, is_right));
     let is_negligible = less_magnitude_T(effect, tolerance);
     var own_pole = value;
     if IS_SVD {

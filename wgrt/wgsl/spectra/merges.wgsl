@@ -61,7 +61,11 @@ fn link(field: u32, place: u32) -> u32 { return load_links(address(field, place)
 // The secular equation of an SVD is in the squares of its values.
 fn gap(a: T, b: T) -> T {
   let difference = fenced_T(sub_T(a, b));
-  if IS_SVD { return fenced_T(mul_T(difference, add_T(a, b))); } else { return difference; }
+  if IS_SVD {
+    return fenced_T(mul_ordinary_T(difference, add_T(a, b)));
+  } else {
+    return difference;
+  }
 }
 
 // Kept as two numbers, its gap to every pole is accurate to a few roundings.

@@ -6,14 +6,15 @@
 
 #import factor/reflector
 #type T, R
-#const IS_SVD, HAS_TEAMS, SKIPPED_TERMS
+#const IS_SVD, HAS_TEAMS
 #param count, size, stride, pitch, column, pivot, band_place
 #param newest, last, last_image, newest_factor, last_factor, factor_pitch
 #input matrices, vectors, products, factors
 #output vectors, factors, bands
-#needs team_size, team_total, adjoint_T, times_real_T, real_part_T, square_T
+#needs team_size, team_total, adjoint_T, real_part_T, from_real_T
 
 struct State { sum: R, tail_entries: u32 }
+struct Term { left: T, right: T, addend: T }
 
 fn merged_states(a: State, b: State) -> State {
   return State(add_R(a.sum, b.sum), a.tail_entries + b.tail_entries);
@@ -33,7 +34,7 @@ fn run(team: u32, member: u32) {
   let band = 2u * matrix * params.size + params.band_place;
   let factor = load_factors(params.last_factor + matrix * params.factor_pitch);
 
-  var share = T();
+  var share = R();
   if !IS_SVD {
     // The reflection acts on both sides, and each takes half of what they have in common.
     var overlap = T();
@@ -41,8 +42,7 @@ fn run(team: u32, member: u32) {
       let product = load_products(products + row);
       overlap = mul_add_T(adjoint_T(load_vectors(last + row)), product, overlap);
     }
-    let whole = team_total(State(real_part_T(overlap), 0u)).sum;
-    share = times_real_T(factor, shifted_R(whole, -1));
+    share = shifted_R(team_total(State(real_part_T(overlap), 0u)).sum, -1);
     // All have read that total before any begins the next.
     if HAS_TEAMS { workgroupBarrier(); }
   }
@@ -55,22 +55,33 @@ fn run(team: u32, member: u32) {
   var row = select(params.column, params.pivot + member, IS_SVD);
   while row < end {
     let is_diagonal = row < params.pivot;
-    var image = load_products(products + row);
+    let product = load_products(products + row);
     var value = load_matrices((products + row) * params.stride + params.column);
     var own = T();
     if !IS_SVD { own = load_vectors(last + row); }
-    // image = (product + own * share) * -conj(factor)
+    // image = (product + own * factor * share) * -conj(factor)
     // value -= image * conj(own at the corner) + own * conj(image at the corner)
-    // As a loop, since in software each of these is long. An SVD has only the middle two.
-    @unroll_if_quick for (var term = SKIPPED_TERMS; term < 4u - SKIPPED_TERMS; term++) {
-      let is_of_own = (term == 0u) | (term == 3u);
-      let of_own = select(neg_T(adjoint_T(corner_image)), share, term == 0u);
-      let of_image = neg_T(adjoint_T(select(corner, factor, term == 1u)));
-      let before = select(select(value, T(), term == 1u), image, term == 0u);
-      let weight = select(of_image, of_own, is_of_own);
-      let sum = mul_add_T(select(image, own, is_of_own), weight, before);
-      if term < 2u { image = sum; } else { value = sum; }
-      if is_diagonal { corner_image = image; }
+    // sum = value * conj(value) + the squares before it
+    // As a loop, since in software each multiply-add is long.
+    var image = T();
+    var sum = T();
+    var next = Term(factor, from_real_T(share), T());
+    @unroll_if_quick for (var term = 0u; term < 6u; term++) {
+      sum = mul_add_T(next.left, next.right, next.addend);
+      if term == 0u {
+        next = Term(own, sum, product);
+      } else if term == 1u {
+        next = Term(sum, neg_T(adjoint_T(factor)), T());
+      } else if term == 2u {
+        image = sum;
+        if is_diagonal { corner_image = image; }
+        next = Term(image, neg_T(adjoint_T(corner)), value);
+      } else if term == 3u {
+        next = Term(own, neg_T(adjoint_T(corner_image)), sum);
+      } else if term == 4u {
+        value = sum;
+        next = Term(value, adjoint_T(value), from_real_T(state.sum));
+      }
     }
     if is_diagonal {
       if member == 0u { store_bands(band - 1u, real_part_T(value)); }
@@ -80,7 +91,7 @@ fn run(team: u32, member: u32) {
       store_vectors(newest + row, value);
       if row == params.pivot { head = value; }
       state.tail_entries += u32((row > params.pivot) & !is_zero_T(value));
-      state.sum = add_R(state.sum, square_T(value));
+      state.sum = real_part_T(sum);
       row += team_size();
     }
   }

@@ -57,7 +57,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   let offset = with_direction(bisected(reach, number(OFFSET, group)));
   store_numbers(address(OFFSET, group), offset);
   if IS_SVD {
-    store_numbers(address(VALUE, place), sqrt_T(mul_add_T(origin, origin, offset)));
+    store_numbers(address(VALUE, place), sqrt_T(add_T(mul_ordinary_T(origin, origin), offset)));
   } else {
     store_numbers(address(VALUE, place), add_T(origin, offset));
   }

@@ -32,7 +32,7 @@ fn count_below(trial: T) -> u32 {
       shifted = fenced_T(sub_T(pick_T(diagonal, neg_T(diagonal), is_negated), trial));
     }
     let ratio = fenced_T(div_ordinary_T(neighbour, pivot));
-    pivot = sub_T(shifted, mul_T(neighbour, ratio));
+    pivot = sub_T(shifted, mul_ordinary_T(neighbour, ratio));
     let is_negative = has_sign_T(pivot) & !is_zero_T(pivot);
     let least = power_of_two_T(least_exponent());
     let is_tiny = exponent_T(pivot) < least_exponent();

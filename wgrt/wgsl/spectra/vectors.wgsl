@@ -46,14 +46,14 @@ fn element(column: Column, place: u32) -> T {
     if column.is_left & (place == 0u) { return neg_T(column.factor); }
     let pole = number(POLE, group);
     share = fenced_T(div_ordinary_T(column.factor, gap_to_root(pole, column.root)));
-    share = mul_T(share, number(CORRECTION, group));
-    if IS_SVD { share = mul_T(share, pick_T(one_T(), pole, column.is_left)); }
+    share = mul_ordinary_T(share, number(CORRECTION, group));
+    if IS_SVD { share = mul_ordinary_T(share, pick_T(one_T(), pole, column.is_left)); }
   } else if group == column.group {
     // Orthogonal to the weights of its group, and to the columns before it there.
     if place == column.place { return number(MASS_BEFORE, place); }
     if place < column.place { share = neg_T(number(WEIGHT, column.place)); }
   }
-  return mul_T(share, number(WEIGHT, place));
+  return mul_ordinary_T(share, number(WEIGHT, place));
 }
 
 @compute @workgroup_size(THREADS)
@@ -84,7 +84,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
       let stores = turn >= node.size;
       let place = turn - select(0u, node.size, stores);
       let part = fenced_T(element(column, place));
-      let product = mul_T(part, pick_T(part, scale, stores));
+      let product = mul_ordinary_T(part, pick_T(part, scale, stores));
       if stores {
         store_vectors(corner + link(SOURCE, place) * params.capacity + rank, product);
       } else {
