@@ -13,7 +13,7 @@ from wgrt.planning.views import View
 from wgrt.runtime import transfers
 from wgrt.runtime.layout import Layout
 from wgrt.spec import Shape
-from wgrt.xp import keys, picking
+from wgrt.xp import copying, keys, picking
 from wgrt.xp.base import Base, are_same_elements, view_in, with_view
 from wgrt.xp.operands import ArrayLike, to_array
 
@@ -67,9 +67,8 @@ class Subscripts(Base):
             source: Any = value if is_number else to_array(type(self), value, self, self.dtype)
             if target is None:
                 picking.assign(self, items, source)
-            # Python follows `x[key] += y` with an assignment of the view to itself.
-            elif is_number or not are_same_elements(source, target):
-                setitem(*picking.without_repeats(target, source))
+            else:
+                _assign_to_view(target, source)
         except Error as error:
             raise named_for_xp("setitem", error) from None
 
@@ -127,6 +126,16 @@ class Subscripts(Base):
                 first += position % length * stride
         layout = Layout(shape, dtype, offset + first * dtype.itemsize, extent)
         return type(self)(self._engine, self._allocation, layout, view)
+
+
+def _assign_to_view(target: Base, source: Any) -> None:
+    if isinstance(source, Base):
+        # Python follows `x[key] += y` with an assignment of the view to itself.
+        if are_same_elements(source, target):
+            return
+        if copying.queue_plain_copy(target, source):
+            return
+    setitem(*picking.without_repeats(target, source))
 
 
 def _find_pattern(x: Base, items: Sequence[Any]) -> _Pattern:
