@@ -44,3 +44,11 @@ def test_extra_takes_masks_or_does_without_them_in_a_pipeline(call):
     for function in (call, wgrt.pipeline(call)):
         got = function(xp.asarray(VALUES)).numpy()
         np.testing.assert_array_equal(got, call(VALUES), strict=True)
+
+
+def test_extra_does_without_masks_in_a_capture():
+    x = xp.asarray(VALUES)
+    with wgrt.Stream() as stream, stream.capture() as recorded:
+        got = of_positives(x)
+    recorded()
+    np.testing.assert_array_equal(got.numpy(), of_positives(VALUES), strict=True)

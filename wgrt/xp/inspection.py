@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wgrt.core.device import Device, open_devices
+from wgrt.core.device import Device, engine_of, open_devices
 from wgrt.core.device import device as current_device
 from wgrt.dtypes import DTYPES, F16, I64, DType
 from wgrt.errors import ArgumentError
@@ -19,8 +19,8 @@ class Info:
     """What `xp` can do. Every device has the same dtypes."""
 
     def capabilities(self) -> dict[str, Any]:
-        """In a traced pipeline no shape can depend on data. Libraries then choose with `where`."""
-        can_read = context.current.get().tracer is None
+        """In a trace or a capture no shape can depend on data. Libraries then use `where`."""
+        can_read = not _is_recording()
         return {
             "boolean indexing": can_read,
             "data-dependent shapes": can_read,
@@ -58,6 +58,12 @@ class Info:
         return {
             dtype.name: dtype for each in kinds for dtype in standard if is_of_kind(dtype, each)
         }
+
+
+def _is_recording() -> bool:
+    channels = (context.current_channel(engine_of(each)) for each in open_devices())
+    is_traced = context.current.get().tracer is not None
+    return is_traced or any(each.capture is not None for each in channels)
 
 
 def _require_device(device: object) -> None:
