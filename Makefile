@@ -28,7 +28,7 @@ soak: $(VENV)/.dev driver
 
 bench: $(VENV)/.bench driver
 	for name in $(or $(ONLY),runtime streams images neighbourhoods thumbnails video \
-		tensors arrays fourier factoring programs convolutions soft64 \
+		tensors arrays fourier factoring programs libraries convolutions soft64 \
 		embeddings classify generate service); do \
 		$(PY) benchmarks/$$name.py || exit 1; \
 	done

@@ -22,7 +22,7 @@ def calling(name):
 
 def test_the_manual_s_example_turns_it_on_and_a_sample_gives_numpy_s_results():
     page = (TESTS.parent / "docs/libraries.md").read_text("utf-8")
-    (example,) = re.findall(r"(?ms)^```py\n(import os\n\nos.environ\[.SCIPY.*?)^```", page)
+    (example,) = re.findall(r"(?ms)^## SciPy\n.*?^```py\n(.*?)^```", page)
     run(example + calling("compare_in_single_precision"))
 
 
