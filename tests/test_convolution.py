@@ -12,7 +12,13 @@ import wgrt
 from wgrt import ops
 from wgrt.checks.case import Case, Random, choosing, variants
 from wgrt.checks.convolution import convolution
+from wgrt.dtypes import F32
+from wgrt.gpu.adapter import BASELINE_LIMITS
+from wgrt.ops.convolution import _plan_conv2d
 from wgrt.ops.linalg.tilings import has_scalar_loads
+from wgrt.planning import expansion
+from wgrt.planning.builder import Builder
+from wgrt.planning.target import Target
 
 
 def ones(*shape, dtype=np.float32):
@@ -174,6 +180,27 @@ def test_filters_across_a_subgroup_are_right(fresh_device, x, w, params, dtype):
 
 
 @pytest.mark.one_driver
+@pytest.mark.parametrize(
+    ("x", "w", "stride", "shader"),
+    [
+        ((1, 3, 224, 224), (64, 3, 7, 7), 2, "conv2d/lanes"),
+        ((1, 512, 7, 7), (512, 512, 3, 3), 1, "conv2d/lanes"),
+        ((1, 64, 56, 56), (128, 64, 1, 1), 2, "conv2d/lanes"),
+        # Shallow, ill covered by square tiles, and a large product.
+        ((1, 3, 256, 256), (64, 3, 3, 3), 1, "conv2d/held"),
+        ((1, 64, 9, 256), (64, 64, 3, 3), 1, "conv2d/held"),
+        ((1, 256, 56, 56), (512, 256, 1, 1), 2, "matmul/held"),
+    ],
+    ids=str,
+)
+def test_lanes_are_the_default_only_where_they_are_faster(x, w, stride, shader):
+    features = frozenset({"subgroup", "shader-int64"})
+    builder = Builder(Target("software", features, BASELINE_LIMITS, 2**32, "Vulkan", simd_lanes=8))
+    _plan_conv2d(builder, builder.new(x, F32), builder.new(w, F32), None, stride, "same", 1, 1)
+    assert shader in [each.shader for each in expansion.expand(builder, builder.operations)]
+
+
+@pytest.mark.one_driver
 def test_a_deep_sum_of_one_sign_stays_accurate():
     inputs = [Random((1, 512, 7, 7), low=0), Random((32, 512, 3, 3), low=0)]
     case = Case("conv2d", inputs, {"padding": 1}, reference=convolution)
@@ -210,6 +237,19 @@ def test_a_gpu_widens_weights_in_its_loads_unless_they_meet_many_pixels(
             steps.append(len(narrow_layer.steps))
     np.testing.assert_array_equal(*results, strict=True)
     assert steps[0] == steps[1] + copies
+
+
+@pytest.mark.one_driver
+@pytest.mark.parametrize(
+    "change", [lambda w: w[:, :, ::-1, ::-1], lambda w: w * 2], ids=["flipped", "scaled"]
+)
+def test_a_gpu_finds_a_large_layer_s_wide_weights_once(fresh_device, change):
+    x = np.float32(np.random.default_rng(1).integers(-4, 5, (1, 256, 7, 9)))
+    _, w = narrow_weights((256, 256, 3, 3), np.float16)
+    layer, engine = wgrt.pipeline(lambda x, w: narrow_layer(x, change(w))), fresh_device._engine
+    with engine.planning_for(dataclasses.replace(engine.target, kind="integrated")):
+        np.testing.assert_array_equal(layer(x, w).numpy(), narrow_layer(x, change(w)).numpy())
+        assert len(layer.steps) == len(narrow_layer.steps) + 1
 
 
 @pytest.mark.one_driver

@@ -11,7 +11,7 @@ from wgrt.ops.sliding import Slide
 from wgrt.planning import splitting
 from wgrt.planning.builder import Builder
 from wgrt.planning.casts import cast
-from wgrt.planning.formulas import Argument, Formula, only_views, view_of
+from wgrt.planning.formulas import Argument, Formula, leaves, only_views, view_of
 from wgrt.planning.operations import Output
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
@@ -29,6 +29,8 @@ _DEEP_LINES = 32
 _MOST_HELD_BYTES = 2**30
 # Under this many multiply-adds, what "lanes" saves does not repay a shader for one kernel's shape.
 _LANES_WORK = 2**22
+# Each lane stores to a plane of its own. In a shallower sum, that loses more than "lanes" gains.
+_LANES_DEPTH = 128
 # Widening a weight as it is loaded takes a GPU an instruction for about every six pixels. From
 # this many pixels, that is well over the cost of a trip through memory.
 _MANY_PIXELS = 4096
@@ -109,6 +111,14 @@ class _Sliding(NamedTuple):
         runs = bands * ceil_div(width, self.constants["PIXELS"])
         return ceil_div(runs, self.constants["THREADS"])
 
+    def pixels_made(self, height: int, width: int) -> int:
+        """For one plane of the output, with those that lie past its edges."""
+        if self.shader == "lanes":
+            in_row = self.constants["SIDE"]
+        else:
+            in_row = self.constants["THREADS"] * self.constants["PIXELS"]
+        return self.workgroups(height, width) * self.band_rows * in_row
+
 
 def convolve(
     builder: Builder,
@@ -147,11 +157,12 @@ def convolve(
 def _is_worth_copying(convolution: Convolution, x: Formula, w: Formula, slides: bool) -> bool:
     """Whether finding and widening the weights once is faster than doing so at every load."""
     images, *_, height, width = convolution.y
-    has_many_pixels = convolution.is_large and images * height * width >= _MANY_PIXELS
-    if isinstance(w, Tensor):
-        return has_many_pixels and w.dtype.itemsize < x.dtype.itemsize
+    in_order = [leaf.dtype.itemsize for leaf in leaves(w) if isinstance(leaf, Tensor)]
+    is_narrow = bool(in_order) and max(in_order) < x.dtype.itemsize
+    if isinstance(w, Tensor) or (is_narrow and not slides):
+        return is_narrow and convolution.is_large and images * height * width >= _MANY_PIXELS
     # In a sliding window, one load of a weight serves few multiply-adds.
-    return has_many_pixels or (slides and (convolution.is_large or not only_views(w)))
+    return convolution.is_large or (slides and not only_views(w))
 
 
 def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _Sliding | None]:
@@ -160,10 +171,20 @@ def _methods(target: Target, convolution: Convolution, w: DType) -> dict[str, _S
     lanes = _lanes(target, convolution)
     if lanes is None:
         return others
-    *_, filters, height, width = convolution.y
-    made = lanes.workgroups(height, width) * lanes.band_rows**2 * round_up(filters, lanes.filters)
-    is_best = convolution.work >= _LANES_WORK and 2 * filters * height * width > made
+    is_best = _lanes_are_faster(convolution, lanes, others.get("held"))
     return {"lanes": lanes, **others} if is_best else {**others, "lanes": lanes}
+
+
+def _lanes_are_faster(convolution: Convolution, lanes: _Sliding, held: _Sliding | None) -> bool:
+    """They do much more in a turn than the small shaders, but only a little more than "held"."""
+    *_, filters, height, width = convolution.y
+    made = lanes.pixels_made(height, width) * round_up(filters, lanes.filters)
+    if not convolution.is_large:
+        return convolution.work >= _LANES_WORK and made < 2 * filters * height * width
+    # A large layer that "held" cannot slide over has the matrix product's "held".
+    if held is None or convolution.depth < _LANES_DEPTH:
+        return False
+    return made <= 1.2 * filters * held.pixels_made(height, width)
 
 
 def _methods_by_pixels(
