@@ -77,8 +77,8 @@ class Classifier:
         shorter = int(side / self.config["crop_pct"])
         size = [shorter * length // min(photo.shape[:2]) for length in photo.shape[:2]]
         square = middle(ops.resize(photo, size, self.config["interpolation"]), side)
-        # Laid over white, every kind of image becomes RGB from 0 to 1.
-        rgb = ops.composite(wgrt.zeros((side, side, 3)) + 1, square)
+        # Clamped as on a screen and laid over white, every kind of image is RGB from 0 to 1.
+        rgb = ops.composite(wgrt.zeros((side, side, 3)) + 1, ops.convert(square, "u16"))
         return ops.transpose((rgb - self.mean) / self.std, (2, 0, 1)).reshape(1, 3, side, side)
 
     @wgrt.pipeline
@@ -112,9 +112,10 @@ def middle(image, most):
 
 async def main(options):
     device = await wgrt.open()
-    classifier = await trio.to_thread.run_sync(Classifier, options.weights)
     try:
-        guesses = await classifier.classify(await trio.Path(options.photo).read_bytes())
+        file = await trio.Path(options.photo).read_bytes()
+        classifier = await trio.to_thread.run_sync(Classifier, options.weights)
+        guesses = await classifier.classify(file)
     except (OSError, wgrt.Error) as error:
         sys.exit(f"Cannot classify {options.photo}: {error}")
     for label, chance in guesses:

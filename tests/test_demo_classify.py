@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from safetensors.numpy import load_file
@@ -149,6 +150,12 @@ def test_a_dot_and_a_long_strip_fill_the_square(classifier, shape):
     np.testing.assert_allclose(result[0], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize(("sample", "shown"), [(40, 255), (-1, 0), (np.nan, 0)])
+def test_float_samples_are_clamped(classifier, sample, shown):
+    result = classifier.preprocess(np.full((8, 8), sample, np.float32)).numpy()
+    np.testing.assert_allclose(result[0], normalized(np.full((224, 224, 3), shown)), atol=1e-5)
+
+
 def run_demo(monkeypatch, *arguments):
     monkeypatch.setattr("sys.argv", ["demo", *arguments])
     runpy.run_path(str(DEMO), run_name="__main__")
@@ -167,3 +174,14 @@ def test_a_bad_file_is_named(monkeypatch, tmp_path, contents):
         path.write_bytes(contents)
     with pytest.raises(SystemExit, match=r"Cannot classify .*photo\.jpg: \S"):
         run_demo(monkeypatch, str(path))
+
+
+def test_a_failed_download_is_reported_and_a_missing_photo_starts_none(monkeypatch, tmp_path):
+    def download(*_):
+        raise LocalEntryNotFoundError("no connection")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(SystemExit, match="no connection"):
+        run_demo(monkeypatch)
+    with pytest.raises(SystemExit, match="Errno 2"):
+        run_demo(monkeypatch, str(tmp_path / "photo.jpg"))
