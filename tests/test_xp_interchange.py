@@ -36,7 +36,6 @@ BLOCKING = {
     "np.asarray": np.asarray,
     "__dlpack__": lambda x: x.__dlpack__(dl_device=(1, 0)),
     "pickle": pickle.dumps,
-    "where": xp.where,
     "np.cbrt": np.cbrt,
     "np.add.reduce": np.add.reduce,
 }
