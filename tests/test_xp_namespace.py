@@ -14,6 +14,7 @@ pytestmark = pytest.mark.one_driver
 FUNCTIONS = {
     name: getattr(xp, name) for name in xp.__all__ if inspect.isfunction(getattr(xp, name))
 }
+EXTENSIONS = {name: getattr(part, name) for part in (xp.fft, xp.linalg) for name in part.__all__}
 ADDITIONS = {"pad", "bincount", "histogram", "top_k", "add_at", "diag", "median"}
 
 
@@ -23,9 +24,17 @@ def test_it_has_the_standard_s_functions_and_the_additions():
     assert len(standard) == 135 and standard <= set(dir(np)) and FUNCTIONS.keys() >= ADDITIONS
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_extensions_have_numpy_s_names_or_say_that_they_do_not():
+    assert set(xp.fft.__all__) == set(np.fft.__all__)
+    assert len(xp.linalg.__all__) == 26 and set(xp.linalg.__all__) < set(np.linalg.__all__)
+    for name in set(np.linalg.__all__) - set(xp.linalg.__all__):
+        with pytest.raises(AttributeError, match=f"no attribute '{name}', which NumPy has; use"):
+            getattr(xp.linalg, name)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS | EXTENSIONS)
 def test_a_function_has_its_name_a_docstring_and_a_typed_signature(name):
-    function = FUNCTIONS[name]
+    function = (FUNCTIONS | EXTENSIONS)[name]
     signature = inspect.signature(function)
     assert function.__name__ == name and function.__doc__
     assert signature.return_annotation is not signature.empty

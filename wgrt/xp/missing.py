@@ -57,6 +57,12 @@ _INSTEAD = {
     "unique": "xp.unique_values, xp.unique_counts, xp.unique_inverse or xp.unique_all",
     "vstack": "xp.stack or xp.concat",
 }
+_INSTEAD_IN_LINALG = {
+    "LinAlgError": "xp.isnan on the result, since a shader cannot raise",
+    "cond": "the ratio of the ends of xp.linalg.svdvals",
+    "lstsq": "xp.linalg.pinv(a) @ b",
+    "multi_dot": "the operator @",
+}
 
 
 def refuse(name: str) -> NoReturn:
@@ -71,6 +77,12 @@ def refuse_in_random(name: str) -> NoReturn:
     """The `__getattr__` of `wgrt.xp.random`."""
     advice = "the methods of xp.random.default_rng(seed)"
     _refuse("wgrt.xp.random", name, advice if name in np.random.__all__ else None)
+
+
+def refuse_in_linalg(name: str) -> NoReturn:
+    """The `__getattr__` of `wgrt.xp.linalg`."""
+    advice = _INSTEAD_IN_LINALG.get(name, f"np.linalg.{name}, which reads the values and blocks")
+    _refuse("wgrt.xp.linalg", name, advice if name in np.linalg.__all__ else None)
 
 
 def _refuse(module: str, name: str, advice: str | None) -> NoReturn:

@@ -1,5 +1,8 @@
 """The linear algebra extension of the array API standard. See docs/linalg.md."""
 
+import typing as _typing
+
+from wgrt.xp import missing as _missing
 from wgrt.xp.linalg.norms import matrix_norm, norm, vector_norm
 from wgrt.xp.linalg.orthogonal import eig, eigvals, qr
 from wgrt.xp.linalg.products import cross, diagonal, outer, trace
@@ -35,3 +38,7 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _missing.refuse_in_linalg
