@@ -18,9 +18,11 @@ from wgrt.checks.linalg import product
 from wgrt.dtypes import F32
 from wgrt.gpu.adapter import BASELINE_LIMITS
 from wgrt.gpu.pacing import FULL_LOAD
-from wgrt.ops.linalg import plan_matmul
+from wgrt.ops.elementwise.rows import OPERATIONS
+from wgrt.ops.linalg import plan_matmul, products
 from wgrt.planning import expansion
 from wgrt.planning.builder import Builder
+from wgrt.planning.operations import Output
 from wgrt.planning.target import Target
 
 LENGTHS = st.sampled_from([0, 1, 2, 3, 7, 13, 17, 33, 47, 67, 131])
@@ -205,8 +207,20 @@ def test_a_tail_that_widens_the_result_is_right_at_any_size(each_device, rows):
 
 
 @pytest.mark.one_driver
-@pytest.mark.parametrize(("depth", "columns"), [(1030, 515), (260, 2052)])
-def test_one_row_by_a_wide_matrix(depth, columns):
+@pytest.mark.parametrize(("depth", "columns", "dtype"), [(1030, 515, "i1"), (260, 2052, "f2")])
+def test_one_row_by_a_wide_matrix(depth, columns, dtype):
     generator = np.random.default_rng(0)
     a, b = generator.integers(-9, 9, depth), generator.integers(-9, 9, (depth, columns))
-    assert (ops.matmul(a.astype(np.float32), b.astype(np.int8)).numpy() == a @ b).all()
+    assert (ops.matmul(a.astype(np.float32), b.astype(dtype)).numpy() == a @ b).all()
+
+
+@pytest.mark.parametrize(
+    ("backend", "step", "quads"),
+    [("Vulkan", "neg", 16), ("Vulkan", "exp", 1), ("D3D12", "neg", 1)],
+)
+def test_one_row_unrolls_only_loads_that_are_quick_to_compile(backend, step, quads):
+    builder = Builder(Target("software", frozenset(), BASELINE_LIMITS, 2**32, backend))
+    b = OPERATIONS[step](builder.new([512, 2048], F32))
+    product = products.Product(builder.new([512], F32), b, 1, 512, 2048, [], F32)
+    products.multiply(builder, product, Output.to(builder.new([2048], F32)))
+    assert builder.operations[0].constants["QUADS"] == quads

@@ -33,6 +33,8 @@ SHADERS = tuple(
 MAX_DEPTH = 8192
 _FOLD_SPAN = 32
 _BATCH_AXES = 6
+# In operators: a cast or a scale.
+_PLAIN_SIZE = 12
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def multiply(builder: Builder, product: Product, output: Output, like: Sizes | N
     """`like` picks the variant in place of its own sizes, so that a series shares one shader."""
     sizes, is_matrix, dtype = product.sizes, product.patches is None, product.accumulator
     like = like or sizes
-    choices = tilings(builder.target, like, dtype, is_matrix)
+    is_plain = costs.size(builder.target, product.b) <= _PLAIN_SIZE
+    choices = tilings(builder.target, like, dtype, is_matrix, is_plain)
     family = "matmul" if is_matrix else "conv2d product"
     # The variants of narrow products are small, and quick to compile.
     tunable = math.prod(like) > TUNED_WORK or not choices.keys().isdisjoint({"teams", "layers"})

@@ -48,8 +48,13 @@ class Tiling(NamedTuple):
         return 4 * self.constants.get("QUADS", 1), self.constants.get("ROWS", self.rows)
 
 
-def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict[str, Tiling]:
-    """Those that suit it, the default first. `is_matrix` says that b is a matrix in memory."""
+def tilings(
+    target: Target, sizes: Sizes, dtype: DType, is_matrix: bool, is_plain: bool
+) -> dict[str, Tiling]:
+    """Those that suit it, the default first.
+
+    `is_matrix` says that b is a matrix in memory, and `is_plain` that little is fused to its loads.
+    """
     _, rows, depth, columns = sizes
     is_tiny = depth < 64 and (rows * columns < 256 or (rows < 32 and columns <= 16))
     is_narrow = is_matrix and columns <= 16
@@ -68,7 +73,7 @@ def tilings(target: Target, sizes: Sizes, dtype: DType, is_matrix: bool) -> dict
     if is_narrow:
         return _narrow(target, sizes)
     for_software, for_hardware = (
-        _for_software(target, sizes),
+        _for_software(target, sizes, is_matrix and is_plain),
         _for_hardware(target, sizes, is_matrix),
     )
     first, second = (
@@ -111,13 +116,15 @@ def _narrow(target: Target, sizes: Sizes) -> dict[str, Tiling]:
     return {"teams": teams, "dots": alone}
 
 
-def _for_software(target: Target, sizes: Sizes) -> dict[str, Tiling]:
+def _for_software(target: Target, sizes: Sizes, is_plain: bool) -> dict[str, Tiling]:
     batches, rows, depth, columns = sizes
     threads = 8 if target.software else 64
     if rows <= 12:
         # A CPU fetches ahead only along a row of b, so a single row of a takes a long piece of it.
-        is_wide = target.software and rows == 1 and columns >= 512 and depth * columns >= 2**19
-        quads = 1 if not is_wide else 8 if columns < 2048 else 16
+        # That unrolls up to 256 loads, which must be quick to compile.
+        is_quick = target.software and is_plain and not target.may_use_fxc
+        is_wide = rows == 1 and columns >= 512 and depth * columns >= 2**19
+        quads = 1 if not (is_wide and is_quick) else 8 if columns < 2048 else 16
         return {"strips": _strips(threads, _few_rows(rows), quads)}
     if not has_scalar_loads(target):
         return {"strips": _strips(threads, 8, 2 if target.software and columns > 32 else 1)}
