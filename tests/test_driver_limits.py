@@ -113,5 +113,9 @@ def test_f16_widens_exactly_where_the_device_drops_a_nan_s_sign(fresh_device, mo
 
     monkeypatch.setattr(native, "create_shader_module", create_lossy)
     values = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    engine = fresh_device._engine
+    with engine.planning_for(dataclasses.replace(engine.target, kind="integrated")):
+        widened = wgrt.array(values).astype("f32").numpy()
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(wgrt.array(values).astype("f32").numpy(), np.float32(values))
+        np.testing.assert_array_equal(widened, np.float32(values))
+    assert (np.signbit(widened) == np.signbit(values)).all()

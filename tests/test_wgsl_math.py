@@ -47,8 +47,10 @@ BUILDS = {
     "native": ("math/f64_native", "math/f64_soft_division", "math/int64_native"),
     "processor": ("math/f64_native", "math/f64_native_division", "math/int64_native"),
 }
+WIDENINGS = {"halves": "math/f16_native", "processor's halves": "math/f16_cpu"}
 NEEDED_FEATURES = {
     "halves": {"shader-f16"},
+    "processor's halves": {"shader-f16", "a software adapter"},
     "mixed": {"shader-int64"},
     "native": {"shader-int64", "shader-f64"},
     "processor": {"shader-int64", "shader-f64", "a software adapter"},
@@ -83,7 +85,7 @@ interned_shader = functools.lru_cache(128)(Shader)
 
 def shader_for(expression, dtype, inputs, build):
     files = ["math/f32", "math/int32", "math/f16", "math/c64"]
-    files += ["math/f16_native" if build == "halves" else "math/f16_soft"]
+    files += [WIDENINGS.get(build, "math/f16_soft")]
     files += ["math/f32_native_root" if build == "processor" else "math/f32_soft_root"]
     if build in BUILDS:
         files += [*BUILDS[build], "math/f64_functions", "math/convert64", "math/c128"]
@@ -378,7 +380,7 @@ def test_words_are_the_bytes_in_memory_low_word_first(name, build):
     assert_same(evaluate(f"words_of_{name}(a).y", np.uint32, a, build=build), high)
 
 
-@pytest.mark.parametrize("build", [None, "halves"])
+@pytest.mark.parametrize("build", [None, *WIDENINGS])
 def test_every_f16_widens_exactly(build):
     halves = np.arange(2**16, dtype=np.uint16)
     actual = evaluate(
