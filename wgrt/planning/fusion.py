@@ -32,6 +32,7 @@ from wgrt.planning.formulas import (
 )
 from wgrt.planning.operations import Operation, Output, Store, Task, is_same_place, join_labels
 from wgrt.planning.pixels import as_pixels, channels_of, is_pixel
+from wgrt.planning.splitting import can_bind
 from wgrt.planning.target import Target
 from wgrt.planning.tensor import Tensor
 from wgrt.planning.transposing import is_scattered
@@ -251,9 +252,7 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
     if reader is None or not early.takes_tail or not isinstance(early.place, Tensor):
         return None
     reader = _in_order_of(value, reader) if early.takes_view else reader
-    if isinstance(place := reader.place, Strided) and not (
-        early.takes_view and place.size == place.tensor.size and keeps_quads(place.views)
-    ):
+    if isinstance(reader.place, Strided) and not _can_store_through(target, early, reader.place):
         return None
     own = _leaves_on(reader.formula, value)
     is_in_step = reader.place.size == value.size and all(is_same_place(leaf, value) for leaf in own)
@@ -262,6 +261,13 @@ def _into_tail(target: Target, early: Task, late: Store) -> Task | None:
     tail = rewrite_leaves(reader.formula, lambda leaf: early.output.tail if leaf in own else None)
     label = join_labels(early.tail_label, late.label)
     return _if_fits(target, replace(early, output=Output(reader.place, tail), tail_label=label))
+
+
+def _can_store_through(target: Target, task: Task, place: Strided) -> bool:
+    """A task's blocks may cut across the view's axes, so all of the place must fit a binding."""
+    is_permutation = len(place.views) == 1 and place.size == place.tensor.size
+    is_in_quads = is_permutation and keeps_quads(place.views)
+    return task.takes_view and is_in_quads and can_bind(target, place.tensor)
 
 
 def _in_order_of(value: Tensor, reader: Store) -> Store:
