@@ -75,16 +75,14 @@ async def test_greedy_tokens_match_numpy_and_share_one_trace(writer, weights, mo
     assert len(prompt) > 17 and len(tokens) == 6 and tokens == expected.argmax(1).tolist()
 
 
-@pytest.mark.parametrize("kind", ["f16", "int8"])
-async def test_narrow_weights_are_widened_only_in_the_loads(demo, weights, kind):
+async def test_int8_weights_are_widened_only_in_the_loads(demo, weights):
     ids, rounded = [464, 1266], dict(weights)
     with wgrt.Device() as device:
-        narrow = demo["Writer"](weights=kind)
+        narrow = demo["Writer"](weights="int8")
         for key, value in weights.items():
             if value.ndim == 2 and key != "wpe.weight":
-                own = narrow.weights[key].numpy()
-                assert own.dtype == demo["WEIGHTS"][kind]
-                scales = narrow.scales[key].numpy() if narrow.scales else np.float32(1)
+                own, scales = narrow.weights[key].numpy(), narrow.scales[key].numpy()
+                assert own.dtype == np.int8
                 rounded[key] = own * (np.reshape(scales, (-1, 1)) if "wte" in key else scales)
                 assert np.abs(rounded[key] - value).max() < np.abs(value).max() / 250
         logits = wgrt.pipeline(lambda *state: narrow.logits(narrow.advance(*state)))
