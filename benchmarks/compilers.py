@@ -89,6 +89,8 @@ WORKLOADS = [
     Workload(Call("sharpen", [_PHOTO])),
     Workload(Call("resize", [_PHOTO], {"size": (720, 1280)})),
     Workload(Call("lut", [_PHOTO, _LOOK])),
+    Workload(_call("attention", *[(12, 512, 64)] * 3, causal=True)),
+    Workload(_call("attention", (12, 1, 64), *[(12, 4096, 64)] * 2), fills=True),
     Workload(_call("reduce_sum", (2**20,)), fills=True),
     Workload(_call("softmax", (1, 50257))),
     Workload(_call("layer_norm", (128, 384), (384,), (384,))),

@@ -56,6 +56,11 @@ def test_huge_and_steadily_rising_scores_over_many_parts(kernel_devices):
         assert np.abs(error).max() < 1e-5, variant
 
 
+def test_software_f64_over_several_parts_and_tiles(kernel_devices):
+    q, k, v, mask = with_special_values(4, 600, np.float64).inputs
+    check_case(case(q, k, np.tile(v, 9)[..., :67], mask), kernel_devices["baseline"])
+
+
 def test_queries_go_in_groups_that_keep_the_diagonal(kernel_devices, monkeypatch):
     monkeypatch.setattr(passes, "_MOST_STATE_BYTES", 128)
     check_case(case(*operands((2,), 3, 300, 4, 4), causal=True), kernel_devices["native"])
@@ -92,6 +97,19 @@ def test_a_product_reads_the_merged_heads_in_order():
     expected = attended(q, q, q).values.swapaxes(0, 1).reshape(5, 12) @ weights
     np.testing.assert_allclose(project(xp.asarray(q), weights).numpy(), expected, atol=1e-5)
     assert len(project.steps) == 2 and names(project)[1] == "matmul"
+
+
+def test_heads_are_reordered_past_the_binding_limit(kernel_devices):
+    def scatter(attend, q, k, out):
+        out.reshape(5, -1, 8).swapaxes(0, 1)[...] = attend(q, k, k).swapaxes(0, 1).reshape(-1, 5, 8)
+        return out
+
+    q, k = normal(3, 325, 8), normal(3, 9, 8)
+    expected = scatter(lambda *inputs: attended(*inputs).values, q, k, np.empty_like(q))
+    with kernel_devices["cramped"].use():
+        pipeline = wgrt.pipeline(lambda *arrays: scatter(ops.attention, *arrays))
+        actual = pipeline(xp.asarray(q), xp.asarray(k), xp.zeros(q.shape)).numpy()
+    np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

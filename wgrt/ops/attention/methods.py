@@ -47,7 +47,7 @@ class Method(NamedTuple):
 
     def grid(self, sizes: Sizes, parts: int) -> Grid:
         down, across = self.tiles(sizes)
-        if self.shader == "alone":
+        if self.shader in ("alone", "looped"):
             return ceil_div(down * parts * self.threads, self.constants["THREADS"]), across, 1
         return down, across, parts
 
@@ -58,7 +58,11 @@ class Method(NamedTuple):
 
 
 def choose(builder: Builder, sizes: Sizes, dtype: DType) -> Method:
-    target, alone = builder.target, {"alone": _alone(builder.target, sizes, dtype)}
+    target = builder.target
+    if not target.computes_natively(dtype):
+        constants = {"THREADS": 8 if target.software else 64, "COLUMNS": 64}
+        return Method("looped", constants, threads=1, queries=1, columns=64, stretch=4)
+    alone = {"alone": _alone(target, sizes, dtype)}
     shared = _with_shared_memory(target, sizes) if dtype == F32 else {}
     # So few keys would leave most of a workgroup idle.
     choices = alone | shared if target.software or sizes.keys <= 16 else shared | alone
@@ -76,12 +80,14 @@ def _with_shared_memory(target: Target, sizes: Sizes) -> dict[str, Method]:
 
 
 def _alone(target: Target, sizes: Sizes, dtype: DType) -> Method:
-    threads, is_looped = 8 if target.software else 64, dtype != F32
+    threads = 8 if target.software else 64
     shares_keys = target.software and sizes.queries >= 6
-    holds = shares_keys and has_scalar_loads(target) and not is_looped and sizes.depth in (32, 64)
+    holds = shares_keys and has_scalar_loads(target) and dtype == F32 and sizes.depth in (32, 64)
     # Even a scalar load costs as much as a dozen multiply-adds, so each serves several queries.
     rows = 4 if holds and sizes.queries >= 32 else 1
-    quads = 16 if sizes.width > 32 and target.software else 8
+    # On a GPU the sums take 32 registers.
+    most_quads = 16 if target.software else 32 // dtype.itemsize
+    quads = min(16 if sizes.width > 32 else 8, most_quads)
     constants = {
         "THREADS": threads,
         "ROWS": rows,
@@ -89,7 +95,6 @@ def _alone(target: Target, sizes: Sizes, dtype: DType) -> Method:
         "HELD": sizes.depth // 4 if holds else 1,
         "SHARES_KEYS": shares_keys,
         "HOLDS_QUERIES": holds,
-        "IS_LOOPED": is_looped,
     }
     together = threads if shares_keys else 1
     return Method("alone", constants, together, together * rows, 4 * quads, stretch=4)
@@ -107,7 +112,8 @@ def chunk_of(target: Target, method: Method, sizes: Sizes, bindable: int) -> int
     chunk = min(max(ceil_div(sizes.keys, parts), least), _MOST_KEYS)
     if target.cuts_long_loops:
         # "tiles" and "teams" take fewer turns for a stretch than "alone" does for four keys.
-        stretches = _MOST_TURNS // (sizes.depth + 4 * _TURNS_PER_KEY)
+        turns = 4 * (sizes.depth + method.columns) if method.shader == "looped" else sizes.depth
+        stretches = _MOST_TURNS // (turns + 4 * _TURNS_PER_KEY)
         if not stretches:
             raise LimitError(f"D is {sizes.depth:,}, and this driver cuts so long a loop short")
         chunk = min(chunk, stretches * method.stretch)

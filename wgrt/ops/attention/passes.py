@@ -25,7 +25,7 @@ from wgrt.planning.tensor import Tensor
 from wgrt.planning.views import View
 from wgrt.spec import Shape, ceil_div, round_up
 
-SHADERS = tuple(f"attention/{name}" for name in ("tiles", "teams", "alone", "merge"))
+SHADERS = tuple(f"attention/{name}" for name in ("tiles", "teams", "alone", "looped", "merge"))
 _BATCH_AXES = 6
 _MERGE_SPAN = 32
 # Queries go in groups whose parts' states take no more, so that memory never grows as L * S.

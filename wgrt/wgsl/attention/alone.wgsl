@@ -3,10 +3,9 @@
 //
 // With SHARES_KEYS a workgroup's queries are of one matrix. They then read the same key at the same
 // time, which costs a software driver one scalar load. With HOLDS_QUERIES the depth is HELD quads.
-// IS_LOOPED is for f64, whose arithmetic is too large to unroll, and which has one row.
 
 #import attention/operands
-#const THREADS, ROWS, QUADS, HELD, SHARES_KEYS, HOLDS_QUERIES, IS_LOOPED
+#const THREADS, ROWS, QUADS, HELD, SHARES_KEYS, HOLDS_QUERIES
 #param items, queries, bands: Divisor
 
 // The queries of one matrix that go together.
@@ -20,7 +19,7 @@ fn query_at(top: u32, row: u32) -> u32 { return min(top + row, params.queries - 
 
 fn add_products(a: Quad, b: Quad, products: Quad) -> Quad {
   var result = products;
-  @unroll_if_quick for (var lane = 0u; lane < 4u; lane++) {
+  @unroll for (var lane = 0u; lane < 4u; lane++) {
     result[lane] = mul_add_T(a[lane], b[lane], result[lane]);
   }
   return result;
@@ -49,7 +48,7 @@ fn products_with(starts: Starts, top: u32, key: u32) -> array<T, ROWS> {
   var products = array<T, ROWS>();
   @unroll for (var row = 0u; row < ROWS; row++) {
     products[row] = lanes[row][0];
-    @unroll_if_quick for (var lane = 1u; lane < 4u; lane++) {
+    @unroll for (var lane = 1u; lane < 4u; lane++) {
       products[row] = add_T(products[row], lanes[row][lane]);
     }
   }
@@ -77,23 +76,16 @@ fn add_key(starts: Starts, top: u32, left: u32, key: u32, biases: array<Quad, RO
     steps[row] = step;
     rises |= step.rises;
   }
-  if IS_LOOPED {
-    for (var quad = 0u; quad < min(QUADS, (params.width - left + 3u) / 4u); quad++) {
-      let values = unless_hidden(fetch_v(starts, key, left + 4u * quad), biases[0][0]);
-      sums[0][quad] = blend_quads(steps[0], sums[0][quad], values);
+  if rises {
+    @unroll for (var n = 0u; n < ROWS * QUADS; n++) {
+      sums[n % ROWS][n / ROWS] = scaled(steps[n % ROWS].factor, sums[n % ROWS][n / ROWS]);
     }
-  } else {
-    if rises {
-      @unroll for (var n = 0u; n < ROWS * QUADS; n++) {
-        sums[n % ROWS][n / ROWS] = scaled(steps[n % ROWS].factor, sums[n % ROWS][n / ROWS]);
-      }
-    }
-    @unroll for (var quad = 0u; quad < QUADS; quad++) {
-      let values = fetch_v(starts, key, left + 4u * quad);
-      @unroll for (var row = 0u; row < ROWS; row++) {
-        let own = unless_hidden(values, biases[row][0]);
-        sums[row][quad] = add_scaled(steps[row].weight, own, sums[row][quad]);
-      }
+  }
+  @unroll for (var quad = 0u; quad < QUADS; quad++) {
+    let values = fetch_v(starts, key, left + 4u * quad);
+    @unroll for (var row = 0u; row < ROWS; row++) {
+      let own = unless_hidden(values, biases[row][0]);
+      sums[row][quad] = add_scaled(steps[row].weight, own, sums[row][quad]);
     }
   }
 }
@@ -145,12 +137,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
   // Loops that shift the sums down compile the store, and all that is fused to it, only once.
   for (var query = top; query < min(top + ROWS, params.queries); query++) {
     for (var column = left; column < min(left + 4u * QUADS, params.width); column += 4u) {
-      var own = sums[0][0];
-      if IS_LOOPED { own = sums[0][(column - left) / 4u]; }
-      put(item * params.queries + query, part, column, own, states[0]);
-      if !IS_LOOPED {
-        @unroll for (var later = 1u; later < QUADS; later++) { sums[0][later - 1u] = sums[0][later]; }
-      }
+      put(item * params.queries + query, part, column, sums[0][0], states[0]);
+      @unroll for (var later = 1u; later < QUADS; later++) { sums[0][later - 1u] = sums[0][later]; }
     }
     @unroll for (var later = 1u; later < ROWS; later++) {
       sums[later - 1u] = sums[later];

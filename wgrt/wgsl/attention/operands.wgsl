@@ -6,12 +6,11 @@
 #import attention/online
 #import run_load S=q
 #import run_load S=k
-#import run_load S=v
 #import run_load S=mask
-#const HAS_MASK
+#const HAS_MASK, IN_QUADS_v
 #param lengths: array<vec4u>, strides: array<vec4u>, outermost, keys, depth, reach
 #param offsets: vec4u, row_strides: vec4u
-#input scale
+#input v, scale
 
 // Where the matrices of one item of the batch start.
 struct Starts { q: u32, k: u32, v: u32, mask: u32 }
@@ -42,10 +41,18 @@ fn fetch_k(starts: Starts, key: u32, along: u32) -> Quad {
   return run_of_k(starts.k + key * params.row_strides.y + along, params.depth - along);
 }
 
-// Past the edge it gives the last quad again, which is not stored.
+// Past the edge it gives the last columns again, which are not stored.
 fn fetch_v(starts: Starts, key: u32, column: u32) -> Quad {
-  let first = min(column, (params.width - 1u) & ~3u);
-  return run_of_v(starts.v + key * params.row_strides.z + first, params.width - first);
+  let row = starts.v + key * params.row_strides.z;
+  if IN_QUADS_v {
+    return load4_v((row + min(column, params.width - 4u)) / 4u);
+  } else {
+    var run = Quad();
+    @unroll for (var lane = 0u; lane < 4u; lane++) {
+      run[lane] = load_v(row + min(column + lane, params.width - 1u));
+    }
+    return run;
+  }
 }
 
 // What is added to the scores of the four keys from `first`, of which some may be past the end.

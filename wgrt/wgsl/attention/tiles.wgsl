@@ -145,8 +145,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 
     var scores = find_products(seat, start, is_shown);
     if is_shown {
-      // Loading them again is cheaper than 16 registers.
-      let biases = find_biases(seat, start);
+      // Loading them again is cheaper than 16 registers, in which a compiler would keep them.
+      let biases = find_biases(seat, start + opaque_zero());
       @unroll for (var n = 0u; n < 16u; n++) {
         let score = score_of(scores[n / 4u][n % 4u], biases[n / 4u][n % 4u]);
         has_nan[n % 4u] = has_nan[n % 4u] | is_nan_T(score);
