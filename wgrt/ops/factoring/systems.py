@@ -63,6 +63,7 @@ def _solve_by_blocks(
 ) -> None:
     size, dtype, target = stack.rows, stack.working_dtype, builder.target
     whole = View.of((stack.count, size, output.place.size // (stack.count * size)))
+    # At least a square's worth, so the columns of an inverse are never cut.
     width = min(whole.shape[2], _most_matrices(target, stack) * padded(size))
     for group in groups(stack.count, _most_matrices(target, stack, width)):
         factors, a_scales = _factor(builder, stack, a, group)
@@ -72,7 +73,7 @@ def _solve_by_blocks(
             b_scale: Formula = scalar(1, part_of(dtype))
             if b is None:
                 padding = (len(group), padded(size), padded(len(columns)))
-                work = builder.evaluate(workspaces.identity(padding, dtype, columns.start), padding)
+                work = builder.evaluate(workspaces.identity(padding, dtype), padding)
             else:
                 own = cast(view_of(b, view), dtype)
                 b_scale = workspaces.by_column(workspaces.column_scales(builder, own, shape), shape)
@@ -187,9 +188,8 @@ def _logarithm(fraction: Formula, power: Formula) -> Formula:
 def _plan_slogdet(builder: Builder, x: Tensor) -> tuple[Tensor, Tensor]:
     stack = stack_of(x, is_square=True)
     if not x.size:
-        return _filled(builder, stack, 1, stack.dtype), _filled(
-            builder, stack, 0, part_of(stack.dtype)
-        )
+        ones = _filled(builder, stack, 1, stack.dtype)
+        return ones, _filled(builder, stack, 0, part_of(stack.dtype))
     both = builder.new((2, stack.count), stack.dtype)
     builder.task(partial(_determine, stack, [_sign, _logarithm]), Output.to(both), {"a": x})
     sign, logarithm = both.part(0, stack.count), numbers.real(both.part(stack.count, stack.count))

@@ -12,11 +12,8 @@ from wgrt.planning.views import View
 from wgrt.spec import Shape
 
 
-def identity(shape: Shape, dtype: DType, offset: int = 0) -> Formula:
-    """Ones where the row is the column plus `offset`."""
-    return select(
-        diagonals_mask(shape, range(-offset, 1 - offset)), scalar(1, dtype), scalar(0, dtype)
-    )
+def identity(shape: Shape, dtype: DType) -> Formula:
+    return select(diagonals_mask(shape, range(1)), scalar(1, dtype), scalar(0, dtype))
 
 
 def by_column(values: Tensor, shape: Shape) -> Formula:
