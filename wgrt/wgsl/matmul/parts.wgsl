@@ -25,13 +25,15 @@ struct Part {
   stop: u32,
 }
 
+// No condition here depends on uniforms alone. Lavapipe 22 would build those into the shader, and
+// compile it again at every dispatch.
 fn find_part(index: u32) -> Part {
   var slice = 0u;
-  if params.part_depth < params.depth { slice = index / params.batches; }
+  if index >= params.batches { slice = index / params.batches; }
   // Each batch axis is (its length, a's stride, b's stride), innermost first.
   var starts = vec2(0u);
   var rest = index - slice * params.batches;
-  for (var axis = 0u; axis < params.outermost; axis++) {
+  for (var axis = 0u; axis < params.outermost + (index & opaque_zero()); axis++) {
     let outer = rest / params.axes[axis].x;
     starts += (rest - outer * params.axes[axis].x) * params.axes[axis].yz;
     rest = outer;
