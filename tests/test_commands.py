@@ -3,9 +3,11 @@
 import asyncio
 import concurrent.futures
 import gc
+import itertools
 import queue
 import threading
 import weakref
+from types import SimpleNamespace
 
 import anyio
 import numpy as np
@@ -17,6 +19,7 @@ from support import held
 
 import wgrt
 from wgrt import ops
+from wgrt.scheduler import waiting
 
 
 class Trio:
@@ -292,3 +295,15 @@ def test_work_completes_beside_a_task_that_never_sleeps(backend):
         return await x.read()
 
     assert (anyio.run(main, backend=backend) == 51).all()
+
+
+@pytest.mark.parametrize(("apart", "lingers"), [(0.001, 2), (0.05, 0)])
+def test_only_a_task_whose_waits_follow_closely_holds_its_loop(apart, lingers, monkeypatch):
+    clock, blocked = itertools.count(1, apart), []
+    monkeypatch.setattr(waiting, "time", SimpleNamespace(perf_counter=clock.__next__))
+    monkeypatch.setattr(waiting, "block", lambda job, seconds: blocked.append(seconds))
+    monkeypatch.setattr(waiting, "_LINGER_SECONDS", 0.0003)
+    loop = SimpleNamespace(last_waiter=0, last_wait_began=0.0)
+    for _ in range(3):
+        waiting._linger(SimpleNamespace(done=False), loop, clock)
+    assert len(blocked) == lingers

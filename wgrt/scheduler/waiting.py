@@ -26,6 +26,8 @@ _HANDOVER_PERIOD = 0.001
 # Sleeping and being woken costs an event loop more than a tiny job takes. Windows would round so
 # short a wait up to 16 ms.
 _LINGER_SECONDS = 0 if sys.platform == "win32" else 0.0003
+# A task whose waits are further apart is not running tiny jobs, so lingering would gain it nothing.
+_TINY_TURN_SECONDS = 0.003
 # On Windows, Ctrl-C does not interrupt a wait on a lock, so none is longer than this.
 _SLICE_SECONDS = 0.1
 _last_handover = 0.0
@@ -153,7 +155,7 @@ def hand_over_gil() -> None:
 class _TrioLoop(trio.abc.Instrument):
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()
-        self.last_waiter = 0
+        self.last_waiter, self.last_wait_began = 0, 0.0
         trio.lowlevel.add_instrument(self)
 
     def before_io_wait(self, timeout: float) -> None:
@@ -180,7 +182,7 @@ class _AsyncioLoop:
         self._loop = weakref.ref(loop)
         self._is_ticking = False
         self.waiting = 0
-        self.last_waiter = 0
+        self.last_waiter, self.last_wait_began = 0, 0.0
 
     def tick(self, again: bool = False) -> None:
         loop = self._loop()
@@ -208,10 +210,11 @@ _asyncio_loops: WeakKeyMap[asyncio.AbstractEventLoop, _AsyncioLoop] = WeakKeyMap
 
 
 def _linger(job: Job, loop: _TrioLoop | _AsyncioLoop, task: object) -> None:
-    """Blocks for a moment, if this task seems to be the only one on its loop that is waiting."""
-    is_alone = loop.last_waiter == id(task)
-    loop.last_waiter = id(task)
-    if _LINGER_SECONDS and is_alone and not job.done:
+    """Blocks for a moment, if this task alone seems to await one tiny job after another."""
+    now = time.perf_counter()
+    is_next_turn = loop.last_waiter == id(task) and now - loop.last_wait_began < _TINY_TURN_SECONDS
+    loop.last_waiter, loop.last_wait_began = id(task), now
+    if _LINGER_SECONDS and is_next_turn and not job.done:
         block(job, _LINGER_SECONDS)
 
 

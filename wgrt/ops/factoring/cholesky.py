@@ -30,7 +30,7 @@ from wgrt.spec import Shape, round_up
 # Only the upper half is updated, as a staircase of at most this many products.
 _STAIRS = 8
 # Narrower stairs would save less than their dispatches cost.
-_LEAST_STAIR, _LEAST_SOFTWARE_STAIR = 1024, 128
+_LEAST_STAIR, _LEAST_SOFTWARE_STAIR = 1024, 256
 
 
 def _factor_block(builder: Builder, work: Tensor, own: range) -> None:
