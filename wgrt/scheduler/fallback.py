@@ -106,8 +106,9 @@ class Fallbacks:
         raise ShaderError(str(error if variant is None else refusals[0][1]))
 
     def _report(self, step: Dispatch, error: ShaderError) -> None:
-        if step.label not in self._reported and step.variant is not None:
-            self._reported.add(step.label)
+        # Each way of fusing a kernel has a label of its own, and a kernel may have two families.
+        if step.variant is not None and self._reported.isdisjoint([step.label, step.variant[0]]):
+            self._reported.update([step.label, step.variant[0]])
             logger.warning(
                 "%s refused the variant %r of %s, so another runs, which may be slower: %s",
                 *(self._gpu.name, step.variant[1], step.label, str(error).partition("\n")[0]),
