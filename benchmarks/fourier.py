@@ -110,12 +110,5 @@ def accuracy():
 TABLES = {"peers": peers, "primes": primes, "growth": growth, "accuracy": accuracy}
 
 
-def main(wanted):
-    if unknown := set(wanted) - TABLES.keys():
-        sys.exit(f"No table is called {' or '.join(unknown)}; they are {', '.join(TABLES)}.")
-    for name in wanted or TABLES:
-        TABLES[name]()
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    harness.run_tables(TABLES, sys.argv[1:])

@@ -4,6 +4,7 @@ import gc
 import io
 import statistics
 import subprocess
+import sys
 import tarfile
 import time
 from pathlib import Path
@@ -51,3 +52,11 @@ def print_table(title, header, rows, adapter=None):
     for line in lines:
         cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def run_tables(tables, wanted):
+    """Calls those of `tables` that are named, or else all."""
+    if unknown := set(wanted) - tables.keys():
+        sys.exit(f"No table is called {' or '.join(unknown)}; they are {', '.join(tables)}.")
+    for name in wanted or tables:
+        tables[name]()

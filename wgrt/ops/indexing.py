@@ -191,19 +191,8 @@ def _plan_concatenate(builder: Builder, arrays: Any, axis: Any) -> Tensor:
             raise ArgumentError(
                 f"arrays[{index}] must be a buffer or a NumPy array, not {type(each).__name__}"
             )
-    if axis is None:
-        arrays, axis = [each.reshape(each.size) for each in arrays], 0
-    shape = arrays[0].shape
-    axis = rules.axis_of(axis, shape)
-    before, after = shape[:axis], shape[axis + 1 :]
-    for index, each in enumerate(arrays):
-        if (each.ndim, each.shape[:axis], each.shape[axis + 1 :]) != (len(shape), before, after):
-            raise ShapeError(
-                f"arrays[{index}] has shape {each.shape} and arrays[0] {shape}; "
-                f"they may differ only on axis {axis}"
-            )
-    length = sum(each.shape[axis] for each in arrays)
-    result = builder.new((*before, length, *after), rules.result_dtype(*arrays))
+    arrays, axis, shape = rules.line_up(arrays, axis)
+    result = builder.new(shape, rules.result_dtype(*arrays))
     box, start = list(map(range, result.shape)), 0
     for each in arrays:
         box[axis] = range(start, start := start + each.shape[axis])

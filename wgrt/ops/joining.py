@@ -67,22 +67,11 @@ def _join_rows(builder: Builder, parts: Sequence[Tensor], result: Tensor) -> Non
 
 
 def _plan_concat(builder: Builder, arrays: Sequence[Tensor], axis: Any, dtype: Any) -> Tensor:
-    if axis is None:
-        arrays, axis = [each.reshape(each.size) for each in arrays], 0
-    shape = arrays[0].shape
-    axis = rules.axis_of(axis, shape)
-    before, after = shape[:axis], shape[axis + 1 :]
-    for index, each in enumerate(arrays):
-        if (each.ndim, each.shape[:axis], each.shape[axis + 1 :]) != (len(shape), before, after):
-            raise ShapeError(
-                f"arrays[{index}] has shape {each.shape} and arrays[0] {shape}; "
-                f"they may differ only on axis {axis}"
-            )
-    length = sum(each.shape[axis] for each in arrays)
+    arrays, axis, shape = rules.line_up(arrays, axis)
     dtype = rules.numpy_dtype(*arrays) if dtype is None else dtype
-    result = builder.new((*before, length, *after), dtype)
+    result = builder.new(shape, dtype)
     if result.size:
-        rows = math.prod(before)
+        rows = math.prod(shape[:axis])
         parts = [each.reshape(rows, each.size // rows) for each in arrays if each.size]
         _join_rows(builder, parts, result.reshape(rows, result.size // rows))
     return result

@@ -115,6 +115,22 @@ def axes_of(axis: Any, shape: Shape) -> tuple[int, ...]:
     return axes
 
 
+def line_up(arrays: Sequence[Tensor], axis: Any) -> tuple[Sequence[Tensor], int, Shape]:
+    """For joining: the arrays, flattened if `axis` is None, their axis and the result's shape."""
+    if axis is None:
+        arrays, axis = [each.reshape(each.size) for each in arrays], 0
+    shape = arrays[0].shape
+    axis = axis_of(axis, shape)
+    before, after = shape[:axis], shape[axis + 1 :]
+    for index, each in enumerate(arrays):
+        if (each.ndim, each.shape[:axis], each.shape[axis + 1 :]) != (len(shape), before, after):
+            raise ShapeError(
+                f"arrays[{index}] has shape {each.shape} and arrays[0] {shape}; "
+                f"they may differ only on axis {axis}"
+            )
+    return arrays, axis, (*before, sum(each.shape[axis] for each in arrays), *after)
+
+
 def integer(value: Any, name: str, least: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise ArgumentError(f"{name} must be an integer, not {value!r}")
